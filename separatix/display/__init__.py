@@ -1,0 +1,1 @@
+"""Plain values in; text, plots and HTML out. Nothing here computes a result."""

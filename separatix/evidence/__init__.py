@@ -1,0 +1,1 @@
+"""Run models over the folds, hold their predictions, and resample them."""

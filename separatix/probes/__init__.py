@@ -1,0 +1,1 @@
+"""The ladder of probe models, as ordinary estimators over solvers that fit many folds at once."""

@@ -1,0 +1,1 @@
+"""What users hold: reports, evaluations and their JSON."""

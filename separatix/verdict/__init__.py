@@ -1,0 +1,1 @@
+"""Scores and intervals in, recommendation out. No arrays of rows."""
