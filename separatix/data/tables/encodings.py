@@ -1,0 +1,140 @@
+"""What was learnt about one column, and how it turns that column into features."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from separatix.data.tables.cells import spell
+from separatix.data.tables.columns import Column, Dates, Numbers, Strings
+from separatix.data.tables.spellings import DATE, POINT, TIME, TRUTH, Spelling, gaps_in
+
+DAY = 86_400.0
+# For each calendar part, the days that the dates must span for it to say more than the date does.
+CYCLES = {"month": 365, "weekday": 7, "hour": 1}
+
+
+@dataclass(frozen=True)
+class OneHot:
+    """Indicator columns, as the position of each row's 1, or -1 for none."""
+
+    positions: np.ndarray
+
+
+class Encoding(Protocol):
+    """Gives a block: a 2-D array, a sparse matrix or a `OneHot`."""
+
+    def suffixes(self) -> list[str]:
+        """Return what follows the column's name in each feature's name."""
+
+    def encode(self, column: Column) -> Any: ...
+
+
+@dataclass(frozen=True)
+class NumberEncoding:
+    """One feature. Without a ``spelling`` the fitted column held real numbers, so words are an error."""
+
+    spelling: Spelling | None = None
+
+    def suffixes(self) -> list[str]:
+        return [""]
+
+    def encode(self, column: Column) -> np.ndarray:
+        if isinstance(column, Dates):
+            raise ValueError("held numbers when fitted, but now holds dates")
+        if isinstance(column, Numbers):
+            return column.values[:, None]
+        return self._parse(column.distinct)[column.codes, None]
+
+    def _parse(self, distinct: list[str]) -> np.ndarray:
+        if self.spelling:
+            return self.spelling.parse(distinct)
+        values = np.fmax.reduce([spelling.parse(distinct) for spelling in (POINT, TRUTH, TIME)])
+        _refuse_words(values, distinct, "numbers")
+        return values
+
+
+@dataclass(frozen=True)
+class DateEncoding:
+    """Days since ``origin``, then calendar parts by the local clock."""
+
+    origin: float
+    parts: tuple[str, ...]
+    tolerant: bool = False  # the fitted column had slips, so new ones are missing too
+
+    def suffixes(self) -> list[str]:
+        return ["", *(f" ({part})" for part in self.parts)]
+
+    def encode(self, column: Column) -> np.ndarray:
+        dates = column if isinstance(column, Dates) else self._parse(as_strings(column))
+        days = (dates.instant - self.origin) / DAY
+        return np.column_stack([days, *(calendar_part(dates.clock, part) for part in self.parts)])
+
+    def _parse(self, column: Strings) -> Any:
+        values = DATE.parse(column.distinct)
+        if not self.tolerant:
+            _refuse_words(values, column.distinct, "dates")
+        return DATE.column(values, column.codes)
+
+
+@dataclass(frozen=True)
+class CategoryEncoding:
+    """Indicators. ``positions`` maps a case-folded level to its feature, and all others go to ``rest``."""
+
+    labels: tuple[str, ...]
+    positions: dict[str, int]
+    rest: int
+
+    def suffixes(self) -> list[str]:
+        return [f"={label}" for label in self.labels]
+
+    def encode(self, column: Column) -> OneHot:
+        strings = as_strings(column)
+        found = [self.positions.get(text.casefold(), self.rest) for text in strings.distinct]
+        return OneHot(np.array(found)[strings.codes])
+
+
+@dataclass(frozen=True)
+class TextEncoding:
+    """The tf-idf weights of the words in each cell's first ``max_chars`` characters."""
+
+    vectorizer: Any
+    max_chars: int
+
+    def suffixes(self) -> list[str]:
+        return [f": {word}" for word in self.vectorizer.get_feature_names_out()]
+
+    def encode(self, column: Column) -> Any:
+        strings = as_strings(column)
+        return self.vectorizer.transform([text[: self.max_chars] for text in strings.distinct])[strings.codes]
+
+
+def calendar_part(clock: np.ndarray, part: str) -> np.ndarray:
+    """Return the month (1 to 12), the weekday (Monday is 0) or the hour with its fraction."""
+    if part == "hour":
+        return clock % DAY / 3600
+    days = np.floor(clock / DAY)
+    if part == "weekday":
+        return (days + 3) % 7
+    months = np.nan_to_num(days).astype(np.int64).astype("datetime64[D]").astype("datetime64[M]")
+    return np.where(np.isnan(days), np.nan, months.astype(np.int64) % 12 + 1)
+
+
+def as_strings(column: Column) -> Strings:
+    """Return a column as text: a batch of new rows may have another dtype than the fitted rows had."""
+    if isinstance(column, Strings):
+        return column
+    distinct, codes = np.unique(
+        column.clock if isinstance(column, Dates) else column.values, return_inverse=True
+    )
+    if isinstance(column, Dates):
+        return Strings.of((distinct * 1e6).astype("datetime64[us]").tolist(), codes)
+    if column.kind == "boolean":
+        return Strings.of([{"0": False, "1": True}.get(text) for text in spell(distinct)], codes)
+    return Strings.of(distinct.tolist(), codes)
+
+
+def _refuse_words(values: np.ndarray, distinct: list[str], expected: str) -> None:
+    failed = np.flatnonzero(np.isnan(values) & ~gaps_in(distinct))
+    if len(failed):
+        raise ValueError(f"held {expected} when fitted, but now holds {distinct[failed[0]][:40]!r}")

@@ -1,0 +1,161 @@
+"""Decide what one non-numeric column is, and fit its encoding."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from separatix.data.tables.columns import Column, Dates, Numbers, Strings
+from separatix.data.tables.encodings import (
+    CYCLES,
+    DAY,
+    CategoryEncoding,
+    DateEncoding,
+    Encoding,
+    NumberEncoding,
+    OneHot,
+    TextEncoding,
+    calendar_part,
+)
+from separatix.data.tables.spellings import Spelling, detect
+
+MAX_LEVELS = 1_000
+MAX_WORDS = 5_000
+MAX_CHARS, MIN_CHARS, COLUMN_CHARS = 2_000, 200, 5_000_000  # long columns read less of each cell
+_FEW_LEVELS = 100  # past this, a level also needs one row in 2,000
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # in Chinese and Japanese, each character counts as a word
+_WORD_BREAK = re.compile(f"[ {_UNSPACED}]")
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A column's reading and encoding, with the features and the level codes of the fitted rows."""
+
+    kind: str
+    detail: str
+    encoding: Encoding | None = None
+    block: Any = None
+    codes: np.ndarray | None = None
+
+
+_EMPTY = Fitted("empty", "left out: every cell is missing")
+_CONSTANT = Fitted("constant", "left out: every cell is the same")
+_IDENTIFIER = Fitted("identifier", "left out: nearly every cell is different")
+
+
+def fit_column(column: Column) -> Fitted:
+    """Read a column, without the target."""
+    if not isinstance(column, Strings):
+        return _fit_values(column)
+    if not column.categorical and (found := detect(column)):
+        spelling, values, slips = found
+        fitted = _fit_values(spelling.column(values, column.codes), spelling, slips)
+        note = f"; unreadable cells taken as missing: {slips}" if slips else ""
+        return replace(fitted, detail=fitted.detail + note)
+    return _fit_strings(column)
+
+
+def _fit_values(column: Numbers | Dates, spelling: Spelling | None = None, slips: int = 0) -> Fitted:
+    values = column.instant if isinstance(column, Dates) else column.values
+    if np.isnan(values).all():
+        return _EMPTY
+    if (values == values[0]).all():
+        return _CONSTANT
+    if isinstance(column, Dates):
+        return _fit_dates(column, tolerant=slips > 0)
+    encoding = NumberEncoding(spelling)
+    return Fitted(column.kind, column.detail, encoding, encoding.encode(column))
+
+
+def _fit_dates(column: Dates, tolerant: bool) -> Fitted:
+    first, last = np.nanmin(column.instant), np.nanmax(column.instant)
+    clock = column.clock[~np.isnan(column.clock)]
+    spanned = [part for part, days in CYCLES.items() if last - first >= days * DAY]
+    parts = tuple(part for part in spanned if np.ptp(calendar_part(clock, part)) > 0)
+    encoding = DateEncoding(float(first), parts, tolerant)
+    detail = ", ".join(["days since the earliest", *parts])
+    return Fitted("date", detail, encoding, encoding.encode(column))
+
+
+def _fit_strings(column: Strings) -> Fitted:
+    keys, labels, codes = _levels(column)
+    counts = np.bincount(codes, minlength=len(keys))
+    n_levels, n_present = len(keys) - 1, len(codes) - counts[0]
+    if n_levels == 0:
+        return _EMPTY
+    if counts[1] == len(codes):
+        return _CONSTANT
+    fitted = _fit_text(column) if _is_prose(labels[1:], n_present) else None
+    if fitted is None and n_levels > max(0.95 * n_present, 2) and n_present > len(codes) / 2:
+        return _IDENTIFIER
+    return replace(fitted or _fit_category(keys, labels, codes, counts), codes=codes - 1)
+
+
+def _levels(column: Strings) -> tuple[list[str], list[str], np.ndarray]:
+    """Merge spellings that differ in case: sorted keys ("" first), their commonest spellings, row codes."""
+    folded = [text.casefold() for text in column.distinct]
+    label = {folded[i]: column.distinct[i] for i in np.argsort(column.counts(), kind="stable").tolist()}
+    keys = sorted(label)
+    position = dict(zip(keys, range(len(keys)), strict=True))
+    label[""] = "(missing)"
+    return keys, [label[key] for key in keys], np.array([position[key] for key in folded])[column.codes]
+
+
+def _fit_category(keys: list[str], labels: list[str], codes: np.ndarray, counts: np.ndarray) -> Fitted:
+    seen = np.flatnonzero(counts)
+    kept = _common_levels(counts) if len(seen) > 2 else seen[seen > 0][:1]  # one feature tells two apart
+    if not len(kept):
+        return _IDENTIFIER
+    n_rare = len(seen) - len(kept) if len(seen) > 2 else 0
+    rest = len(kept) if n_rare else -1
+    names = [labels[level] for level in kept] + ["(rare)"] * bool(n_rare)
+    encoding = CategoryEncoding(tuple(names), {keys[level]: i for i, level in enumerate(kept)}, rest)
+    positions = np.full(len(keys), rest)
+    positions[kept] = np.arange(len(kept))
+    detail = (
+        f"{len(seen)} levels"
+        + " counting missing" * bool(counts[0])
+        + f", {n_rare} pooled as rare" * bool(n_rare)
+    )
+    return Fitted("category", detail, encoding, OneHot(positions[codes]))
+
+
+def _common_levels(counts: np.ndarray) -> np.ndarray:
+    least = 2 if len(counts) <= _FEW_LEVELS else max(2, counts.sum() / 2_000)
+    commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
+    kept = commonest[counts[commonest] >= least]
+    if len(kept) < _FEW_LEVELS:  # thinly spread levels still get some features
+        kept = commonest[:_FEW_LEVELS][counts[commonest[:_FEW_LEVELS]] >= 2]
+    return np.sort(kept)
+
+
+def _is_prose(levels: list[str], n_rows: int) -> bool:
+    """Tell whether cells have several words, and differ too often to be levels."""
+    if len(levels) < 10:
+        return False
+    probe = levels[:: max(1, len(levels) // 100)]
+    words = 1 + sum(len(_WORD_BREAK.findall(text[:MIN_CHARS])) for text in probe) / len(probe)
+    varied = len(levels) > min(n_rows / 2, MAX_LEVELS)
+    return (words >= 1.5 and varied) or (words >= 6 and len(levels) > 50)
+
+
+def _fit_text(column: Strings) -> Fitted | None:
+    from sklearn.feature_extraction.text import TfidfVectorizer  # most tables have no text
+
+    n_texts = len(column.distinct)
+    max_chars = min(max(COLUMN_CHARS // n_texts, MIN_CHARS), MAX_CHARS)
+    vectorizer = TfidfVectorizer(
+        token_pattern=f"[{_UNSPACED}]|[^\\W{_UNSPACED}]+",
+        min_df=min(max(n_texts // 200, 2), 5),
+        max_features=MAX_WORDS,
+        sublinear_tf=True,
+    )
+    try:
+        weights = vectorizer.fit_transform([text[:max_chars] for text in column.distinct])
+    except ValueError:  # no word occurs often enough
+        return None
+    detail = f"tf-idf of {weights.shape[1]} words"
+    if max(map(len, column.distinct)) > max_chars:
+        detail += f", from each cell's first {max_chars} characters"
+    return Fitted("text", detail, TextEncoding(vectorizer, max_chars), weights[column.codes])
