@@ -1,0 +1,37 @@
+"""Any kind of X as a matrix of numbers with named columns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from separatix.data.matrices import Matrix, as_numbers
+from separatix.data.tables import TableEncoder, is_table
+
+
+@dataclass(frozen=True)
+class Columns:
+    """How X becomes numbers: through a fitted table encoder, or as it is."""
+
+    encoder: TableEncoder | None
+    count: int
+
+    @cached_property
+    def names(self) -> np.ndarray:
+        if self.encoder is None:
+            return np.char.add("x", np.arange(self.count).astype(str))
+        return self.encoder.get_feature_names_out()
+
+    def name(self, column: int) -> str:
+        return f"x{column}" if self.encoder is None else str(self.names[column])
+
+    def transform(self, X: Any) -> Matrix:
+        return as_numbers(X if self.encoder is None else self.encoder.transform(X))
+
+
+def read_columns(X: Any) -> tuple[Columns, Matrix]:
+    """Learn how to read X, and return that with X as float64, dense or CSR, missing cells as NaN."""
+    encoder = TableEncoder() if is_table(X) else None
+    matrix = as_numbers(X if encoder is None else encoder.fit_transform(X))
+    return Columns(encoder, matrix.shape[1]), matrix

@@ -1,0 +1,92 @@
+"""The fold plan that every model shares."""
+
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import check_cv
+
+from separatix.data.inputs import Inputs
+from separatix.data.targets import Target
+
+Splits = tuple[tuple[np.ndarray, np.ndarray], ...]
+MAX_SPLITS = 1000
+
+
+def shuffled_splits(target: Target, units: np.ndarray, n_folds: int, repeats: int, seed: int) -> Splits:
+    """Deal whole units into folds that share out the rows and the classes evenly."""
+    rng = np.random.default_rng(seed)
+    strata = _strata(target)
+    deal = _deal_rows if units.max() + 1 == len(units) else _deal_units
+    return sum((_partition(deal(strata, units, n_folds, rng)) for _ in range(repeats)), ())
+
+
+def contiguous_splits(n_rows: int, n_folds: int) -> Splits:
+    """Cut the rows, in their order, into equal stretches."""
+    return _partition(np.arange(n_rows) * n_folds // n_rows)
+
+
+def _partition(fold: np.ndarray) -> Splits:
+    return tuple((np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold))
+
+
+def _strata(target: Target) -> np.ndarray:
+    """Return each row's class, or its rarest label."""
+    if target.kind == "singlelabel":
+        return target.values
+    if target.kind == "regression":
+        return np.zeros(len(target), dtype=np.intp)
+    by_rarity = target.values[:, np.argsort(target.values.sum(0), kind="stable")]
+    return np.where(by_rarity.any(1), by_rarity.argmax(1), by_rarity.shape[1])
+
+
+def _deal_rows(strata: np.ndarray, units: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
+    # Strata go in order of first appearance, so that renaming classes changes no fold.
+    _, first, codes = np.unique(strata, return_index=True, return_inverse=True)
+    fold = np.empty(len(strata), dtype=np.intp)
+    fold[np.argsort(first[codes] + rng.random(len(strata)))] = np.arange(len(strata)) % n_folds
+    return fold
+
+
+def _deal_units(strata: np.ndarray, units: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
+    """Give each unit, largest first, to the fold that has least of what it holds."""
+    n_units, n_strata = units.max() + 1, strata.max() + 1
+    if n_units > 200 * n_folds:  # so many units even out by themselves
+        rarest = np.full(n_units, len(strata))
+        np.minimum.at(rarest, units, np.bincount(strata)[strata])
+        return _deal_rows(rarest, units, n_folds, rng)[units]
+    shares = np.bincount(units * n_strata + strata, minlength=n_units * n_strata).reshape(n_units, n_strata)
+    shares = shares / np.maximum(shares.sum(0), 1)
+    held, fold = np.zeros((n_folds, n_strata)), np.empty(n_units, dtype=np.intp)
+    for unit in np.argsort(-shares.max(1) * rng.uniform(0.5, 1, n_units)):
+        fold[unit] = np.argmin(held @ (shares[unit] + 1e-9))
+        held[fold[unit]] += shares[unit]
+    return fold[units]
+
+
+def given_splits(cv: Any, inputs: Inputs, rows: np.ndarray) -> Splits:
+    """Return the caller's splits of all rows, as positions among the cohort's ``rows``."""
+    n_rows = len(inputs.target)
+    position = np.full(n_rows, -1)
+    position[rows] = np.arange(len(rows))
+    y = inputs.target.decode(inputs.target.values)
+    splitter = check_cv(cv)
+    # A splitter that ignores groups warns when given them, though the resamples still use them.
+    routing = getattr(splitter, "get_metadata_routing", None)
+    ignores = type(splitter).__module__.startswith("sklearn") and not (
+        routing and routing().consumes("split", ["groups"])
+    )
+    splits = []
+    for split in islice(splitter.split(inputs.X, y, None if ignores else inputs.groups), MAX_SPLITS + 1):
+        try:
+            train, test = (part[part >= 0] for part in (position[np.asarray(side)] for side in split))
+        except IndexError as error:
+            raise ValueError(f"cv must give row positions below {n_rows:,}: {error}.") from error
+        splits.append((train, test))
+    if len(splits) > MAX_SPLITS:
+        raise ValueError(
+            f"cv gives more than {MAX_SPLITS:,} splits, which is the limit. Use fewer, such as cv=10."
+        )
+    if not splits:
+        raise ValueError("cv gave no splits. A generator can be used only once: pass a list or a splitter.")
+    return tuple(split for split in splits if len(split[0]) and len(split[1]))
