@@ -1,0 +1,116 @@
+"""Directions along which the target changes, found so that noise yields none."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from separatix.geometry.mixing import CLEAR_Z, sum_by, unit_z_score
+from separatix.geometry.sample import Sample
+
+FOLDS = 4
+FEW_UNITS = 25
+MAX_COLUMNS = 64
+MAX_TARGETS = 12
+MAX_AXES = 4
+
+
+def leading_axes(matrix: Any, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return the rows' scores on about the first principal axes, by subspace iteration."""
+    width = count + 4
+    if matrix.shape[1] <= max(width, 24):  # never sparse: a narrow sample is dense
+        scores = matrix - matrix.mean(axis=0)
+    else:
+        scores = rng.standard_normal((matrix.shape[0], width), np.float32)
+        for _ in range(3):
+            loadings = matrix.T @ np.linalg.qr(scores - scores.mean(axis=0))[0]
+            scores = matrix @ (loadings @ _whitener(loadings))
+        scores = scores - scores.mean(axis=0)
+    return scores @ np.linalg.eigh(scores.T @ scores)[1][:, ::-1][:, :count]
+
+
+def target_axes(sample: Sample, rng: np.random.Generator) -> np.ndarray:
+    """Return the target in at most a dozen columns, the one that varies most first."""
+    axes = leading_axes(sample.targets, MAX_TARGETS, rng)
+    return axes - (sample.weights @ axes).astype(np.float32)
+
+
+def linear_axes(sample: Sample, targets: np.ndarray) -> np.ndarray:
+    """Return held-out linear scores that clearly follow the target, perhaps none."""
+    predicted = np.zeros_like(targets)
+    # Units come in the sample's random order, so a sorted file does not sort the folds.
+    first_rows = np.unique(sample.units, return_index=True)[1]
+    folds = (np.argsort(np.argsort(first_rows)) % FOLDS)[sample.units]
+    for fold in range(folds.max() + 1):
+        held_out = folds == fold
+        predicted[held_out] = _ridge_scores(sample.points, targets, sample.weights * ~held_out)[held_out]
+    strengths, turn = np.linalg.eigh(predicted.T @ (predicted * sample.weights[:, None]))
+    turn = turn[:, strengths > 1e-4 * strengths[-1]][:, ::-1][:, :MAX_AXES]
+    scores = predicted @ turn
+    agreement = scores * (targets @ turn) * sample.weights[:, None]
+    clear = np.array([_is_clear(terms, sample.units) for terms in agreement.T], bool)
+    return scores[:, clear].astype(np.float32)
+
+
+def curved_axes(sample: Sample, targets: np.ndarray) -> np.ndarray:
+    """Return up to two directions in which the target bends, as in a ring or an exclusive or.
+
+    These are principal Hessian directions among the columns whose squares or products
+    follow the target beyond what the best of so many would by chance.
+    """
+    points = sample.points
+    if points.shape[1] > MAX_COLUMNS:
+        return np.empty((len(sample), 0), np.float32)
+    points = points - (sample.weights @ points).astype(np.float32)
+    pull = (sample.weights * targets[:, 0]).astype(np.float32)
+    bend = points.T @ (points * pull[:, None])
+    # Rows of a unit may move together, so each bears its unit's whole pull.
+    shared = np.abs(pull) * sum_by(sample.units, np.abs(pull))[sample.units]
+    variance = (points**2).T @ (points**2 * shared[:, None])
+    threshold = 4 * np.log(points.shape[1]) + 6
+    columns = np.flatnonzero((bend**2 > threshold * variance).any(axis=0))
+    strengths, directions = np.linalg.eigh(bend[np.ix_(columns, columns)])
+    return points[:, columns] @ directions[:, np.argsort(-np.abs(strengths))[:2]]
+
+
+def _is_clear(terms: np.ndarray, units: np.ndarray) -> bool:
+    """A few units can never reach the threshold, so there the rows must, and every unit agree."""
+    if units.max() < FEW_UNITS and (np.bincount(units, terms) > 0).all():
+        units = np.arange(len(terms))
+    # Each pair of folds meets twice, once either way round, which doubles the variance.
+    return unit_z_score(terms, units) > CLEAR_Z * np.sqrt(2)
+
+
+def _whitener(matrix: np.ndarray) -> np.ndarray:
+    strengths, turn = np.linalg.eigh(matrix.T @ matrix)
+    return turn / np.sqrt(np.maximum(strengths, 1e-6 * strengths[-1] + 1e-30))
+
+
+def _ridge_scores(points: Any, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Score every row by a fit to the weighted ones.
+
+    There is no intercept: a fold's own would run against its held-out targets, and part noise.
+    """
+    weights = (weights / weights.sum()).astype(np.float32)
+    pull = (targets - weights @ targets) * weights[:, None]
+    n_rows = 1 / (weights @ weights)
+    if points.shape[1] > min(MAX_COLUMNS, max(n_rows / 3, 8)):
+        points = points[:, _screen(points, pull)]
+        points = points.toarray() if sparse.issparse(points) else points
+    centred = points - weights @ points
+    covariance = (centred.T @ (centred * weights[:, None])).astype(np.float64)
+    ridge = covariance.trace() / n_rows / 2 + 1e-12
+    slopes = np.linalg.solve(covariance + ridge * np.eye(len(covariance)), centred.T @ pull)
+    return (points - points.mean(axis=0)) @ slopes.astype(np.float32)
+
+
+def _screen(points: Any, pull: np.ndarray) -> np.ndarray:
+    """Return the columns that follow the target better than noise does, and at least four."""
+    evidence = ((points.T @ pull) ** 2).sum(axis=1)
+    spread = (pull**2).sum(axis=1)
+    squares = (points * points).T @ spread
+    # Centred after the sums, since sparse columns cannot be before them.
+    chance = squares - (points.T @ spread) ** 2 / (spread.sum() + 1e-30)
+    ratios = evidence / (np.maximum(chance, 1e-5 * squares) + 1e-30)
+    count = np.clip(np.sum(ratios > 1.5 * np.log(len(ratios))), 4, MAX_COLUMNS)
+    return np.argpartition(-ratios, count - 1)[:count]

@@ -1,0 +1,132 @@
+"""The small, class-aware sample on which every measure is taken."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from separatix.data.targets import Target
+
+MAX_ROWS = 1200
+NARROW = 256  # a sparse sample of so few columns takes about a megabyte when dense
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows of the cohort in random order, with the three kinds of target in one form."""
+
+    rows: np.ndarray  # positions in the cohort
+    points: Any  # centred if dense
+    targets: np.ndarray  # (rows, columns), centred
+    weights: np.ndarray  # sum to 1, in equal shares for the classes
+    units: np.ndarray  # codes from 0
+    strata: np.ndarray  # class codes, or all 0
+    peers: np.ndarray  # for each row, how many other units hold its class
+    support: int  # how many units stand behind a typical class, label or target
+    kind: str
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+def sample_size(n_rows: int) -> int:
+    """Return all of 300 rows, 436 of 1,000 and 1,073 of 20,000: the work is the square of this."""
+    return min(n_rows, int(55 * n_rows**0.3), MAX_ROWS)
+
+
+def draw_sample(
+    points: Any, target: Target, weights: np.ndarray, units: np.ndarray, rng: np.random.Generator
+) -> Sample:
+    """Draw as evenly from the classes, and from as many units, as the size allows."""
+    strata = target.values if target.kind == "singlelabel" else np.zeros(len(target), int)
+    rows = rng.permutation(np.flatnonzero(weights > 0))
+    size = sample_size(len(rows))
+    if size < len(rows):
+        rows = rows[np.argsort(_turns(units[rows]), kind="stable")]
+        rows = rng.permutation(rows[take_evenly(strata[rows], size)])
+    rows, weights = _merge_copies(points, target, weights, units, rows, rng)
+    strata, units = strata[rows], np.unique(units[rows], return_inverse=True)[1]
+    class_units = np.bincount(np.unique(strata * len(rows) + units) // len(rows))
+    weights = weights / np.bincount(strata, weights)[strata]
+    weights /= weights.sum()
+    target = target.take(rows)
+    return Sample(
+        rows=rows,
+        points=_centred(points[rows]),
+        targets=_target_columns(target, weights),
+        weights=weights,
+        units=units,
+        strata=strata,
+        peers=class_units[strata] - 1,
+        support=min(_support(target, class_units), round(1 / (weights @ weights))),
+        kind=target.kind,
+    )
+
+
+def take_evenly(strata: np.ndarray, size: int) -> np.ndarray:
+    """Return `size` positions, taking the first rows of each stratum in turn."""
+    return np.argsort(_turns(strata), kind="stable")[:size]
+
+
+def _turns(codes: np.ndarray) -> np.ndarray:
+    """Count, for each position, the earlier ones with the same code."""
+    positions = np.arange(len(codes))
+    order = np.argsort(codes.astype(np.int64) * len(codes) + positions)
+    starts = np.r_[True, np.diff(codes[order]) != 0]
+    turns = np.empty_like(positions)
+    turns[order] = positions - np.maximum.accumulate(positions * starts)
+    return turns
+
+
+def _merge_copies(
+    points: Any,
+    target: Target,
+    weights: np.ndarray,
+    units: np.ndarray,
+    rows: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fold a unit's identical rows into one weight, or they would fill a neighbourhood between them."""
+    if len(np.unique(units[rows])) == len(rows):
+        return rows, weights[rows]
+    keys = [_fingerprints(block, rng) for block in (points[rows], target.values[rows].reshape(len(rows), -1))]
+    _, first, copy_of = np.unique(
+        np.column_stack([units[rows], *keys]), axis=0, return_index=True, return_inverse=True
+    )
+    order = rng.permutation(len(first))
+    return rows[first][order], np.bincount(copy_of.ravel(), weights[rows])[order]
+
+
+def _fingerprints(block: Any, rng: np.random.Generator) -> np.ndarray:
+    mix = rng.random(block.shape[1])
+    # A dense BLAS product can give equal rows sums that differ in the last digit.
+    return block @ mix if sparse.issparse(block) else (block * mix).sum(axis=1)
+
+
+def _centred(points: Any) -> Any:
+    if sparse.issparse(points):
+        if points.shape[1] > NARROW:
+            return sparse.csr_array(points)
+        points = points.toarray()
+    points = points - points[0]  # makes a constant column exactly zero
+    return points - points.mean(axis=0)
+
+
+def _target_columns(target: Target, weights: np.ndarray) -> np.ndarray:
+    values = target.matrix(np.float64)
+    values = values - values[0]
+    values -= weights @ values
+    if target.kind == "regression":
+        spread = np.sqrt(weights @ values**2)
+        values /= np.where(spread > 0, spread, 1)
+    return values.astype(np.float32)
+
+
+def _support(target: Target, class_units: np.ndarray) -> int:
+    counts = class_units
+    if target.kind == "multilabel":
+        positives = target.values.sum(axis=0)
+        counts = np.minimum(np.minimum(positives, len(target) - positives), class_units[0])
+    counts = np.sort(counts[counts > 0])
+    return int(counts[(len(counts) - 1) // 2]) if len(counts) else 0
