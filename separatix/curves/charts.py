@@ -1,0 +1,131 @@
+"""Turn series into the lines of a chart, with labels and colours that follow who owns each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from separatix.curves import calibration
+from separatix.curves.kinds import KINDS, Reference
+from separatix.curves.measures import band, grid
+from separatix.curves.population import Population
+from separatix.curves.series import Ranking, Series
+from separatix.display.curve_chart import Chart, Line
+
+Points = tuple[np.ndarray, np.ndarray, np.ndarray | None, np.ndarray | None]
+
+
+@dataclass(frozen=True)
+class Legend:
+    """Names and colours. With one population and horizon, colour tells the model; else dash does."""
+
+    series: Sequence[Series]
+
+    @cached_property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(each.model for each in self.series))
+
+    @cached_property
+    def populations(self) -> list[Population]:
+        return list(dict.fromkeys(each.population for each in self.series))
+
+    def _where(self, population: Population) -> list[str]:
+        several = any(other.name != population.name for other in self.populations)
+        horizon = [] if population.horizon is None else [f"horizon {population.horizon:.12g}"]
+        return [population.name] * several + horizon
+
+    def label(self, series: Series) -> str:
+        alone = len(self.models) == 1 and len(self.populations) > 1
+        return ", ".join([series.model] * (not alone) + self._where(series.population))
+
+    def line(self, series: Series, role: str, points: Points) -> Line:
+        model, owner = self.models.index(series.model), series.population
+        color, dash = (self.populations.index(owner), model) if len(self.populations) > 1 else (model, 0)
+        identity = (series.model, owner.name, owner.horizon)
+        return Line(role, series.model, self.label(series), *_defined(points), *identity, color, dash)
+
+    def references(self, reference: Reference, x: np.ndarray) -> Iterator[Line]:
+        text = reference.name.replace("_", " ").capitalize()
+        if not reference.owned:
+            yield Line("reference", reference.name, text, x[[0, -1]], reference.height(x[[0, -1]], np.nan))
+            return
+        several = len(self.populations) > 1
+        for index, owner in enumerate(self.populations):
+            # Each owned line bends or crosses zero at the prevalence.
+            at = np.union1d(x, [owner.prevalence])
+            points = _defined((at, reference.height(at, owner.prevalence), None, None))
+            label = ", ".join([text, *self._where(owner)]) if several else text
+            identity = (None, owner.name, owner.horizon)
+            yield Line("reference", reference.name, label, *points, *identity, index if several else None)
+
+
+def build_chart(series: Sequence[Series], kind: str, by: float, event: str | None) -> Chart:
+    """Return one kind of curve for every series, with its reference lines."""
+    spec, legend, steps = KINDS[kind], Legend(series), grid(by)
+    lines = [line for each in series for line in _lines(each, kind, steps, legend)]
+    for reference in spec.references:
+        lines += legend.references(reference, np.union1d(steps, grid(0.01)))
+    title = spec.title if event is None else f"{spec.title} (positive: {event})"
+    return Chart(kind, title, *spec.labels, *_ranges(kind, series, lines, by), tuple(lines))
+
+
+def _lines(series: Series, kind: str, steps: np.ndarray, legend: Legend) -> list[Line]:
+    if kind == "calibration":
+        return _calibration_lines(series, legend)
+    x_column, y_column = KINDS[kind].columns
+    if x_column == "chosen_cutoff":
+        y = series.cells(series.threshold_cutoffs(steps)).benefits(steps)[y_column]
+        return [legend.line(series, "curve", (steps, y[0], *band(y)))]
+    rates = series.cells(_ranking_cutoffs(series, steps)).rates()
+    return [legend.line(series, "curve", _traced(rates[x_column], rates[y_column]))]
+
+
+def _calibration_lines(series: Series, legend: Legend) -> list[Line]:
+    bins, smooth = calibration.binned(series), calibration.smooth(series)
+    # Beyond the data the smooth curve is flat and says nothing, so it is not drawn.
+    x = np.unique(smooth["x"].clip(*series.ranking.probs[[0, -1]]))
+    curve = legend.line(series, "curve", (x, np.interp(x, smooth["x"], smooth["y"]), None, None))
+    points = (bins["x"], bins["y"], bins.get("y_lower"), bins.get("y_upper"))
+    return [legend.line(series, "bins", points), curve]
+
+
+def _ranking_cutoffs(series: Series, steps: np.ndarray) -> np.ndarray:
+    """Return the grid's cutoffs and the percentiles of all rows and of the events, highest first.
+
+    The grid alone would draw a straight line where all probabilities are small.
+    """
+    events, shares = series.population.events, grid(0.01)
+    corners = Ranking.of(series.probs[events], series.population.weights[events]).quantiles(shares)
+    cutoffs = np.r_[series.threshold_cutoffs(steps), series.rate_cutoffs(np.r_[steps, shares])]
+    cutoffs = np.r_[cutoffs, corners, np.nextafter(corners, np.inf)]
+    probs = series.ranking.probs
+    return np.r_[probs, np.inf][np.unique(probs.searchsorted(cutoffs))][::-1]
+
+
+def _traced(x: np.ndarray, y: np.ndarray) -> Points:
+    """Return a curve whose x varies between resamples, with the band of their heights at the data's x."""
+    defined = np.isfinite(x[0] + y[0])
+    x, y = x[:, defined], y[:, defined]
+    heights = np.array([np.interp(x[0], *resample) for resample in zip(x, y, strict=True)])
+    # At x = 0 or 1 every resample runs vertically, and has its own height at each cutoff.
+    return x[0], y[0], *band(np.where(x == x[0], y, heights))
+
+
+def _defined(points: Points) -> Points:
+    x, y, lower, upper = points
+    kept = np.isfinite(y)
+    return x[kept], y[kept], None if lower is None else lower[kept], None if upper is None else upper[kept]
+
+
+def _ranges(
+    kind: str, series: Sequence[Series], lines: list[Line], by: float
+) -> tuple[tuple[float, float], tuple[float, float]]:
+    top = max(float((line.y if line.upper is None else line.upper).max(initial=0)) for line in lines)
+    if kind == "lift":
+        return (0.0, 1.0), (0.0, top)
+    if KINDS[kind].columns[0] != "chosen_cutoff":
+        return (0.0, 1.0), (0.0, 1.0)
+    # Past the highest probability every model treats nobody, and far below zero nothing is a choice.
+    highest = max(max(float(each.probs.max()), each.population.prevalence) for each in series)
+    return (0.0, min(1.0, 1.1 * highest + 2 * by)), (-0.2 * top, top)

@@ -1,0 +1,226 @@
+"""The performance table, and the way from it to every curve."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from separatix.curves import calibration
+from separatix.curves.charts import Legend, build_chart
+from separatix.curves.inputs import check_choice, read_series
+from separatix.curves.kinds import KINDS
+from separatix.curves.measures import band, grid
+from separatix.curves.series import Series
+from separatix.display.curve_chart import Chart
+from separatix.display.curve_table import table_html
+from separatix.metrics.ranking import area_under_roc, average_precision
+
+if TYPE_CHECKING:
+    from separatix.curves.displays import CurveDisplay
+
+Columns = dict[str, np.ndarray]
+
+_CUTOFF_HEADINGS = {"probability_threshold": "Threshold", "ppcr": "Rate asked"}
+_FINEST_STEP, _FINEST_RESAMPLED_STEP = 0.0001, 0.001
+
+
+class PerformanceTable(dict[str, np.ndarray]):
+    """Named columns with a row per series and cutoff, so ``pandas.DataFrame(table)`` works.
+
+    A series is one model on one population, at one horizon if there is one. Undefined values are NaN.
+    Made by :func:`performance_table` and :func:`held_out_curves`.
+    """
+
+    def __init__(self, series: Sequence[Series], by: float, stratified_by: str, event: str | None = None):
+        resampled = len(series[0].population.weighting.factors) > 1
+        _check_step(by, _FINEST_RESAMPLED_STEP if resampled else _FINEST_STEP)
+        check_choice("stratified_by", stratified_by, _CUTOFF_HEADINGS)
+        self._series, self._event = tuple(series), event
+        self.by, self.stratified_by = float(by), stratified_by
+        self._parts = [_columns(each, grid(by), stratified_by) for each in series]
+        super().__init__(self._stack(self._parts))
+
+    def _stack(self, parts: list[Columns]) -> Columns:
+        sizes = [len(next(iter(part.values()))) for part in parts]
+        owners = [_identity(each) for each in self._series]
+        identity = {key: np.repeat([owner[key] for owner in owners], sizes) for key in owners[0]}
+        return identity | {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+
+    @cached_property
+    def _summaries(self) -> list[Columns]:
+        return [_summary(each) for each in self._series]
+
+    def summary(self) -> Columns:
+        """Return a row per series: ``n``, ``prevalence``, ``roc_auc`` and ``average_precision``.
+
+        The areas are exact, over all distinct probabilities. At a horizon ``prevalence`` is the estimated
+        risk, and ``excluded`` takes the place of the areas.
+        """
+        return self._stack(self._summaries)
+
+    def calibration(self, method: str = "binned") -> Columns:
+        """Return the observed risk ``y`` against the predicted ``x``, as columns.
+
+        Parameters
+        ----------
+        method : {"binned", "smooth"}
+            Ten bins of equal weight, or a smooth curve at 0, 0.01, ..., 1.
+        """
+        methods = {"binned": calibration.binned, "smooth": calibration.smooth}
+        check_choice("method", method, methods)
+        return self._stack([methods[method](each) for each in self._series])
+
+    def chart(self, kind: str = "decision") -> Chart:
+        """Return the lines of a curve (see :meth:`plot`), with their references and bands, undrawn."""
+        check_choice("kind", kind, KINDS)
+        return build_chart(self._series, kind, self.by, self._event)
+
+    def chart_data(
+        self,
+        kinds: Sequence[str] = ("roc", "precision_recall", "decision", "calibration"),
+        max_points: int = 101,
+    ) -> dict[str, dict[str, Any]]:
+        """Return each kind's chart as small JSON-ready values, for drawing elsewhere."""
+        return {kind: self.chart(kind).to_dict(max_points) for kind in kinds}
+
+    def plot(self, kind: str = "decision", ax: Any = None, **options: Any) -> "CurveDisplay":
+        """Draw a curve, and return its Display.
+
+        Parameters
+        ----------
+        kind : str
+            "roc", "precision_recall", "gains", "lift", "decision", "interventions_avoided" or "calibration".
+        ax : matplotlib axes, optional
+            Where to draw; by default a new figure.
+        **options
+            ``bands=False`` hides bootstrap bands. Calibration takes ``method="binned"`` or ``"smooth"``.
+        """
+        from separatix.curves.displays import DISPLAYS  # Displays can make tables, so they import this file.
+
+        check_choice("kind", kind, KINDS)
+        return DISPLAYS[kind].from_table(self, ax=ax, **options)
+
+    def _descriptions(self) -> list[tuple[str, str]]:
+        legend = Legend(self._series)
+        return [
+            (legend.label(s), _describe(row)) for s, row in zip(self._series, self._summaries, strict=True)
+        ]
+
+    def to_html(self) -> str:
+        """Return the table as an HTML fragment, with a folding section per series."""
+        sections = [(*about, part) for about, part in zip(self._descriptions(), self._parts, strict=True)]
+        return table_html(sections, _CUTOFF_HEADINGS[self.stratified_by])
+
+    _repr_html_ = to_html
+
+    def __repr__(self) -> str:
+        event = "" if self._event is None else f", positive: {self._event}"
+        head = f"PerformanceTable by {self.stratified_by}, {len(grid(self.by))} cutoffs{event}"
+        return "\n".join([head, *(f"  {name}: {about}" for name, about in self._descriptions())])
+
+
+def performance_table(
+    probs: Any,
+    reals: Any,
+    *,
+    by: float = 0.01,
+    stratified_by: str = "probability_threshold",
+    sample_weight: Any = None,
+    times: Any = None,
+    horizons: Any = None,
+    censoring_heuristic: str = "adjusted",
+    competing_heuristic: str = "adjusted_as_negative",
+) -> PerformanceTable:
+    """Tabulate the confusion counts, rates and net benefit of predicted probabilities at each cutoff.
+
+    Parameters
+    ----------
+    probs : array, mapping or data frame
+        Probabilities of the event. Keys name models when ``reals`` is one array, and populations when
+        it is a mapping. A key ``(model, population)`` names both.
+    reals : array, mapping or data frame
+        Outcomes, 0 or 1; keys name populations. With ``times``: 0 censored, 1 event, 2 competing event.
+    by : float
+        The step between cutoffs, from 0.0001 to 1.
+    stratified_by : {"probability_threshold", "ppcr"}
+        Whether a cutoff is a probability (reaching it is positive) or the share of rows to call positive.
+    sample_weight : array or mapping, optional
+        Row weights, keyed as ``reals`` is.
+    times : array or mapping, optional
+        When each outcome was observed, keyed as ``reals`` is.
+    horizons : float or list of float, optional
+        The times by which the event counts. None may lie beyond follow-up.
+    censoring_heuristic : {"adjusted", "excluded"}
+        Leave rows censored by the horizon to the Aalen-Johansen estimator, or drop them.
+    competing_heuristic : str
+        A competing event is a non-event ("adjusted_as_negative"), censoring ("adjusted_as_censored") or the
+        event ("adjusted_as_composite"), or its row is dropped ("excluded").
+
+    Returns
+    -------
+    PerformanceTable
+
+    Examples
+    --------
+    >>> table = performance_table([0.1, 0.4, 0.6, 0.9], [0, 1, 0, 1], by=0.25)
+    >>> table["sensitivity"]
+    array([1. , 1. , 0.5, 0.5, 0. ])
+    >>> table["net_benefit"].round(2)
+    array([0.5 , 0.42, 0.  , 0.25,  nan])
+    """
+    series = read_series(
+        probs, reals, sample_weight, times, horizons, censoring_heuristic, competing_heuristic
+    )
+    return PerformanceTable(series, by, stratified_by)
+
+
+def _check_step(by: Any, finest: float) -> None:
+    if not (isinstance(by, Real) and finest <= float(by) <= 1):
+        raise ValueError(f"by is the step between cutoffs, and must be from {finest:g} to 1; got {by!r}.")
+
+
+def _identity(series: Series) -> dict[str, Any]:
+    horizon = series.population.horizon
+    identity = {"model": series.model, "population": series.population.name}
+    return identity if horizon is None else identity | {"horizon": horizon}
+
+
+def _columns(series: Series, steps: np.ndarray, stratified_by: str) -> Columns:
+    by_rate = stratified_by == "ppcr"
+    cells = series.cells(series.rate_cutoffs(steps) if by_rate else series.threshold_cutoffs(steps))
+    # A rate is not a threshold, so it sets no price on a false positive.
+    thresholds = np.full_like(steps, np.nan) if by_rate else steps
+    measures = cells.rates() | cells.benefits(thresholds)
+    columns = {"chosen_cutoff": steps} | {name: v[0] for name, v in (cells.counts() | measures).items()}
+    if series.population.horizon is not None:
+        columns["interventions_avoided_from_cells"] = cells.avoided_from_cells(thresholds)[0]
+        columns["excluded"] = np.full_like(steps, series.population.excluded)
+    for name, values in measures.items():
+        lower, upper = band(values)
+        if lower is not None and upper is not None:
+            columns |= {f"{name}_lower": lower, f"{name}_upper": upper}
+    return columns
+
+
+def _summary(series: Series) -> Columns:
+    population = series.population
+    row = {"n": population.weights.sum(), "prevalence": population.prevalence}
+    if population.horizon is None:
+        scored = (population.events, series.probs, population.weights)
+        row |= {"roc_auc": area_under_roc(*scored), "average_precision": average_precision(*scored)}
+    else:
+        row["excluded"] = population.excluded
+    return {name: np.atleast_1d(value) for name, value in row.items()}
+
+
+def _describe(summary: Columns) -> str:
+    row = {name: values[0] for name, values in summary.items()}
+    size = f"n {round(row['n'], 2):,.12g}"
+    if "excluded" in row:
+        return f"{size}, risk {row['prevalence']:.3g}, excluded {round(row['excluded'], 2):,.12g}"
+    return (
+        f"{size}, prevalence {row['prevalence']:.3g}, ROC area {row['roc_auc']:.3f}, "
+        f"average precision {row['average_precision']:.3f}"
+    )

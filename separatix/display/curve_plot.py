@@ -1,0 +1,45 @@
+"""Draw a chart of performance curves with matplotlib."""
+
+from typing import Any
+
+from separatix.display.curve_chart import Chart, Line
+from separatix.display.style import MUTED, PALETTE, literal
+
+_MARKERS = "os^DvPX"
+_LEGEND_ROWS_INSIDE = 6
+
+
+def draw_chart(chart: Chart, ax: Any, bands: bool = True) -> list[Any]:
+    """Draw a chart on ``ax``, and return the artist of each of its lines."""
+    artists = [_draw_line(line, ax, bands) for line in chart.lines]
+    ax.set(xlabel=chart.x_label, ylabel=chart.y_label, title=literal(chart.title))
+    ax.set(xlim=_padded(*chart.x_range), ylim=_padded(*chart.y_range))
+    entries = {literal(line.label): artist for line, artist in zip(chart.lines, artists, strict=True)}
+    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(entries) > _LEGEND_ROWS_INSIDE else {}
+    ax.legend(entries.values(), entries.keys(), frameon=False, fontsize="small", handlelength=3, **beside)
+    return artists
+
+
+def _padded(low: float, high: float) -> tuple[float, float]:
+    margin = (high - low) * 0.02
+    return low - margin, high + margin
+
+
+def _draw_line(line: Line, ax: Any, bands: bool) -> Any:
+    color = MUTED if line.color is None else PALETTE[line.color % len(PALETTE)]
+    if bands and line.lower is not None and line.role == "bins":
+        ax.vlines(line.x, line.lower, line.upper, color=color, alpha=0.5, linewidth=1)
+    elif bands and line.lower is not None:
+        ax.fill_between(line.x, line.lower, line.upper, color=color, alpha=0.15, linewidth=0)
+    return ax.plot(line.x, line.y, color=color, label=literal(line.label), **_stroke(line))[0]
+
+
+def _stroke(line: Line) -> dict[str, Any]:
+    if line.role == "reference":
+        owned = line.population is not None
+        return {"linestyle": ":" if owned else "-", "linewidth": 1.4 if owned else 0.8, "zorder": 1.5}
+    # Past the palette's end, colours come round again with another dash.
+    dash = line.dash + (line.color or 0) // len(PALETTE)
+    if line.role == "bins":
+        return {"linestyle": "none", "marker": _MARKERS[dash % len(_MARKERS)], "markersize": 4.5}
+    return {"linestyle": (0, (4, 1.5) + (1, 1.5) * (dash - 1)) if dash else "-", "linewidth": 1.8}
