@@ -66,7 +66,10 @@ def curved_axes(sample: Sample, targets: np.ndarray) -> np.ndarray:
     bend = points.T @ (points * pull[:, None])
     # Rows of a unit may move together, so each bears its unit's whole pull.
     shared = np.abs(pull) * sum_by(sample.units, np.abs(pull))[sample.units]
-    variance = (points**2).T @ (points**2 * shared[:, None])
+    squares = points**2
+    # A rare class may by chance hold only small values, so the spread over all rows is a floor.
+    spread = squares.T @ squares / len(points) - (points.T @ points / len(points)) ** 2
+    variance = np.maximum(squares.T @ (squares * shared[:, None]), spread * shared.sum())
     threshold = 4 * np.log(points.shape[1]) + 6
     columns = np.flatnonzero((bend**2 > threshold * variance).any(axis=0))
     strengths, directions = np.linalg.eigh(bend[np.ix_(columns, columns)])

@@ -230,6 +230,12 @@ def test_the_view_invents_no_separation(n_columns):
         assert all(abs(roc_auc_score(y[view.rows], axis) - 0.5) < 0.18 for axis in view.coordinates.T)
 
 
+def test_a_rare_class_in_noise_gets_no_direction_of_its_own():
+    generators = map(np.random.default_rng, range(100))
+    views = [describe(rng.normal(size=(300, 30)), rng.random(300) < 0.08).view for rng in generators]
+    assert sum(view.axes[0] != "principal component 1" for view in views) <= 1
+
+
 def test_the_view_finds_rings_among_noise_columns(rng):
     X, y = make_circles(1000, noise=0.04, factor=0.4, random_state=0)
     found = describe(np.c_[rng.normal(size=(1000, 10)), X / X.std()], y)
