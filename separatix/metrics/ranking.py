@@ -9,8 +9,9 @@ def cumulative_counts(
     positive: np.ndarray, score: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the positive and negative weight at or above each distinct score, highest first."""
-    order = np.argsort(-score)
-    last = np.r_[np.flatnonzero(np.diff(score[order])), len(order) - 1]
+    order = np.argsort(score)[::-1]
+    ranked = score[order]
+    last = np.r_[np.flatnonzero(ranked[1:] != ranked[:-1]), len(order) - 1]  # inf - inf would split a tie
     weights = weights[..., order]
     hits = np.cumsum(weights * positive[order], axis=-1)[..., last]
     return hits, np.cumsum(weights * ~positive[order], axis=-1)[..., last]

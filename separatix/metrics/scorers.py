@@ -101,17 +101,22 @@ def _errors_and_variances(
     truth: np.ndarray, predicted: np.ndarray, weighting: Weighting
 ) -> tuple[np.ndarray, np.ndarray]:
     centred = truth - np.median(truth, axis=0)  # or a large offset would swamp the variance
-    variances = weighting.means(centred**2) - weighting.means(centred) ** 2
+    squares = weighting.means(centred**2)
+    variances = squares - weighting.means(centred) ** 2
+    variances[variances <= 1e-13 * squares] = 0  # all that rounding leaves of a constant target
     return weighting.means((truth - predicted) ** 2), variances
 
 
 def _r2_uniform(truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
-    return 1 - ratio(*_errors_and_variances(truth, predicted, weighting), np.nan).mean(1)
+    errors, variances = _errors_and_variances(truth, predicted, weighting)
+    # As in scikit-learn, a constant target among others scores 1 if it is met exactly, and else 0.
+    each = np.where(variances > 0, 1 - ratio(errors, variances), errors == 0)
+    return np.where((variances > 0).any(1), each.mean(1), np.nan)
 
 
 def _r2_weighted(truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
     errors, variances = _errors_and_variances(truth, predicted, weighting)
-    return 1 - ratio(errors.sum(1), variances.sum(1), np.nan)
+    return 1 - ratio((errors * (variances > 0)).sum(1), variances.sum(1), np.nan)
 
 
 def _neg_mae(truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
