@@ -1,0 +1,82 @@
+"""A driver analysis as text."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+_SHOWN = 12
+_MAX_NAME = 40
+
+
+def short_name(name: str) -> str:
+    """Return a name on one line, without control characters, and cut to fit."""
+    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    return name if len(name) <= _MAX_NAME else f"{name[: _MAX_NAME - 13]}…{name[-12:]}"
+
+
+def ranked_rows(result: dict[str, Any], target: str) -> list[dict[str, Any]]:
+    """Return a target's columns, drivers first, each with its ``verdict``.
+
+    A cluster stays together and in column order, since its members have no rank.
+    """
+    rows = [row for row in result["descriptors"] if row["attribute"] == target]
+    marginal = {
+        row["descriptor"]
+        for row in result["associations"]
+        if row["attribute"] == target and row["significant"]
+    }
+    sizes = Counter(result["clusters"].values())
+    best: dict[int, tuple] = {}
+    for row in rows:
+        strength = (not row["is_predictive"], -abs(row["correlation"]), row["cluster_id"])
+        best[row["cluster_id"]] = min(strength, best.get(row["cluster_id"], strength))
+
+    def described(row: dict[str, Any]) -> dict[str, Any]:
+        driver = not best[row["cluster_id"]][0]
+        verdict = (
+            "driver" if driver else "correlated only" if row["descriptor"] in marginal else "no evidence"
+        )
+        return row | {"verdict": verdict, "clustered": sizes[row["cluster_id"]] > 1}
+
+    return [described(row) for row in sorted(rows, key=lambda row: best[row["cluster_id"]])]
+
+
+def gate_line(gate: dict[str, Any]) -> str:
+    """Say whether a target can be predicted at all."""
+    answer = "predictable" if gate["predictable"] else "not shown to be predictable"
+    groups = f" in {gate['n_groups']:,} groups" if gate["n_groups"] else ""
+    return (
+        f"{short_name(gate['attribute'])}: {answer} (Q² {gate['q2_cv']:.2f}, {gate['n_rows']:,} rows{groups})"
+    )
+
+
+def drivers_text(result: dict[str, Any]) -> str:
+    """Return each target's drivers and the evidence for them, then the notes."""
+    sections = ["\n".join(_section(result, gate)) for gate in result["per_attribute"]]
+    return "\n\n".join(filter(None, [*sections, "\n".join(result["notes"])]))
+
+
+def _section(result: dict[str, Any], gate: dict[str, Any]) -> Iterator[str]:
+    yield gate_line(gate)
+    rows = ranked_rows(result, gate["attribute"])
+    notable = [row for row in rows if row["verdict"] != "no evidence"]
+    if not result["drivers"][gate["attribute"]]:
+        yield "  No driver found."
+    if notable:
+        yield from _table(notable[:_SHOWN])
+    rest = Counter(row["verdict"] for row in notable[_SHOWN:])
+    rest["no evidence"] = len(rows) - len(notable)
+    if rest.total():
+        yield "  Other columns: " + ", ".join(f"{verdict} ({count:,})" for verdict, count in (+rest).items())
+
+
+def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
+    names = [short_name(row["descriptor"]) for row in rows]
+    width = max(map(len, ["column", *names]))
+    yield f"  {'column':<{width}}      r  selectivity      p  verdict"
+    for name, row in zip(names, rows, strict=True):
+        cluster = f" (cluster {row['cluster_id']})" if row["clustered"] else ""
+        yield (
+            f"  {name:<{width}}  {row['correlation']:+.2f}  {row['selectivity_ratio']:>11.3g}"
+            f"  {row['p_value_fwer_correlation']:>5.3g}  {row['verdict']}{cluster}"
+        )

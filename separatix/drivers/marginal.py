@@ -1,0 +1,57 @@
+"""Each target against each column alone: Pearson's r, its jackknife, and Benjamini-Hochberg."""
+
+import numpy as np
+from scipy.special import betainc, stdtr, stdtrit
+from scipy.stats import false_discovery_control
+
+from separatix.drivers.arrays import NEGLIGIBLE, batches, pearson, standardise, summing
+from separatix.drivers.inputs import Columns
+from separatix.drivers.result import Association
+from separatix.metrics.counts import ratio
+
+
+def associations(
+    X: Columns, Y: Columns, folds: np.ndarray, grouped: bool, alpha: float
+) -> tuple[Association, ...]:
+    """Test every pair that shares three rows and varies on both sides."""
+    tests = np.empty((5, len(Y.names), len(X.names)))
+    for batch in batches(len(X.names), len(folds), at_least=8):
+        columns = np.ascontiguousarray(X.values[:, batch])
+        scaled, present = standardise(columns), ~np.isnan(columns)
+        for target, y in enumerate(Y.values.T[:, :, None]):
+            sums = _fold_sums(scaled, standardise(y), present & ~np.isnan(y), folds)
+            tests[:, target, batch] = _test(sums, grouped, alpha)
+    tested = np.isfinite(tests[1]) & (tests[0] >= 3)
+    rows, r, p, error, robust = tests[:, tested]
+    q = false_discovery_control(p)
+    targets, descriptors = np.nonzero(tested)
+    names = np.array(Y.names, dtype=object)[targets], np.array(X.names, dtype=object)[descriptors]
+    fields = (*names, rows.astype(int), r, p, q, error, robust > 0, (robust > 0) & (q <= alpha))
+    return tuple(map(Association, *(field.tolist() for field in fields)))
+
+
+def _fold_sums(x: np.ndarray, y: np.ndarray, shared: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    by_fold = summing(folds, folds.max() + 1)
+    x, y = x * shared, y * shared
+    return np.array([by_fold @ part for part in (shared, x, y, x * x, y * y, x * y)])
+
+
+def _test(sums: np.ndarray, grouped: bool, alpha: float) -> tuple[np.ndarray, ...]:
+    totals = sums.sum(1)
+    rows, r = totals[0], pearson(*totals)
+    used = sums[0] > 0
+    count = used.sum(0)
+    z = _fisher(r)
+    pseudo = np.where(used, count * z - (count - 1) * _fisher(pearson(*(totals[:, None] - sums))), 0)
+    mean = ratio(pseudo.sum(0), count)
+    error = np.sqrt(ratio(((pseudo - mean) ** 2 * used).sum(0), count * (count - 1), np.nan))
+    robust = np.abs(mean) > stdtrit(count - 1, 1 - alpha / 2) * error + NEGLIGIBLE
+    if grouped:  # the rows are not independent, so only the spread between groups measures the error
+        p = 2 * stdtr(count - 1, -np.abs(z) / np.maximum(error, NEGLIGIBLE))
+    else:
+        p = betainc((rows - 2) / 2, 0.5, 1 - r**2)
+    return rows, r, np.nan_to_num(p, nan=1.0), error, robust
+
+
+def _fisher(r: np.ndarray) -> np.ndarray:
+    return np.arctanh(r.clip(NEGLIGIBLE - 1, 1 - NEGLIGIBLE))
