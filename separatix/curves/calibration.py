@@ -7,6 +7,7 @@ from separatix.curves.measures import band, grid
 from separatix.curves.series import RANK_SLACK, Ranking, Series
 
 _BINS = 10
+_PERCENTS = grid(0.01)
 
 
 def binned(series: Series) -> dict[str, np.ndarray]:
@@ -26,9 +27,9 @@ def binned(series: Series) -> dict[str, np.ndarray]:
     return columns if lower is None or upper is None else columns | {"y_lower": lower, "y_upper": upper}
 
 
-def smooth(series: Series) -> dict[str, np.ndarray]:
-    """Return the smoothed risk ``y`` at ``x`` = 0, 0.01, ..., 1."""
-    x, ranking, follow_up = grid(0.01), series.ranking, series.population.follow_up
+def smooth(series: Series, x: np.ndarray = _PERCENTS) -> dict[str, np.ndarray]:
+    """Return the smoothed risk ``y`` at each probability ``x``."""
+    ranking, follow_up = series.ranking, series.population.follow_up
     if follow_up is None:
         return {"x": x, "y": lowess(ranking, series.population.events, x)}
     total = ranking.ranks[-1]

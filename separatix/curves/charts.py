@@ -76,16 +76,28 @@ def _lines(series: Series, kind: str, steps: np.ndarray, legend: Legend) -> list
     x_column, y_column = KINDS[kind].columns
     if x_column == "chosen_cutoff":
         y = series.cells(series.threshold_cutoffs(steps)).benefits(steps)[y_column]
-        return [legend.line(series, "curve", (steps, y[0], *band(y)))]
+        lower, upper = band(y)
+        return [legend.line(series, "curve", (steps, y[0], lower, upper))]
     rates = series.cells(_ranking_cutoffs(series, steps)).rates()
-    return [legend.line(series, "curve", _traced(rates[x_column], rates[y_column]))]
+    x, y = rates[x_column], rates[y_column]
+    # Precision and lift are undefined while nobody is positive; they start level with the first rows.
+    y[:, 0] = np.where(np.isnan(y[:, 0]), y[:, 1], y[:, 0])
+    if kind == "precision_recall":
+        x, y = _stepped(x, y)
+    return [legend.line(series, "curve", _traced(x, y))]
+
+
+def _stepped(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cross wide gaps in recall, which ties leave, by a step: a straight line overstates precision."""
+    after = np.flatnonzero(np.diff(x[0]) > 0.02) + 1
+    return np.insert(x, after, x[:, after - 1], axis=1), np.insert(y, after, y[:, after], axis=1)
 
 
 def _calibration_lines(series: Series, legend: Legend) -> list[Line]:
-    bins, smooth = calibration.binned(series), calibration.smooth(series)
+    bins, (lowest, highest) = calibration.binned(series), series.ranking.probs[[0, -1]]
     # Beyond the data the smooth curve is flat and says nothing, so it is not drawn.
-    x = np.unique(smooth["x"].clip(*series.ranking.probs[[0, -1]]))
-    curve = legend.line(series, "curve", (x, np.interp(x, smooth["x"], smooth["y"]), None, None))
+    x = np.unique(np.linspace(lowest, highest, 101))
+    curve = legend.line(series, "curve", (x, calibration.smooth(series, x)["y"], None, None))
     points = (bins["x"], bins["y"], bins.get("y_lower"), bins.get("y_upper"))
     return [legend.line(series, "bins", points), curve]
 
@@ -105,8 +117,6 @@ def _ranking_cutoffs(series: Series, steps: np.ndarray) -> np.ndarray:
 
 def _traced(x: np.ndarray, y: np.ndarray) -> Points:
     """Return a curve whose x varies between resamples, with the band of their heights at the data's x."""
-    defined = np.isfinite(x[0] + y[0])
-    x, y = x[:, defined], y[:, defined]
     heights = np.array([np.interp(x[0], *resample) for resample in zip(x, y, strict=True)])
     # At x = 0 or 1 every resample runs vertically, and has its own height at each cutoff.
     return x[0], y[0], *band(np.where(x == x[0], y, heights))
@@ -121,11 +131,15 @@ def _defined(points: Points) -> Points:
 def _ranges(
     kind: str, series: Sequence[Series], lines: list[Line], by: float
 ) -> tuple[tuple[float, float], tuple[float, float]]:
-    top = max(float((line.y if line.upper is None else line.upper).max(initial=0)) for line in lines)
+    owned = [line for line in lines if line.population is not None]
+    top = max(float((line.y if line.upper is None else line.upper).max(initial=0)) for line in owned)
+    highest = max(max(float(each.probs.max()), each.population.prevalence) for each in series)
+    if kind == "calibration":
+        both = (0.0, min(1.0, 1.1 * max(top, highest)))
+        return both, both
     if kind == "lift":
         return (0.0, 1.0), (0.0, top)
     if KINDS[kind].columns[0] != "chosen_cutoff":
         return (0.0, 1.0), (0.0, 1.0)
     # Past the highest probability every model treats nobody, and far below zero nothing is a choice.
-    highest = max(max(float(each.probs.max()), each.population.prevalence) for each in series)
-    return (0.0, min(1.0, 1.1 * highest + 2 * by)), (-0.2 * top, top)
+    return (0.0, min(1.0, 1.1 * highest + 2 * by)), (-0.2 * top, top or 1.0)

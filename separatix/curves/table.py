@@ -15,6 +15,7 @@ from separatix.curves.measures import band, grid
 from separatix.curves.series import Series
 from separatix.display.curve_chart import Chart
 from separatix.display.curve_table import table_html
+from separatix.display.table import Table
 from separatix.metrics.ranking import area_under_roc, average_precision
 
 if TYPE_CHECKING:
@@ -42,17 +43,17 @@ class PerformanceTable(dict[str, np.ndarray]):
         self._parts = [_columns(each, grid(by), stratified_by) for each in series]
         super().__init__(self._stack(self._parts))
 
-    def _stack(self, parts: list[Columns]) -> Columns:
+    def _stack(self, parts: list[Columns]) -> Table:
         sizes = [len(next(iter(part.values()))) for part in parts]
         owners = [_identity(each) for each in self._series]
         identity = {key: np.repeat([owner[key] for owner in owners], sizes) for key in owners[0]}
-        return identity | {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+        return Table(identity | {key: np.concatenate([part[key] for part in parts]) for key in parts[0]})
 
     @cached_property
     def _summaries(self) -> list[Columns]:
         return [_summary(each) for each in self._series]
 
-    def summary(self) -> Columns:
+    def summary(self) -> Table:
         """Return a row per series: ``n``, ``prevalence``, ``roc_auc`` and ``average_precision``.
 
         The areas are exact, over all distinct probabilities. At a horizon ``prevalence`` is the estimated
@@ -60,7 +61,7 @@ class PerformanceTable(dict[str, np.ndarray]):
         """
         return self._stack(self._summaries)
 
-    def calibration(self, method: str = "binned") -> Columns:
+    def calibration(self, method: str = "binned") -> Table:
         """Return the observed risk ``y`` against the predicted ``x``, as columns.
 
         Parameters

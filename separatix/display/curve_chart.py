@@ -29,9 +29,10 @@ class Line:
     color: int | None = None
     dash: int = 0
 
-    def to_dict(self, max_points: int) -> dict[str, Any]:
-        """Return the line as JSON-ready values, thinned evenly to ``max_points`` with both ends kept."""
-        kept = np.linspace(0, len(self.x) - 1, min(max_points, len(self.x))).round().astype(int)
+    def to_dict(self, max_points: int, x_max: float) -> dict[str, Any]:
+        """Return the line to just past ``x_max`` as JSON-ready values, thinned evenly with both ends kept."""
+        size = min(len(self.x), int((self.x <= x_max).sum()) + 1)
+        kept = np.linspace(0, size - 1, min(max_points, size)).round().astype(int)
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {
             key: [float(f"{number:.4g}") for number in value[kept]]
@@ -64,5 +65,5 @@ class Chart:
             **vars(self),
             "x_range": list(self.x_range),
             "y_range": list(self.y_range),
-            "lines": [line.to_dict(max_points) for line in self.lines],
+            "lines": [line.to_dict(max_points, self.x_range[1]) for line in self.lines],
         }

@@ -36,8 +36,10 @@ def _draw_line(line: Line, ax: Any, bands: bool) -> Any:
 
 def _stroke(line: Line) -> dict[str, Any]:
     if line.role == "reference":
-        owned = line.population is not None
-        return {"linestyle": ":" if owned else "-", "linewidth": 1.4 if owned else 0.8, "zorder": 1.5}
+        if line.population is None:
+            return {"linewidth": 0.8, "zorder": 1.5}
+        # Staggered dots keep populations of equal prevalence from hiding each other.
+        return {"linestyle": (1.3 * (line.color or 0), (1, 2)), "linewidth": 1.5, "zorder": 1.5}
     # Past the palette's end, colours come round again with another dash.
     dash = line.dash + (line.color or 0) // len(PALETTE)
     if line.role == "bins":

@@ -21,7 +21,7 @@ _STYLE = """<style>
 .separatix-curves{font:13px/1.4 system-ui,sans-serif}
 .separatix-curves summary{cursor:pointer;padding:.4em 0}
 .separatix-curves details>div{max-height:26em;overflow:auto;width:fit-content;max-width:100%}
-.separatix-curves table{border-collapse:collapse;font-variant-numeric:tabular-nums}
+.separatix-curves table{font:inherit;border-collapse:collapse;font-variant-numeric:tabular-nums}
 .separatix-curves :is(th,td){padding:.2em .7em;text-align:right;white-space:nowrap}
 .separatix-curves thead th{position:sticky;top:0;background:#e8ebef;color:#111}
 .separatix-curves tbody tr:nth-child(even){background:#8881}
@@ -59,7 +59,8 @@ def _cell(columns: Columns, name: str, row: int, spec: str) -> str:
     if np.isnan(columns[name][row]):
         return "<td>&ndash;</td>"
     band = ""
-    if f"{name}_lower" in columns:
+    # A band of no width means that one class is absent, not that the value is certain.
+    if f"{name}_lower" in columns and columns[f"{name}_lower"][row] < columns[f"{name}_upper"][row]:
         lower, upper = columns[f"{name}_lower"][row], columns[f"{name}_upper"][row]
         band = f"<small>{lower:z{spec}} to {upper:z{spec}}</small>"
     return f"<td>{columns[name][row]:z{spec}}{band}</td>"
