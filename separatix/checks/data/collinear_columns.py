@@ -1,0 +1,95 @@
+"""Columns that repeat what other columns say."""
+
+import numpy as np
+
+from separatix.checks.base import Observation, check, listed
+from separatix.checks.data.neighbours import standardised
+from separatix.checks.data.sample import Sample
+
+_MIN_CORRELATION = 0.99
+_WORTH_A_LOOK = 0.85  # few rows, and missing cells, blur a correlation
+_MIN_INFLATION = 1e4  # the others explain 99.99% of the column
+_MIN_ROWS = 20
+_MAX_COLUMNS, _MAX_CONFIRMED, _MAX_COMBINED = 1000, 60, 100
+_CONFIRM_ROWS = 1000
+
+
+@check(
+    "collinear_columns",
+    "Some columns repeat others",
+    "tip",
+    "Keep one of each set. Predictions barely change, but coefficients and importances become readable.",
+)
+def collinear_columns(sample: Sample) -> Observation | None:
+    if len(sample.screen_rows) < _MIN_ROWS:
+        return None
+    numeric = np.flatnonzero([column not in sample.categories for column in sample.columns.tolist()])[
+        :_MAX_COLUMNS
+    ]
+    columns, screen = sample.columns[numeric], sample.screen[numeric]
+    if len(columns) < 2:
+        return None
+    return _pairs(sample, columns, screen) or _combination(sample, columns, screen)
+
+
+def _pairs(sample: Sample, columns: np.ndarray, screen: np.ndarray) -> Observation | None:
+    closest = _correlations(screen).max(1) * (np.count_nonzero(screen, axis=1) > 2)
+    best = np.argsort(-closest, kind="stable")[:_MAX_CONFIRMED]
+    columns = np.sort(columns[best[closest[best] > _WORTH_A_LOOK]])
+    if len(columns) < 2:
+        return None
+    values = sample.values(columns, sample.rows[:_CONFIRM_ROWS])
+    strength, gappy = np.tril(_correlations(values)), np.isnan(values).any(1)
+    filled = np.count_nonzero(values, axis=1) >= _MIN_ROWS / 2  # two rare flags agree by chance
+    pairs = []
+    for j, i in enumerate(strength.argmax(1).tolist()):
+        if strength[j, i] > _WORTH_A_LOOK and filled[i] and filled[j]:
+            exact = _correlation(values[[i, j]]) if gappy[i] or gappy[j] else min(1.0, float(strength[j, i]))
+            pairs.append((sample.name(columns[i]), sample.name(columns[j]), exact))
+    pairs = [pair for pair in pairs if pair[2] >= _MIN_CORRELATION and pair[0] != pair[1]]
+    pairs.sort(key=lambda pair: -pair[2])
+    if not pairs:
+        return None
+    first, second, correlation = pairs[0]
+    more = f" Others that repeat a column: {listed([pair[1] for pair in pairs[1:]])}." * (len(pairs) > 1)
+    names = list(dict.fromkeys(name for pair in pairs for name in pair[:2]))
+    return Observation(
+        f"{second!r} repeats {first!r} (|r| = {correlation:.3f}).{more}", {"pairs": pairs}, names
+    )
+
+
+def _correlations(values: np.ndarray) -> np.ndarray:
+    unit = standardised(values).astype(np.float32)
+    strength = unit @ unit.T
+    np.fill_diagonal(strength, 0)
+    return np.abs(strength, out=strength)
+
+
+def _correlation(pair: np.ndarray) -> float:
+    """Return |r| on the rows that have both, or 0 if it would rest on a few rows."""
+    pair = pair[:, ~np.isnan(pair).any(0)]
+    if np.count_nonzero(pair, axis=1).min() < _MIN_ROWS / 2:
+        return 0.0
+    first, second = standardised(pair)
+    return min(1.0, abs(float(first @ second)))
+
+
+def _combination(sample: Sample, columns: np.ndarray, screen: np.ndarray) -> Observation | None:
+    """Find totals and their parts. Flags are left out, since indicators add up to one by design."""
+    measured = ((screen != 0) & (screen != 1) & ~np.isnan(screen)).sum(1) >= _MIN_ROWS / 2
+    columns = columns[measured]
+    if not 3 <= len(columns) <= _MAX_COMBINED:
+        return None
+    values = sample.values(columns, sample.rows[: max(_MIN_ROWS * 10, 4 * len(columns))])
+    values = values[:, ~np.isnan(values).any(0)]
+    if values.shape[1] < _MIN_ROWS + 2 * len(columns):
+        return None
+    unit = standardised(values)
+    inflation = np.diag(np.linalg.inv(unit @ unit.T + 1e-9 * np.eye(len(unit)))) * unit.any(1)
+    names = list(
+        dict.fromkeys(sample.name(column) for column in columns[inflation >= _MIN_INFLATION].tolist())
+    )
+    if len(names) < 2:
+        return None
+    message = f"Each of these is a weighted sum of other columns: {listed(names)}."
+    return Observation(message, {"variance_inflation": inflation.max()}, names)

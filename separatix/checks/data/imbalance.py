@@ -1,0 +1,47 @@
+"""Classes or labels of very different frequency."""
+
+import numpy as np
+
+from separatix.checks.base import CheckNotApplicable, Observation, check, listed
+from separatix.checks.data.sample import Sample
+from separatix.data.cohort import Cohort
+
+_MIN_RATIO = 4
+_MIN_LABEL_SHARE = 0.05
+
+
+@check(
+    "imbalance",
+    "The classes are imbalanced",
+    "tip",
+    "Judge by balanced accuracy, macro F1 or average precision, not accuracy, and tune the threshold.",
+)
+def imbalance(sample: Sample) -> Observation | None:
+    cohort, target = sample.cohort, sample.cohort.target
+    if target.kind == "regression":
+        raise CheckNotApplicable("The target is a quantity.")
+    if target.kind == "multilabel":
+        return _of_labels(cohort)
+    totals = np.bincount(target.values, cohort.weights)
+    present = np.flatnonzero(totals)
+    low, high = present[totals[present].argmin()], totals.argmax()
+    if totals[high] < _MIN_RATIO * totals[low]:
+        return None
+    shares = totals / totals.sum()
+    return Observation(
+        f"Class {str(target.names[high])!r} has {shares[high]:.1%} of the data and class "
+        f"{str(target.names[low])!r} has {100 * shares[low]:.3g}%.",
+        {"largest_share": shares[high], "smallest_share": shares[low], "ratio": shares[high] / shares[low]},
+    )
+
+
+def _of_labels(cohort: Cohort) -> Observation | None:
+    shares = np.einsum("i,ij->j", cohort.weights, cohort.target.values) / cohort.weights.sum()
+    shares = np.minimum(shares, 1 - shares)
+    names = cohort.target.names[shares < _MIN_LABEL_SHARE]
+    if not len(names):
+        return None
+    return Observation(
+        f"Labels that are the same in over {1 - _MIN_LABEL_SHARE:.0%} of the data: {listed(names.tolist())}.",
+        {"n_labels": len(names), "smallest_share": shares.min()},
+    )
