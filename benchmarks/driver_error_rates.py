@@ -18,6 +18,14 @@ def rows(n, columns, draw="normal"):
     return make
 
 
+def near_copies(rng):
+    return (
+        rng.normal(size=(60, 2)).repeat(2, axis=1) + 0.05 * rng.normal(size=(60, 4)),
+        rng.normal(size=60),
+        None,
+    )
+
+
 def grouped(sizes, x_within=1.0, y_within=1.0, draw="normal"):
     """Each value is its group's effect plus a share of the row's own."""
 
@@ -37,6 +45,7 @@ DESIGNS = {
     "200 x 1": rows(200, 1),
     "200 x 50": rows(200, 50),
     "60 x 6, skewed": rows(60, 6, "lognormal"),
+    "60 x 4, two pairs of near copies": near_copies,
     "1,500 x 6 (k-fold)": rows(1500, 6),
     "20 groups of 10": grouped([10] * 20),
     "20 groups of 1 to 20": grouped(UNEQUAL),
