@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Real
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -32,7 +33,7 @@ def check_cells(cells: list, where: str) -> set[type]:
     for kind in types:
         if not issubclass(kind, readable) and kind.__name__ not in ("UUID", "Period", "Interval"):
             try:
-                float(next(cell for cell in cells if type(cell) is kind))
+                float(cells[list(map(type, cells)).index(kind)])
             except TypeError as error:
                 raise TypeError(
                     f"{error}. {where} must hold one number, text or date in each cell: unpack or drop it."
@@ -41,8 +42,9 @@ def check_cells(cells: list, where: str) -> set[type]:
 
 
 def spell(cells: Iterable) -> list[str]:
-    """Return cells as text without stray spaces. A missing cell is the empty string."""
-    return [" ".join((cell if type(cell) is str else _spell(cell)).split()) for cell in cells]
+    """Return cells as text in one Unicode form, without stray spaces. A missing cell is the empty string."""
+    texts = (cell if type(cell) is str else _spell(cell) for cell in cells)
+    return [" ".join(normalize("NFKC", text).split()) for text in texts]
 
 
 def _spell(cell: Any) -> str:

@@ -43,6 +43,14 @@ class Strings:
         """Return the number of rows that hold each distinct value."""
         return np.roll(np.bincount(self.codes + 1, minlength=len(self.distinct)), -1)
 
+    def levels(self) -> tuple[list[str], list[str], np.ndarray]:
+        """Merge values that differ in case: sorted keys ("" first), their commonest spellings, row codes."""
+        folded = [text.casefold() for text in self.distinct]
+        label = {folded[i]: self.distinct[i] for i in np.argsort(self.counts(), kind="stable").tolist()}
+        keys = sorted(label)
+        position = dict(zip(keys, range(len(keys)), strict=True))
+        return keys, [label[key] for key in keys], np.array([position[key] for key in folded])[self.codes]
+
 
 Column = Numbers | Dates | Strings
 

@@ -78,7 +78,7 @@ def as_array(values: Any) -> tuple[np.ndarray, list[str] | None, np.ndarray]:
     array, missing = _from_array(_plain(values))
     if np.ma.isMaskedArray(values):
         missing = missing | np.ma.getmaskarray(values)
-    return array, None, missing.any(axis=tuple(range(1, array.ndim))) if array.ndim > 1 else missing
+    return array, None, np.asarray(missing.any(axis=tuple(range(1, array.ndim))))
 
 
 def _plain(values: Any) -> np.ndarray:

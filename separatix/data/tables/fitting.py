@@ -79,7 +79,7 @@ def _fit_dates(column: Dates, tolerant: bool) -> Fitted:
 
 
 def _fit_strings(column: Strings) -> Fitted:
-    keys, labels, codes = _levels(column)
+    keys, labels, codes = column.levels()
     counts = np.bincount(codes, minlength=len(keys))
     n_levels, n_present = len(keys) - 1, len(codes) - counts[0]
     if n_levels == 0:
@@ -92,16 +92,6 @@ def _fit_strings(column: Strings) -> Fitted:
     return replace(fitted or _fit_category(keys, labels, codes, counts), codes=codes - 1)
 
 
-def _levels(column: Strings) -> tuple[list[str], list[str], np.ndarray]:
-    """Merge spellings that differ in case: sorted keys ("" first), their commonest spellings, row codes."""
-    folded = [text.casefold() for text in column.distinct]
-    label = {folded[i]: column.distinct[i] for i in np.argsort(column.counts(), kind="stable").tolist()}
-    keys = sorted(label)
-    position = dict(zip(keys, range(len(keys)), strict=True))
-    label[""] = "(missing)"
-    return keys, [label[key] for key in keys], np.array([position[key] for key in folded])[column.codes]
-
-
 def _fit_category(keys: list[str], labels: list[str], codes: np.ndarray, counts: np.ndarray) -> Fitted:
     seen = np.flatnonzero(counts)
     kept = _common_levels(counts) if len(seen) > 2 else seen[seen > 0][:1]  # one feature tells two apart
@@ -109,7 +99,7 @@ def _fit_category(keys: list[str], labels: list[str], codes: np.ndarray, counts:
         return _IDENTIFIER
     n_rare = len(seen) - len(kept) if len(seen) > 2 else 0
     rest = len(kept) if n_rare else -1
-    names = [labels[level] for level in kept] + ["(rare)"] * bool(n_rare)
+    names = [labels[level] or "(missing)" for level in kept] + ["(rare)"] * bool(n_rare)
     encoding = CategoryEncoding(tuple(names), {keys[level]: i for i, level in enumerate(kept)}, rest)
     positions = np.full(len(keys), rest)
     positions[kept] = np.arange(len(kept))

@@ -9,10 +9,10 @@ import numpy as np
 
 from separatix.data.tables.columns import Dates, Numbers, Strings
 
-# Among numbers or dates these mean "missing". Among words, "None" may well be a level.
-GAPS = frozenset(
-    ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", "-", "."]
-)
+_SHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+NULLS = frozenset({"", "na", "n/a", "n.a.", "<na>", "nan", "null", "\\n", "?", *_SHEET_ERRORS})
+# Among numbers or dates these mean "missing" too. Among words, "None" may well be a level.
+GAPS = NULLS | {"none", "nat", "-", "--", "—", ".", "missing"}
 MIN_SHARE = 0.9  # of a column's cells and of its distinct values, for the rest to count as typing slips
 _PROBED = 40  # distinct values tried before the whole column is
 
@@ -25,7 +25,7 @@ _UNITS = "$€£¥% "
 
 def _number_parser(decimal: str, thousands: str) -> Callable[[str], float]:
     # A leading zero or more digits than a float holds make a code, not a quantity.
-    whole = rf"0|[1-9]\d{{0,16}}|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+"
+    whole = rf"0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+"
     digits = rf"(?:{whole})(?:[{decimal}]\d*)?|\d*[{decimal}]\d+"
     pattern = re.compile(rf"[+-]?[$€£¥]?(?:(?:{digits})(?:e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
     plain = str.maketrans({decimal: ".", **dict.fromkeys(f"{thousands}'’{_UNITS}")})
@@ -34,6 +34,8 @@ def _number_parser(decimal: str, thousands: str) -> Callable[[str], float]:
         text = text.strip(_UNITS).replace("−", "-")
         if text[:1] == "(" and text[-1:] == ")":  # as accountants write a negative amount
             text = "-" + text[1:-1].strip(_UNITS)
+        elif text[-1:] == "-":
+            text = "-" + text[:-1]
         return float(text.translate(plain)) if pattern.fullmatch(text) else np.nan
 
     return parse

@@ -1,0 +1,45 @@
+"""Find the table among a sheet's titles, units, totals and footers. Rows are lists of text."""
+
+import re
+
+from separatix.data.files.names import key
+from separatix.data.tables.spellings import GAPS
+
+HEAD_ROWS, TAIL_ROWS = 60, 6
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,e+-]*")
+
+
+def find_header(head: list[list[str]], targets: list[str]) -> int:
+    """Return the first row that is about as full as any, among those that name the targets if some do."""
+    wanted = set(map(key, targets))
+    naming = [i for i, row in enumerate(head) if wanted <= set(map(key, row))]
+    filled = {i: _filled(head[i]) for i in naming or range(len(head))}
+    most = max(filled.values())
+    return next(i for i, count in filled.items() if count >= max(0.6 * most, min(2, most)))
+
+
+def is_units_row(body: list[list[str]]) -> bool:
+    """Tell whether the first row has no numbers, words above numbers, and nothing that recurs below."""
+    if len(body) < 4 or any(map(_NUMBER.fullmatch, body[0])):
+        return False
+    cells = [(top, rest) for top, *rest in zip(*body, strict=True) if top.lower() not in GAPS]
+    if any(top in rest for top, rest in cells):
+        return False
+    return any(sum(map(bool, map(_NUMBER.fullmatch, rest))) > 0.8 * len(rest) for _, rest in cells)
+
+
+def count_footer(last_first: list[list[str]], body: list[list[str]]) -> int:
+    """Count the closing rows that are totals, or a lone remark under a table of three columns or more."""
+    above = body[: len(body) // 2]
+    for count, row in enumerate(last_first):
+        j, label = next(((j, cell) for j, cell in enumerate(row) if cell), (0, ""))
+        remark = _filled(row) == 1 and any(_filled(other) > 2 for other in above)
+        if not (remark or _TOTAL.fullmatch(label)) or any(other[j] == label for other in above):
+            return count
+    return 0  # so many such rows are data
+
+
+def _filled(row: list[str]) -> int:
+    return sum(map(bool, row))
