@@ -26,6 +26,14 @@ class Columns:
     def name(self, column: int) -> str:
         return f"x{column}" if self.encoder is None else str(self.names[column])
 
+    def sources(self, columns: tuple[int, ...]) -> tuple[int, ...]:
+        """Return the caller's own columns that these came from."""
+        return (
+            columns
+            if self.encoder is None
+            else tuple(np.unique(self.encoder.sources_[list(columns)]).tolist())
+        )
+
     def transform(self, X: Any) -> Matrix:
         return as_numbers(X if self.encoder is None else self.encoder.transform(X))
 

@@ -31,16 +31,20 @@ class Inputs:
 
 
 def check_inputs(
-    X: Any, y: Any, sample_weight: Any, groups: Any, target_mode: str, raw: bool = False
+    X: Any, y: Any, sample_weight: Any, groups: Any, target_mode: str, raw: bool = False, strict: bool = True
 ) -> Inputs:
-    """Validate and encode. With ``raw``, X is whatever the caller's own estimator takes."""
+    """Validate and encode.
+
+    With ``raw``, X is whatever the caller's own estimator takes. Without ``strict``, as for a few test rows,
+    nearly every row may have a class of its own.
+    """
     X = check_features(X, raw)
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     values, names, missing = as_array(y)
     _check_length("y", values, X)
     if values.ndim == 2 and values.shape[1] == 1:
-        values = column_or_1d(values, warn=target_mode != "auto" and names is None)
+        values = column_or_1d(values, warn=target_mode == "classification" and names is None)
     weights = _check_weights(sample_weight, X)
     usable = ~missing if weights is None else ~missing & (weights > 0)
     if not usable.any():
@@ -53,6 +57,11 @@ def check_inputs(
             ("classification", "it is categorical") if categorical else infer_mode(present)
         )
     target = _spread(_encode(present, names, target_mode), usable)
+    if strict and target.kind == "singlelabel" and mostly_unique(len(target.names), len(present)):
+        raise ValueError(
+            f"y has {len(target.names):,} distinct values in {len(present):,} rows, too many for classes. "
+            'Pass target_mode="regression" if it is a quantity.'
+        )
     return Inputs(X, target, weights, _check_groups(groups, X), usable, int(missing.sum()), inferred)
 
 
@@ -154,11 +163,6 @@ def _encode_classes(y: np.ndarray) -> Target:
     classes, codes = factorize(y, "y")
     if y.dtype.kind == "f" and (classes != np.round(classes)).any():
         raise ValueError('Unknown label type: y is continuous. Pass target_mode="regression" to predict it.')
-    if mostly_unique(len(classes), len(y)):
-        raise ValueError(
-            f"y has {len(classes):,} distinct values in {len(y):,} rows, too many for classes. "
-            'Pass target_mode="regression" if it is a quantity.'
-        )
     return Target("singlelabel", codes, classes)
 
 

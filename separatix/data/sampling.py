@@ -4,6 +4,8 @@ This is priority sampling (Duffield, Lund and Thorup): rare rows are drawn more 
 down to match, so that scores and probabilities still describe the whole data.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from separatix.data.inputs import Inputs
@@ -63,3 +65,26 @@ def _draw_groups(
     bar = keys[order[np.searchsorted(np.cumsum(sizes[order]), cap, side="right")]]
     rows = np.flatnonzero((keys > bar)[groups] & (priority > 0))
     return rows, np.minimum(1, of_group[groups[rows]] / bar)
+
+
+def deal_batches(inputs: Inputs, size: int, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the usable rows in batches that each stand for the whole data, with their weights.
+
+    A row of a class too rare to share out goes into every batch, at a fraction of its weight.
+    """
+    rows = np.flatnonzero(inputs.usable)
+    count = -(-len(rows) // size)
+    if count == 1:
+        yield rows, inputs.weights_of(rows)
+        return
+    rare = _priority(inputs.target, size)[rows] > 10
+    common, shared = rows[~rare], rows[rare]
+    if len(shared) > size:
+        common, shared = rows, rows[:0]
+    # Each run of consecutive rows gives one to every batch, in a random rotation, so no period in the file matters.
+    starts = np.arange(0, len(common), count)
+    turns = np.random.default_rng(seed).integers(count, size=len(starts))
+    for batch in range(count):
+        places = starts + (turns + batch) % count
+        own = common[places[places < len(common)]]
+        yield np.r_[own, shared], np.r_[inputs.weights_of(own), inputs.weights_of(shared) / count]

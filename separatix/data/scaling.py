@@ -40,6 +40,14 @@ class Scaling:
         rest.data = np.nan_to_num(rest.data / self.sparse_scale[rest.indices])
         return sparse.hstack([sparse.csr_array(block), rest], format="csr", dtype=np.float32)
 
+    def unscale(self, coef: np.ndarray, n_columns: int) -> np.ndarray:
+        """Return a linear model's coefficients for the raw columns, then for the flags."""
+        ends = np.cumsum([len(self.centred), len(self.flagged), len(self.kept_sparse)])
+        centred, flags, rest, _ = np.split(coef, ends, axis=1)
+        raw = np.zeros((len(coef), n_columns))
+        raw[:, self.centred], raw[:, self.kept_sparse] = centred / self.scale, rest / self.sparse_scale
+        return np.hstack([raw, flags])
+
     def _centre(self, X: Matrix) -> np.ndarray:
         raw = take_columns(X, self.centred)
         missing = np.isnan(raw)

@@ -1,0 +1,49 @@
+"""The probes in order of complexity, sized to the data."""
+
+import numpy as np
+
+from separatix.probes.rungs.base import Rung
+from separatix.probes.rungs.dummy import Dummy
+from separatix.probes.rungs.kernel import Kernel
+from separatix.probes.rungs.linear import Linear
+from separatix.probes.rungs.neighbors import Neighbors
+from separatix.probes.rungs.network import Network
+from separatix.probes.rungs.polynomial import Polynomial
+from separatix.probes.rungs.spline import Spline
+from separatix.probes.rungs.trees import Trees
+
+
+def size_ladder(n_rows: int, n_columns: int, n_outputs: int) -> dict[str, Rung]:
+    """Return each probe's rung, with as many terms as this many rows can support."""
+    return {
+        "dummy": Dummy(),
+        "linear": Linear(),
+        "smooth_poly": Polynomial(
+            n_directions=_between(np.sqrt(n_rows / 2.5), 8, 20),
+            degree=3 if n_columns <= 4 else 2,
+            n_screened=_between(n_rows / 20, 8, 96),
+        ),
+        "smooth_spline": Spline(n_fine=_between(n_rows / 80, 4, 16), n_coarse=_between(n_rows / 16, 12, 48)),
+        "knn": Neighbors(n_neighbors=_between(np.sqrt(n_rows) / 3, 3, 10)),
+        "kernel_approx": Kernel(n_landmarks=min(n_rows, _between(np.sqrt(n_rows) * 6, 60, 400))),
+        "trees": Trees(
+            rounds=30,
+            depth=_between(np.log2(n_rows) / 2 - 0.3, 3, 6),
+            rate=0.25,
+            n_bins=32 if n_rows < 2000 else 64,
+            rows_per_tree=5000,
+        ),
+    }
+
+
+def _between(value: float, low: int, high: int) -> int:
+    return int(np.clip(value, low, high))
+
+
+def size_networks() -> dict[str, Rung]:
+    """Return the MLP probes: one and two hidden layers, compact and wide."""
+    return {
+        f"mlp_{layers}_{size}": Network(width=width, depth=depth)
+        for layers, depth in (("one_layer", 1), ("two_layer", 2))
+        for size, width in (("compact", 24), ("wide", 96))
+    }

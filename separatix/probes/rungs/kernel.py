@@ -1,0 +1,82 @@
+"""A linear model on Nyström features of an RBF kernel."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+
+from separatix.data.matrices import Matrix
+from separatix.probes.batch import Batch
+from separatix.probes.rungs.base import Fit, fit_features
+from separatix.probes.solvers.glm import Effort
+from separatix.probes.solvers.neighbors import squared_distances
+from separatix.probes.views import Projection
+
+_JITTER = 1e-3  # landmarks may coincide, and the features are in single precision
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """Two RBF kernels added: one as wide as the data, one as narrow as the landmarks allow."""
+
+    n_landmarks: int = 300
+
+    def fit(self, batch: Batch) -> Fit:
+        rng = np.random.default_rng(batch.seed)
+        # Heavy rows are likelier landmarks, so that a rare class has its share.
+        chosen = np.argsort(rng.exponential(size=len(batch.weights)) / np.sqrt(batch.weights))[
+            : self.n_landmarks
+        ]
+        features = fit_nystrom(batch.projection, _tame(batch.points[chosen]))
+        return fit_features(features, np.ones(1), batch, Effort())
+
+
+def _tame(points: np.ndarray) -> np.ndarray:
+    return points
+
+
+@dataclass(frozen=True)
+class Nystrom:
+    """Features whose inner products approximate the kernel (Williams and Seeger, 2001)."""
+
+    projection: Projection
+    landmarks: np.ndarray
+    gammas: tuple[float, ...]
+    whitener: np.ndarray
+
+    def __call__(self, X: Matrix) -> np.ndarray:
+        return (
+            _kernel(squared_distances(_tame(self.projection(X)), self.landmarks), self.gammas) @ self.whitener
+        )
+
+
+def fit_nystrom(
+    projection: Projection, landmarks: np.ndarray, gammas: tuple[float, ...] | None = None
+) -> Nystrom:
+    distances = squared_distances(landmarks.astype(float), landmarks.astype(float))
+    gammas = gammas or _bandwidths(distances)
+    root = cholesky(_kernel(distances, gammas) + _JITTER * np.eye(len(landmarks)), check_finite=False)
+    whitener = solve_triangular(root, np.eye(len(root)), check_finite=False)
+    return Nystrom(projection, landmarks, gammas, whitener.astype(np.float32))
+
+
+def _bandwidths(distances: np.ndarray) -> tuple[float, float]:
+    apart = np.sort(np.where(distances > 1e-9, distances, np.inf)[:64], axis=1)
+    if not np.isfinite(apart[:, 0]).all():
+        return 1.0, 1.0
+    counts = np.isfinite(apart).sum(1)
+    typical, near = (
+        np.median(apart[np.arange(len(apart)), at]) for at in (counts // 2, np.minimum(counts - 1, 4))
+    )
+    return float(0.5 / typical), float(_NARROW / near)
+
+
+_NARROW = 0.5
+
+
+def _kernel(distances: np.ndarray, gammas: tuple[float, ...]) -> np.ndarray:
+    total = np.zeros_like(distances)
+    for gamma in gammas:
+        exponent = np.maximum(distances * -gamma, -30)  # lower only makes slow, denormal numbers
+        total += np.exp(exponent, out=exponent)
+    return total

@@ -1,0 +1,67 @@
+"""A weighted vote of the nearest rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from separatix.data.matrices import Matrix
+from separatix.probes.batch import Batch
+from separatix.probes.rungs.base import Fit
+from separatix.probes.solvers.neighbors import nearest
+from separatix.probes.views import Projection
+
+
+@dataclass(frozen=True)
+class Neighbors:
+    """Votes count by the inverse squared distance. A fold with too few rows uses all of them."""
+
+    n_neighbors: int = 10
+
+    def fit(self, batch: Batch) -> Fit:
+        memories = (
+            Memory(
+                batch.projection,
+                self.n_neighbors,
+                [(batch.points[rows], batch.Y.T[rows], batch.weights[rows])],
+            )
+            for rows in batch.train
+        )
+        fits = [
+            (memory if not at else None, memory.vote(batch.points[test]))
+            for at, (memory, test) in enumerate(zip(memories, batch.tests, strict=True))
+        ]
+        return fits[0][0], [votes for _, votes in fits]
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Training rows, as blocks of points, targets and weights."""
+
+    projection: Projection
+    n_neighbors: int
+    blocks: list[tuple[np.ndarray, np.ndarray, np.ndarray]]
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        return self.vote(self.projection(X.astype(float)))
+
+    def absorb(self, batch: Batch, share: float) -> "Memory":
+        return replace(self, blocks=[*self.blocks, (self.projection(batch.X), batch.Y.T, batch.weights)])
+
+    def vote(self, queries: np.ndarray) -> np.ndarray:
+        if not len(queries):
+            return np.zeros((0, self.blocks[0][1].shape[1]))
+        found = None
+        for points, targets, weights in self.blocks:
+            at, distances = nearest(
+                queries, points.astype(queries.dtype, copy=False), min(self.n_neighbors, len(points))
+            )
+            more = (distances, targets[at], weights[at])
+            found = more if found is None else self._nearest_of(found, more)
+        distances, targets, weights = found
+        votes = weights / (distances + 1e-5)
+        return (votes[:, None] @ targets)[:, 0] / votes.sum(1, keepdims=True)
+
+    def _nearest_of(self, *candidates: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
+        joined = [np.concatenate(parts, axis=1) for parts in zip(*candidates, strict=True)]
+        best = np.argsort(joined[0], axis=1)[:, : self.n_neighbors]
+        return tuple(part[np.arange(len(best))[:, None], best] for part in joined)

@@ -1,0 +1,75 @@
+"""Boosted trees on binned columns."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from separatix.data.matrices import Matrix, spread_rows
+from separatix.probes.batch import Batch
+from separatix.probes.rungs.base import Fit
+from separatix.probes.solvers.boosting import Growth, Tree, boost, leaf_values, slopes
+from separatix.probes.solvers.losses import Loss
+from separatix.probes.views import Pool
+
+
+@dataclass(frozen=True)
+class Trees(Growth):
+    """Gradient boosting, with the columns binned once for all folds."""
+
+    def fit(self, batch: Batch) -> Fit:
+        values = batch.pool(batch.X)
+        edges = [_edges(column, self.n_bins) for column in np.sort(values[spread_rows(len(values), 4000)].T)]
+        growth = replace(self, n_bins=max(map(len, edges)) + 1)
+        rng = np.random.default_rng(batch.seed)
+        weights = batch.train * batch.weights
+        start, trees, raw = boost(
+            _bin(values, edges), batch.Y, weights, batch.pool.allowed, batch.loss, growth, rng
+        )
+        return Ensemble(batch.pool, edges, batch.loss, growth, start[:1], trees), batch.held_out(raw)
+
+
+def _edges(ordered: np.ndarray, n_bins: int) -> np.ndarray:
+    """Cut between values: after every one if they are few, or else at quantiles."""
+    ends = np.flatnonzero(np.diff(ordered))
+    if len(ends) >= n_bins:
+        # Half by rows and half by distinct values, so that a column of mostly zeros keeps its detail.
+        progress = (ends + 1) / len(ordered) + np.arange(len(ends)) / len(ends)
+        ends = ends[
+            np.unique(np.searchsorted(progress, np.linspace(progress[0], progress[-1], n_bins + 1)[1:-1]))
+        ]
+    return (ordered[ends] + ordered[ends + 1]) / 2
+
+
+def _bin(values: np.ndarray, edges: list[np.ndarray]) -> np.ndarray:
+    bins = np.empty(values.shape, dtype=np.uint8)
+    for at, cuts in enumerate(edges):
+        bins[:, at] = np.searchsorted(cuts, values[:, at])
+    return bins
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    pool: Pool
+    edges: list[np.ndarray]
+    loss: Loss
+    growth: Growth
+    start: np.ndarray
+    trees: list[Tree]
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        bins = _bin(self.pool(X), self.edges)
+        raw = sum((tree.values[:, tree.leaves(bins)] for tree in self.trees), self.start.T.astype(float))
+        return self.loss.mean(raw).T
+
+    def absorb(self, batch: Batch, share: float) -> "Ensemble":
+        """Keep the splits, and average in the leaf values that this batch gives them."""
+        bins, trees = _bin(self.pool(batch.X), self.edges), []
+        raw = np.repeat(self.start[:, :, None], len(bins), axis=2)
+        for tree in self.trees:
+            leaves = tree.leaves(bins)
+            values = leaf_values(
+                leaves[None], *slopes(raw, batch.Y, batch.weights[None], self.loss), self.growth
+            )
+            raw += values[:, leaves]
+            trees.append(replace(tree, values=tree.values + share * (values - tree.values)))
+        return replace(self, trees=trees)

@@ -1,0 +1,159 @@
+"""Penalised linear and logistic models, with the penalty chosen inside each training fold."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from separatix.data.matrices import take_columns
+from separatix.probes.solvers.lbfgs import Point, minimize
+from separatix.probes.solvers.losses import Loss, Squared
+from separatix.probes.solvers.moments import Moments
+from separatix.probes.solvers.ridge import Ridge, fit_ridge
+from separatix.probes.solvers.selection import forward_select
+
+_MAX_EIGEN = 800
+_MAX_BASIS_CELLS = 2_000_000
+_ROWS_PER_FEATURE_THAT_NEED_NO_SELECTION = 40
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard to solve. A fixed ``penalty`` turns off both its tuning and the selection of features."""
+
+    max_steps: int = 25
+    tolerance: float = 2e-3
+    penalty: float | None = None
+
+
+def fit_glm(moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
+    """Return coefficients (folds, outputs, features), and the outputs at each fold's mean row.
+
+    ``scale`` is each coefficient's prior size, per fold or for all; zero leaves the feature out.
+    """
+    n_rows, n_features = moments.X.shape
+    scale = np.broadcast_to(scale, (len(moments.train), n_features)).astype(moments.X.dtype)
+    rank = min(n_rows, n_features)
+    if sparse.issparse(moments.X) or rank > _MAX_EIGEN or rank * n_features > _MAX_BASIS_CELLS:
+        return _Descent.on_columns(moments, loss, scale, effort).solve(effort)
+    ridge = _dense_or_sparse_ridge(moments, scale, loss.coupled, effort.penalty)
+    if type(loss) is Squared:
+        return ridge.coef(), moments.target_mean
+    return _Descent.from_ridge(moments, loss, ridge, effort).solve(effort)
+
+
+def _strong_features(moments: Moments, scale: np.ndarray, penalty: float | None) -> np.ndarray:
+    if penalty is not None or moments.size.min() > _ROWS_PER_FEATURE_THAT_NEED_NO_SELECTION * scale.shape[1]:
+        return np.zeros(scale.shape, dtype=bool)
+    return forward_select(moments, scale > 0)
+
+
+def _dense_or_sparse_ridge(moments: Moments, scale: np.ndarray, tied: bool, penalty: float | None) -> Ridge:
+    """Fit all features, and only the strong ones; keep, per fold, whichever has more evidence."""
+    ridge, strong = fit_ridge(moments, scale, tied, penalty), _strong_features(moments, scale, penalty)
+    used = np.flatnonzero(strong.any(0))
+    if not len(used):
+        return ridge
+    few = fit_ridge(
+        replace(moments, X=take_columns(moments.X, used)), strong[:, used].astype(scale.dtype), tied
+    )
+    n_strong = np.maximum(strong.sum(1), 1)
+    cost_of_choosing = n_strong * (1 + np.log(np.maximum(np.count_nonzero(scale, axis=1) / n_strong, 1)))
+    basis = np.zeros((*few.basis.shape[:2], scale.shape[1]), dtype=scale.dtype)
+    basis[:, :, used] = few.basis
+    keep_all = (ridge.evidence > few.evidence - cost_of_choosing) | ~strong.any(1)
+    return ridge.where(keep_all, replace(few, basis=basis))
+
+
+@dataclass(frozen=True)
+class _Descent:
+    """The problem in coordinates (folds, outputs, rank + 1); the last is the output at the mean row."""
+
+    moments: Moments
+    loss: Loss
+    basis: np.ndarray  # eigenvectors (folds, rank, features), or column scales (folds, features)
+    spectrum: np.ndarray
+    start: np.ndarray
+    penalty: np.ndarray  # (folds, outputs)
+
+    @classmethod
+    def from_ridge(cls, moments: Moments, loss: Loss, ridge: Ridge, effort: Effort) -> "_Descent":
+        """Start as discriminant analysis would: least squares, divided by the noise variance."""
+        variance = moments.target_squares / moments.size
+        noise = np.maximum(ridge.noise, 0.2 * variance)
+        # With rare outputs, least squares says much more than the log-odds do.
+        stretch = np.minimum(1 / noise, 3 / np.sqrt(variance))
+        penalty = ridge.penalty * noise if effort.penalty is None else ridge.penalty
+        return cls(moments, loss, ridge.basis, ridge.spectrum, ridge.solution * stretch[:, :, None], penalty)
+
+    @classmethod
+    def on_columns(cls, moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> "_Descent":
+        """Too wide to decompose: work on the columns, and loosen the penalty on those that stand out."""
+        strong = _strong_features(moments, scale, effort.penalty)
+        boost = np.sqrt(np.minimum(scale.shape[1] / np.maximum(strong.sum(1, keepdims=True), 1), 25))
+        scale = np.where(strong, boost * scale, scale).astype(scale.dtype)
+        spectrum = moments.squares * scale**2
+        guess = spectrum.sum(1, keepdims=True) / moments.size * loss.curvature(moments.target_mean) + 1e-3
+        start = np.zeros(moments.cross.shape, dtype=scale.dtype)
+        return cls(
+            moments,
+            loss,
+            scale,
+            spectrum,
+            start,
+            guess if effort.penalty is None else 0 * guess + effort.penalty,
+        )
+
+    def solve(self, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
+        start = _with_last(self.start, self.loss.link(self.moments.target_mean))
+        shared = self.penalty.mean(1, keepdims=True) if self.loss.coupled else self.penalty
+        penalty = _with_last(np.broadcast_to(shared[:, :, None], self.start.shape), 0 * self.penalty)
+        retune = self._retune if effort.penalty is None else None
+        found = minimize(
+            self._evaluate, self._flat(start), self._flat(penalty), retune, effort.max_steps, effort.tolerance
+        )
+        found = found.reshape(start.shape)
+        return self._coef(found), found[:, :, -1]
+
+    def _flat(self, values: np.ndarray) -> np.ndarray:
+        """Give each independent problem a row: a fold, or one output of a fold."""
+        return values.reshape(len(values) * (1 if self.loss.coupled else values.shape[1]), -1)
+
+    def _coef(self, position: np.ndarray) -> np.ndarray:
+        return (
+            position[:, :, :-1] @ self.basis
+            if self.basis.ndim == 3
+            else position[:, :, :-1] * self.basis[:, None]
+        )
+
+    def _evaluate(self, flat: np.ndarray) -> Point:
+        moments, position = self.moments, flat.reshape(*self.penalty.shape, -1)
+        raw = moments.outputs(self._coef(position), position[:, :, -1])
+        value, slope, curvature = self.loss.evaluate(raw, moments.Y, moments.weights)
+        gradient = moments.against(slope)
+        gradient = gradient @ self.basis.mT if self.basis.ndim == 3 else gradient * self.basis[:, None]
+        diagonal = _with_last(
+            (curvature / moments.size)[:, :, None] * self.spectrum[:, None], curvature + 1e-3
+        )
+        value = self._flat(value).sum(1, keepdims=True)
+        return Point(flat, value, self._flat(_with_last(gradient, slope.sum(2))), self._flat(diagonal))
+
+    def _retune(self, point: Point, penalty: np.ndarray) -> np.ndarray:
+        """MacKay's update: the penalty is the number of fitted parameters over the squared coefficients."""
+        penalised, current = penalty > 0, penalty[:, :1]
+        n_outputs = self.penalty.shape[1]
+        per_problem = n_outputs if self.loss.coupled else 1
+        rows = self._flat(np.repeat(self.moments.size, n_outputs, axis=1)).sum(1, keepdims=True)
+        curvature = point.curvature * penalised
+        fitted = (curvature / (curvature + current)).sum(1, keepdims=True)
+        if self.basis.ndim == 2:  # columns' own variances overstate the rank, which the rows bound
+            fitted = fitted * rows / (fitted + rows)
+        wanted = fitted / (np.vecdot(point.position * penalised, point.position)[:, None] + 1e-12)
+        if type(self.loss) is Squared:
+            wanted *= 2 * point.loss / np.maximum(rows - fitted, 1)
+        ceiling = 10 * curvature.sum(1, keepdims=True) / per_problem
+        return penalised * np.maximum(np.minimum(wanted, ceiling).clip(current / 2, current * 2), 1e-7)
+
+
+def _with_last(values: np.ndarray, last: np.ndarray) -> np.ndarray:
+    return np.concatenate([values, last[:, :, None]], axis=2, dtype=values.dtype)

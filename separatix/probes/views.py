@@ -1,0 +1,93 @@
+"""Narrow, dense views of wide data, for the probes that cannot take every column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from separatix.data.matrices import Matrix, dense, spread_rows, take_columns
+from separatix.probes.solvers.moments import Moments
+from separatix.probes.solvers.selection import top_mask
+
+_ROWS_FOR_COMPONENTS = 2000
+_ROWS_FOR_SCREENING = 4000
+
+
+@dataclass(frozen=True)
+class Projection:
+    """The leading principal directions of the columns; or the columns themselves, if ``axes`` is None."""
+
+    axes: np.ndarray | None
+
+    def __call__(self, X: Matrix) -> np.ndarray:
+        return dense(X) if self.axes is None else X @ self.axes
+
+
+def fit_projection(X: Matrix, width: int, seed: int) -> Projection:
+    """Find at most ``width`` directions, without looking at the target."""
+    if X.shape[1] <= width:
+        return Projection(None)
+    sample = X[spread_rows(X.shape[0], _ROWS_FOR_COMPONENTS)]
+    axes = randomized_svd(
+        sample, min(width, sample.shape[0]), n_iter=1, n_oversamples=8, random_state=seed, flip_sign=False
+    )[2]
+    return Projection(np.ascontiguousarray(axes.T))
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Columns that some fold uses, and which of them each fold may use (folds, columns)."""
+
+    columns: np.ndarray
+    allowed: np.ndarray
+
+    def __call__(self, X: Matrix) -> np.ndarray:
+        return take_columns(X, self.columns)
+
+
+def fit_pool(moments: Moments, width: int) -> Pool:
+    """Pick each fold's columns by how their value, or their distance from the median, goes with the target."""
+    n_folds, n_columns = len(moments.train), moments.X.shape[1]
+    if n_columns <= width:
+        return Pool(np.arange(n_columns), np.ones((n_folds, n_columns), dtype=bool))
+    folded = Moments(abs(moments.X), moments.Y, moments.row_weights, moments.train)
+    allowed = top_mask(np.maximum(association(moments), association(folded)), width)
+    columns = np.flatnonzero(allowed.any(0))
+    return Pool(columns, allowed[:, columns])
+
+
+def association(moments: Moments) -> np.ndarray:
+    """Return a chi-squared statistic for each feature against the targets, (folds, features)."""
+    explained = ((moments.size / moments.target_squares)[:, None] @ moments.cross**2)[:, 0]
+    return explained / (moments.squares + 1e-6 * moments.size)
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """What a linear fit leaves, on some rows, scaled so that a unit feature's product with it is a z-score."""
+
+    rows: np.ndarray
+    values: np.ndarray  # (folds, outputs, rows), zero outside each fold's training rows
+    shares: np.ndarray  # (folds, rows): each row's share of the squared values
+
+    def association(self, terms: np.ndarray) -> np.ndarray:
+        """Return a chi-squared statistic for each term (rows, terms), robust to uneven noise."""
+        terms = terms - terms.mean(0)
+        return ((self.values @ terms) ** 2).sum(1) / (self.shares @ terms**2 + 1e-6)
+
+
+def scaled_residuals(moments: Moments, outputs: np.ndarray, seed: int) -> Residuals:
+    """Return the residuals of linear outputs (folds, outputs, rows), in at most three directions."""
+    rng = np.random.default_rng(seed)
+    weights = moments.row_weights
+    # Heavy rows, such as those of a rare class, carry most of the information.
+    rows = np.sort(np.argsort(rng.random(len(weights)) / weights)[:_ROWS_FOR_SCREENING])
+    values = (moments.Y[:, rows] - outputs[:, :, rows]) * moments.weights[:, None, rows]
+    if values.shape[1] > 3:
+        values = rng.standard_normal((3, values.shape[1]), dtype=np.float32) @ values
+    values -= (
+        moments.train[:, None, rows]
+        * (values.sum(2) / np.maximum(moments.train[:, rows].sum(1), 1)[:, None])[:, :, None]
+    )
+    values /= np.sqrt(np.vecdot(values, values))[:, :, None] + 1e-12
+    return Residuals(rows, values, (values**2).mean(1))

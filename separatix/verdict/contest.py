@@ -1,0 +1,92 @@
+"""Who beats whom: the margins, and the vote among the deciding metrics.
+
+The margins are in standard errors. They were set by simulation (benchmarks/calibration.py), because
+resampling held-out predictions ignores that the folds share training rows.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from separatix.evidence.intervals import Interval, Scores
+from separatix.evidence.support import Support
+from separatix.verdict.families import BASELINE, FAMILIES, Family
+
+SIGNAL_LEVEL = 0.975
+SIGNAL_STRETCH = 1.1  # for the folds' shared training rows
+CLEAR = 1.65
+SMALLEST_SIGNAL = 0.01
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The ladder's scores on each deciding metric."""
+
+    metrics: Sequence[Scores]
+    support: Support
+    min_gain: float
+
+    def vote(self, holds: Callable[[Scores], bool]) -> bool:
+        """One metric of one or two decides, or two of three.
+
+        Of regression's two, one ignores each target's units; so a target in small units is never overlooked.
+        """
+        return 2 * sum(map(holds, self.metrics)) >= len(self.metrics)
+
+    def alone(self, scores: Scores) -> "Contest":
+        return replace(self, metrics=[scores])
+
+    def probes(self, family: Family) -> list[str]:
+        return [probe for probe in family.probes if all(probe in scores.points for scores in self.metrics)]
+
+    @property
+    def families(self) -> list[Family]:
+        """The families with a probe that finished."""
+        return [family for family in FAMILIES if self.probes(family)]
+
+    def merit(self, probe: str) -> float:
+        return sum(scores.points[probe] / unit(scores) for scores in self.metrics)
+
+    def best(self, family: Family) -> str:
+        return max(self.probes(family), key=self.merit)
+
+    def gap(self, scores: Scores, first: Family, second: Family) -> Interval:
+        return in_units(scores, scores.difference(self.best(first), self.best(second)))
+
+    def beats(self, first: Family, second: Family) -> bool:
+        """Whether the first is better both clearly and by ``min_gain``."""
+        return self.vote(lambda scores: is_clear(self.gap(scores, first, second), CLEAR, self.min_gain))
+
+    def gain(self, scores: Scores, probe: str) -> Interval:
+        """Return a probe's gain over the baseline."""
+        gain = in_units(scores, scores.difference(probe, BASELINE))
+        return replace(gain, error=max(gain.error, self.support.chance_error(scores.metric)))
+
+    def has_signal(self, extra: float = 0.0) -> bool:
+        """Whether some probe beats the baseline by more than the best of so many would by chance."""
+        probes = [probe for family in self.families for probe in self.probes(family)]
+
+        def passes(scores: Scores) -> bool:
+            z = SIGNAL_STRETCH * scores.best_of_many(probes, BASELINE, SIGNAL_LEVEL) + extra
+            return any(
+                is_clear(self.gain(scores, probe), z, min(self.min_gain, SMALLEST_SIGNAL)) for probe in probes
+            )
+
+        return self.vote(passes)
+
+    def highest_gain(self) -> float:
+        """Return the upper bound on any probe's gain over the baseline."""
+        probes = [probe for family in self.families for probe in self.probes(family)]
+        return max(self.gain(scores, probe).high for scores in self.metrics for probe in probes)
+
+
+def unit(scores: Scores) -> float:
+    """A loss has the target's units, so its gains count as shares of the baseline's loss."""
+    return max(abs(scores.points[BASELINE]), 1e-300) if scores.is_loss else 1.0
+
+
+def in_units(scores: Scores, interval: Interval) -> Interval:
+    return replace(interval, point=interval.point / unit(scores), error=interval.error / unit(scores))
+
+
+def is_clear(gap: Interval, z: float, at_least: float) -> bool:
+    return gap.point >= at_least and gap.point > gap.margin(z)

@@ -1,0 +1,118 @@
+"""The decision: the signal gate, the simplest family that nothing richer beats, and how sure that is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from separatix.evidence.intervals import PAIRED, Scores
+from separatix.verdict.contest import CLEAR, Contest, is_clear
+from separatix.verdict.families import BOTTLENECK, INCONCLUSIVE, INSUFFICIENT, Family
+
+CONFIDENCE = ("low", "medium", "high")
+USEFUL_SIGNAL = 0.05
+MUCH_BETTER = 0.03
+_ROWS_TO_RULE_OUT = 300
+
+
+@dataclass(frozen=True)
+class Verdict:
+    recommendation: str
+    confidence: str
+    family: Family | None = None
+    probe: str | None = None
+    doubts: tuple[str, ...] = ()  # why the confidence is not higher
+
+    def doubted(self, at_most: str, reason: str) -> "Verdict":
+        confidence = min(self.confidence, at_most, key=CONFIDENCE.index)
+        return replace(self, confidence=confidence, doubts=(*self.doubts, reason))
+
+
+def insufficient() -> Verdict:
+    return Verdict(INSUFFICIENT, "low")
+
+
+def decide(contest: Contest) -> Verdict:
+    """Return the verdict that these scores support."""
+    verdict = _with_signal(contest) if contest.has_signal() else _without_signal(contest)
+    if any(scores.method != PAIRED for scores in contest.metrics):
+        return verdict.doubted(
+            "low", "There are too few independent groups to resample, so the errors come from the folds."
+        )
+    return verdict
+
+
+def simplest_unbeaten(contest: Contest, families: Sequence[Family]) -> Family:
+    """Return the simplest family that shows the signal itself, and that no richer one beats."""
+    best = max(families, key=lambda family: contest.merit(contest.best(family)))
+    for at, family in enumerate(families[: families.index(best)]):
+        merit = contest.merit(contest.best(family))
+        leads = all(merit > contest.merit(contest.best(simpler)) for simpler in families[:at])
+        if (
+            leads
+            and _shows_signal(contest, family)
+            and not any(contest.beats(richer, family) for richer in families[at + 1 :])
+        ):
+            return family
+    return best
+
+
+def _shows_signal(contest: Contest, family: Family) -> bool:
+    return contest.vote(lambda scores: is_clear(contest.gain(scores, contest.best(family)), CLEAR, 0))
+
+
+def metrics_agree(contest: Contest, families: Sequence[Family]) -> bool:
+    """Whether most of the metrics, each on its own, choose the same family."""
+    choices = [simplest_unbeaten(contest.alone(scores), families) for scores in contest.metrics]
+    return 2 * max(map(choices.count, choices)) > len(choices)
+
+
+def _without_signal(contest: Contest) -> Verdict:
+    bound = contest.highest_gain()
+    if not bound < USEFUL_SIGNAL or contest.support.rows < _ROWS_TO_RULE_OUT:
+        return Verdict(INCONCLUSIVE, "low")
+    sure = (
+        bound < MUCH_BETTER
+        and contest.support.rows >= 3 * _ROWS_TO_RULE_OUT
+        and not contest.has_signal(extra=-0.75)
+    )
+    return Verdict(BOTTLENECK, "high" if sure else "medium")
+
+
+def _with_signal(contest: Contest) -> Verdict:
+    families = contest.families
+    family = simplest_unbeaten(contest, families)
+    verdict = Verdict(family.verdict, "high", family, contest.best(family))
+    if not contest.has_signal(extra=1.5):
+        verdict = verdict.doubted(
+            "medium" if contest.has_signal(extra=0.5) else "low", "The signal is not far above chance."
+        )
+    at = families.index(family)
+    if close := [simpler for simpler in families[:at] if not _surely_worse(contest, simpler, family)]:
+        verdict = verdict.doubted("medium", f"The scores do not rule out that {close[0].noun} would do.")
+    if rivals := [richer for richer in families[at + 1 :] if _may_be_better(contest, richer, family)]:
+        rival = max(rivals, key=lambda richer: contest.merit(contest.best(richer)))
+        far = contest.vote(
+            lambda scores: contest.gap(scores, rival, family).point > MUCH_BETTER + contest.min_gain
+        )
+        verdict = verdict.doubted(
+            "low" if far else "medium", f"The scores do not rule out that {rival.noun} is better."
+        )
+    if not metrics_agree(contest, families):
+        verdict = verdict.doubted("medium", "The deciding metrics favour different families.")
+    return verdict
+
+
+def _surely_worse(contest: Contest, simpler: Family, chosen: Family) -> bool:
+    def holds(scores: Scores) -> bool:
+        gap = contest.gap(scores, chosen, simpler)
+        return is_clear(gap, 2.5, contest.min_gain + gap.margin(1))
+
+    return contest.vote(holds)
+
+
+def _may_be_better(contest: Contest, richer: Family, chosen: Family) -> bool:
+    def holds(scores: Scores) -> bool:
+        gap = contest.gap(scores, richer, chosen)
+        nearly_won = is_clear(gap, 1, 0.7 * contest.min_gain)
+        return nearly_won or gap.point + gap.margin(CLEAR) > max(MUCH_BETTER, contest.min_gain)
+
+    return contest.vote(holds)
