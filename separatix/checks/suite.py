@@ -1,0 +1,76 @@
+"""Every check, run on a study: the object behind ``evaluation.checks``."""
+
+from collections.abc import Iterable
+
+from separatix.checks.base import SEVERITIES, Check, Finding, run_check
+from separatix.checks.data import DATA_CHECKS
+from separatix.checks.data.sample import Sample
+from separatix.checks.models import MODEL_CHECKS
+from separatix.checks.models.checked import CheckedModel
+from separatix.checks.models.yardstick import Yardstick
+from separatix.display.checks import ChecksSummaryDisplay
+from separatix.evidence.study import Study
+from separatix.metrics.scorers import deciding_metrics
+
+
+class Checks:
+    """Checks of an evaluation's data and of each of its models. Each runs once, when first asked for.
+
+    Parameters
+    ----------
+    study : Study
+        Its candidates are checked, or else its recommended probe. Its ``scoring`` compares them with the ladder.
+    """
+
+    def __init__(self, study: Study) -> None:
+        metric = deciding_metrics(study.table.target.kind, study.scoring)[0]
+        yardstick = Yardstick(study, metric)
+        self._study, self._sample = study, Sample(study.cohort)
+        self._models = [CheckedModel(name, study, yardstick) for name in _checked(study)]
+        self._added: list[Check] = []
+        self._findings: dict[tuple[str, str | None], Finding] = {}
+
+    def available(self) -> list[str]:
+        """Return the code of every check, the added ones last."""
+        return [each.code for each in (*DATA_CHECKS, *MODEL_CHECKS, *self._added)]
+
+    def add(self, check: Check) -> "Checks":
+        """Register a check, to be run on each model. It replaces an added check with the same code."""
+        if isinstance(check, type) or not isinstance(check, Check):
+            raise TypeError(
+                "A check is an instance with code, title, severity, remedy and run(model). "
+                "To make one from a function, decorate it with separatix.checks.check."
+            )
+        if check.severity not in SEVERITIES:
+            raise ValueError(f'A check\'s severity is "issue" or "tip", not {check.severity!r}.')
+        if any(check.code == each.code for each in (*DATA_CHECKS, *MODEL_CHECKS)):
+            raise ValueError(f"The code {check.code!r} belongs to a built-in check. Choose another.")
+        self._added = [*(each for each in self._added if each.code != check.code), check]
+        self._findings = {key: found for key, found in self._findings.items() if key[0] != check.code}
+        return self
+
+    def summarize(self, ignore: str | Iterable[str] | None = None) -> ChecksSummaryDisplay:
+        """Run the checks, except those whose codes are in ``ignore``."""
+        muted = [ignore] if isinstance(ignore, str) else list(() if ignore is None else ignore)
+        if unknown := [code for code in muted if code not in self.available()]:
+            raise ValueError(f"No check has the code {unknown[0]!r}. Use: {', '.join(self.available())}.")
+        tasks: list[tuple] = [(each, self._sample, None) for each in DATA_CHECKS]
+        tasks += [
+            (each, model, model.name) for model in self._models for each in (*MODEL_CHECKS, *self._added)
+        ]
+        findings = [self._run(*task).to_dict() for task in tasks if task[0].code not in muted]
+        notes = [f"{name} crashed, so it was not checked: {why}" for name, why in self._study.errors.items()]
+        return ChecksSummaryDisplay(findings, muted, notes)
+
+    def _run(self, check: Check, subject: Sample | CheckedModel, model: str | None) -> Finding:
+        if (check.code, model) not in self._findings:
+            self._findings[check.code, model] = run_check(check, subject, model)
+        return self._findings[check.code, model]
+
+    def __repr__(self) -> str:
+        return f"Checks({len(self.available())} available): call .summarize(), .available() or .add(check)"
+
+
+def _checked(study: Study) -> tuple[str, ...]:
+    probe = study.recommended or "linear"
+    return study.candidates or ((probe,) if probe in study.table.columns else ())

@@ -1,0 +1,142 @@
+"""The results of the checks, as text and as HTML."""
+
+from collections.abc import Iterable, Mapping
+from html import escape
+from textwrap import fill
+from typing import Any
+
+from separatix.display.style import MUTED, PALETTE
+from separatix.display.table import Table, printable
+
+_WIDTH = 100
+_RAISED = {"issue": ("Issue", PALETTE[1]), "tip": ("Tip", PALETTE[0]), "error": ("Crashed", MUTED)}
+
+
+class ChecksSummaryDisplay:
+    """What the checks found. Print it, or show it in a notebook.
+
+    Parameters
+    ----------
+    findings : iterable of dict
+        Each has ``code``, ``severity``, ``title``, ``message``, ``remedy``, ``numbers``, ``columns``
+        and ``model``, which is None for a check of the data.
+    ignored : iterable of str
+        The codes that were muted.
+    notes : iterable of str
+
+    Attributes
+    ----------
+    issues, tips, passed, not_applicable, errors : list of dict
+        The findings of each severity. ``errors`` has the checks that crashed.
+
+    Examples
+    --------
+    >>> ChecksSummaryDisplay([{"code": "leak", "severity": "passed", "model": None}])
+    Checks: 0 issues, 0 tips, 1 passed, 0 not applicable
+    <BLANKLINE>
+    Passed (data): leak
+    """
+
+    def __init__(
+        self, findings: Iterable[Mapping[str, Any]], ignored: Iterable[str] = (), notes: Iterable[str] = ()
+    ) -> None:
+        self.findings, self.ignored, self.notes = list(findings), list(ignored), list(notes)
+        self.issues, self.tips, self.errors = map(self._with, _RAISED)
+        self.passed, self.not_applicable = self._with("passed"), self._with("not_applicable")
+
+    def table(self) -> Table:
+        """Return a row per finding; ``pandas.DataFrame(table)`` works."""
+        names = ("code", "model", "severity", "message", "remedy")
+        return Table({name: [each[name] for each in self.findings] for name in names})
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain values, from which ``ChecksSummaryDisplay(**values)`` builds the same display."""
+        return {"findings": self.findings, "ignored": self.ignored, "notes": self.notes}
+
+    def to_html(self) -> str:
+        """Return an HTML fragment that carries its own style. All text is escaped."""
+        cards = "".join(map(_card, self.issues + self.tips + self.errors))
+        reasons = (f"{_label(each)}: {each['message']}" for each in self.not_applicable)
+        return (
+            '<div style="max-width:50em;overflow-wrap:anywhere">'
+            f"<p><strong>{self._headline()}</strong></p>{cards}"
+            + _folded("Passed", self._codes("passed"))
+            + _folded("Not applicable", reasons)
+            + "".join(f'<p style="opacity:.75">{escape(note)}</p>' for note in self._notes())
+            + "</div>"
+        )
+
+    def _with(self, severity: str) -> list[Mapping[str, Any]]:
+        return [each for each in self.findings if each["severity"] == severity]
+
+    def _headline(self) -> str:
+        counts = [
+            _count(len(self.issues), "issue"),
+            _count(len(self.tips), "tip"),
+            f"{len(self.passed)} passed",
+        ]
+        counts += [f"{len(self.not_applicable)} not applicable"] + [f"{len(self.errors)} crashed"] * bool(
+            self.errors
+        )
+        return f"Checks: {', '.join(counts)}"
+
+    def _codes(self, severity: str) -> list[str]:
+        by_subject: dict[str, list[str]] = {}
+        for each in self._with(severity):
+            by_subject.setdefault(_subject(each), []).append(each["code"])
+        return [f"({subject}): {', '.join(codes)}" for subject, codes in by_subject.items()]
+
+    def _notes(self) -> list[str]:
+        return [f"Ignored: {', '.join(self.ignored)}"] * bool(self.ignored) + self.notes
+
+    def __repr__(self) -> str:
+        rest = [f"Passed {line}" for line in self._codes("passed")]
+        rest += [f"Not applicable {line}" for line in self._codes("not_applicable")]
+        blocks = [self._headline(), *map(_paragraph, self.issues + self.tips + self.errors)]
+        blocks.append("\n".join(_wrapped(line, "") for line in rest + self._notes()))
+        return "\n\n".join(filter(None, blocks))
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _subject(finding: Mapping[str, Any]) -> str:
+    return "data" if finding["model"] is None else finding["model"]
+
+
+def _label(finding: Mapping[str, Any]) -> str:
+    return f"{finding['code']} ({_subject(finding)})"
+
+
+def _body(finding: Mapping[str, Any]) -> list[str]:
+    return [finding["message"]] + [f"Remedy: {finding['remedy']}"] * bool(finding["remedy"])
+
+
+def _wrapped(text: str, indent: str) -> str:
+    return fill(
+        printable(text), _WIDTH, initial_indent=indent, subsequent_indent="  ", break_on_hyphens=False
+    )
+
+
+def _paragraph(finding: Mapping[str, Any]) -> str:
+    heading = f"{_RAISED[finding['severity']][0]} {_label(finding)}: {finding['title']}"
+    return "\n".join([_wrapped(heading, ""), *(_wrapped(line, "  ") for line in _body(finding))])
+
+
+def _card(finding: Mapping[str, Any]) -> str:
+    kind, colour = _RAISED[finding["severity"]]
+    body = "".join(f'<div style="margin-top:.2em">{escape(line)}</div>' for line in _body(finding))
+    return (
+        f'<div style="border-left:4px solid {colour};padding:.2em .8em;margin:.7em 0">'
+        f"<strong>{kind}: {escape(finding['title'])}</strong> "
+        f'<code style="opacity:.75">{escape(_label(finding))}</code>{body}</div>'
+    )
+
+
+def _folded(title: str, lines: Iterable[str]) -> str:
+    items = "".join(f"<li>{escape(line)}</li>" for line in lines)
+    return f"<details><summary>{title}</summary><ul>{items}</ul></details>" if items else ""
