@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 MAX_ROWS_SHOWN = 60
+MAX_WIDTH = 120
 _CELL = "padding:.25em .7em;border-bottom:1px solid #8884;vertical-align:top;text-align:"
 
 
@@ -65,7 +66,8 @@ class Table(dict):
         for cells, numeric in self._shown(max_rows):
             width = max(map(len, cells))
             columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in cells])
-        lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+        blocks = (["  ".join(row).rstrip() for row in zip(*block, strict=True)] for block in _blocks(columns))
+        lines = [line for block in blocks for line in ["", *block]][1:]
         above, below = [self.title] if self.title else [], self._notes(max_rows)
         return "\n".join([*map(printable, above), *lines, *map(printable, below)])
 
@@ -103,6 +105,28 @@ class Table(dict):
 
     def _repr_html_(self) -> str:
         return self.to_html(MAX_ROWS_SHOWN)
+
+
+def html_page(title: str, fragment: str) -> str:
+    """Return a whole page around a fragment of HTML. It loads nothing and runs nothing."""
+    return (
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width,initial-scale=1">'
+        f"<title>{escape(title)}</title><style>:root{{color-scheme:light dark}}"
+        "body{font:15px/1.5 system-ui,sans-serif;max-width:64em;margin:2em auto;padding:0 1em}"
+        f"p{{overflow-wrap:anywhere}}</style></head><body><h1>{escape(title)}</h1>{fragment}</body></html>"
+    )
+
+
+def _blocks(columns: list[list[str]]) -> Iterator[list[list[str]]]:
+    """Break a table that is too wide into blocks, each of which starts with the first column."""
+    block = columns[:2]
+    for column in columns[2:]:
+        if sum(len(each[0]) + 2 for each in block) + len(column[0]) > MAX_WIDTH:
+            yield block
+            block = columns[:1]
+        block.append(column)
+    yield block
 
 
 def format_value(value: Any) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
@@ -87,7 +88,7 @@ def final_step(estimator: Any) -> tuple[list, Any]:
         return [step for _, step in estimator.steps[:-1] if step not in (None, "passthrough")] + inner, last
     if hasattr(estimator, "best_estimator_"):
         return final_step(estimator.best_estimator_)
-    return [], estimator
+    return final_step(estimator.estimator) if isinstance(estimator, FrozenEstimator) else ([], estimator)
 
 
 def fit_keyword(estimator: Any, wanted: str) -> str | None:
@@ -191,7 +192,7 @@ def join(parts: Sequence[Predictions], seconds: float = 0.0) -> Predictions:
 def fit_split(
     estimator: Any, X: Any, target: Target, weights: Any, groups: Any, train: np.ndarray, test: np.ndarray
 ) -> tuple[FoldFit, Predictions]:
-    """Fit a copy on the ``train`` rows and predict the ``test`` rows. With no ``train`` rows, only predict."""
+    """Fit a copy on the ``train`` rows and predict the ``test`` rows. With none to train on, only predict."""
     seconds = np.nan
     if len(train):
         estimator, X_train = clone(estimator, safe=False), take_rows(X, train)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from separatix.evidence.estimators import (
 )
 from separatix.evidence.importance import MAX_COLUMNS, Importance, column_names, shuffled_predictions
 from separatix.evidence.table import PredictionTable
-from separatix.metrics.scorers import PRIMARY_METRICS, SCORERS
+from separatix.metrics.scorers import SCORERS, deciding_metrics
 from separatix.metrics.weighting import Weighting
 
 TRAINING_ROWS = 2000  # of each fold
@@ -53,6 +54,7 @@ class Study:
     ladder: tuple[str, ...] = ()
     recommended: str | None = None
     kept: Mapping[str, tuple[FoldFit, ...]] = field(default_factory=dict)
+    scoring: str | None = None  # as the caller gave it
 
     @classmethod
     def of(cls, cohort: Cohort, **settings: Any) -> "Study":
@@ -78,6 +80,12 @@ class Study:
             errors={**self.errors, **errors},
             kept={**self.kept, **{name: run.fits for name, run in runs.items()}},
         )
+
+    def fold(self, fold: int) -> "Study":
+        """Return the study of one split alone."""
+        table = one_split(self.table, fold)
+        kept = {name: (fits[fold],) for name, fits in self.kept.items()}
+        return replace(self, cohort=replace(self.cohort, splits=table.splits), table=table, kept=kept)
 
     @property
     def candidates(self) -> tuple[str, ...]:
@@ -136,7 +144,7 @@ class Study:
         return np.array([fit.fit_seconds for fit in fits]), np.array([fit.predict_seconds for fit in fits])
 
     def training(self, model: str) -> PredictionTable:
-        """Return the model's predictions for its own training rows, at most ``TRAINING_ROWS`` of each split's.
+        """Return the model's predictions for its training rows, at most ``TRAINING_ROWS`` of each split's.
 
         They stand where a table has its test rows, so ``score``, ``pooled`` and ``by_fold`` work as usual.
         """
@@ -157,7 +165,7 @@ class Study:
 
         It reads about ``max_rows`` test rows in all. A ValueError says why, if it cannot be had.
         """
-        metric = metric or PRIMARY_METRICS[self.table.target.kind][0]
+        metric = metric or deciding_metrics(self.table.target.kind, self.scoring)[0]
         needs = SCORERS[self.table.target.kind][metric].needs
         if self.table.columns[model].get(needs) is None:
             raise ValueError(f"{metric} needs {needs}, which {model!r} does not give. Use another metric.")
@@ -227,6 +235,27 @@ class Study:
             X = _CohortRows(take_rows(inputs.X, members), members, inputs.X.shape)
             state["cohort"] = replace(self.cohort, inputs=replace(inputs, X=X))
         return state
+
+
+def split_slices(table: PredictionTable) -> list[slice]:
+    """Return where each split's predictions lie in the table's columns."""
+    ends = accumulate((len(test) for _, test in table.splits), initial=0)
+    return [slice(start, stop) for start, stop in pairwise(ends)]
+
+
+def one_split(table: PredictionTable, fold: int) -> PredictionTable:
+    """Return the table of one split alone, with an equal share of the time."""
+    part = split_slices(table)[fold]
+    columns = {
+        name: replace(
+            column,
+            decisions=column.decisions[part],
+            scores=None if column.scores is None else column.scores[part],
+            seconds=column.seconds / len(table.splits),
+        )
+        for name, column in table.columns.items()
+    }
+    return replace(table, splits=(table.splits[fold],), columns=columns)
 
 
 @dataclass(frozen=True)

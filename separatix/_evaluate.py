@@ -1,0 +1,175 @@
+"""Evaluate the caller's own estimators on the ladder's engine."""
+
+from collections.abc import Collection
+from contextlib import nullcontext
+from copy import deepcopy
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.base import is_classifier, is_regressor
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from separatix._parallel import one_blas_thread
+from separatix.data import cohort as cohorts
+from separatix.data.folds import MAX_SPLITS, given_splits
+from separatix.data.inputs import Inputs, check_inputs
+from separatix.data.targets import Target
+from separatix.evidence.estimators import behind, name_estimators, run_estimators
+from separatix.evidence.study import Study
+from separatix.metrics.scorers import deciding_metrics
+from separatix.report.evaluation import Evaluation
+from separatix.report.evaluation.catalogue import scorer_name
+
+
+def evaluate(
+    estimators: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    scoring: str | None = None,
+    preprocessor: Any = None,
+    max_samples: int = 1_000_000,
+    n_jobs: int | None = None,
+    random_state: int = 0,
+) -> Evaluation:
+    """Score estimators on held-out rows, all on the same splits.
+
+    Parameters
+    ----------
+    estimators : estimator, list or dict by name
+        Classifiers or regressors, pipelines and searches included. They are never changed.
+    X : array-like, data frame, sparse matrix or list of documents
+        Passed to the estimators as it is.
+    y : array-like of shape (rows,) or (rows, outputs)
+        Rows without a target are left out.
+    cv : int, splitter, list of splits or "prefit", optional
+        A number of folds, planned as the ladder's are: shuffled and stratified, with groups and copied rows
+        kept together. A splitter or a list is obeyed exactly. "prefit" scores fitted estimators on X and y
+        without refitting. By default "prefit" if the estimators are fitted, and otherwise 5.
+    groups : array-like of shape (rows,), optional
+        Labels of rows that belong together.
+    sample_weight : array-like of shape (rows,), optional
+        Used for scoring, and for training where ``fit`` takes it.
+    scoring : str, optional
+        The main metric, as for ``diagnose``. All the others stay available.
+    preprocessor : transformer, optional
+        Cloned and fitted in front of each estimator, inside each training fold.
+    max_samples : int, default=1_000_000
+        Beyond this many rows a sample is used, and the summary says so.
+    n_jobs : int, optional
+        As in joblib. Fits run on threads, unless ``joblib.parallel_config`` names another backend.
+    random_state : int, default=0
+        The seed of the folds, the sample and the intervals. Estimators keep their own.
+
+    Returns
+    -------
+    Evaluation
+        An estimator that crashes is listed in its ``errors``. If all do, the first error is raised.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> evaluation = evaluate(GaussianNB(), *load_iris(return_X_y=True), cv=5)
+    >>> evaluation.metrics.accuracy()["mean"][0] > 0.9
+    True
+    """
+    named = name_estimators(estimators)
+    if not named:
+        raise ValueError("There is nothing to evaluate. Pass at least one estimator.")
+    check_scalar(max_samples, "max_samples", Integral, min_val=2)
+    check_scalar(random_state, "random_state", Integral, min_val=0)
+    inputs = check_inputs(X, y, sample_weight, groups, _target_mode(named.values()), raw=True)
+    scoring = scoring and deciding_metrics(inputs.target.kind, scorer_name(scoring))[0]
+    if _is_prefit(cv, named.values(), preprocessor):
+        cohort = _all_rows(_with_known_classes(inputs, named.values()), max_samples, random_state)
+        cohort = replace(cohort, splits=((np.arange(0), np.arange(len(cohort.rows))),))
+        to_run = deepcopy(named)  # or refitting one later would change this evaluation
+    else:
+        cohort = _folded(inputs, 5 if cv is None else cv, max_samples, random_state)
+        to_run = {name: behind(preprocessor, estimator) for name, estimator in named.items()}
+    with one_blas_thread() if effective_n_jobs(n_jobs) > 1 else nullcontext():
+        results = run_estimators(to_run, cohort, n_jobs)
+    crashes = [result for result in results.values() if isinstance(result, Exception)]
+    if len(crashes) == len(results):
+        raise crashes[0]
+    study = Study.of(cohort, seed=int(random_state), n_jobs=n_jobs, scoring=scoring)
+    return Evaluation(study.with_runs(to_run, results))
+
+
+def _target_mode(estimators: Collection) -> str:
+    typed = [estimator for estimator in estimators if hasattr(estimator, "__sklearn_tags__")]
+    classify, regress = any(map(is_classifier, typed)), any(map(is_regressor, typed))
+    if classify and regress:
+        raise ValueError("These estimators mix classifiers and regressors. Evaluate each kind on its own.")
+    return "classification" if classify else "regression" if regress else "auto"
+
+
+def _is_prefit(cv: Any, estimators: Collection, preprocessor: Any) -> bool:
+    if isinstance(cv, str) and cv != "prefit":
+        raise ValueError(
+            f"cv must be a number of folds, a splitter, a list of splits or 'prefit', not {cv!r}."
+        )
+    fitted = [_is_fitted(estimator) for estimator in estimators]
+    if not (isinstance(cv, str) or (cv is None and any(fitted))):
+        return False
+    if cv is None and not all(fitted):
+        raise ValueError("Only some of these estimators are fitted. Fit them all, or pass cv=5 to refit all.")
+    if preprocessor is not None:
+        raise ValueError("A fitted estimator is scored as it is. Drop preprocessor, or pass cv=5 to refit.")
+    return True
+
+
+def _is_fitted(estimator: Any) -> bool:
+    if not hasattr(estimator, "__sklearn_tags__"):
+        return any(name.endswith("_") and not name.startswith("_") for name in vars(estimator))
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        return False
+    return True
+
+
+def _with_known_classes(inputs: Inputs, estimators: Collection) -> Inputs:
+    """Add the classes that the estimators know and the test rows lack."""
+    target = inputs.target
+    known = [
+        np.asarray(each.classes_).tolist()
+        for each in estimators
+        if target.kind == "singlelabel" and hasattr(each, "classes_")
+    ]
+    if not known:
+        return inputs
+    found = set(target.names.tolist())
+    if strange := [classes for classes in known if found.isdisjoint(classes)]:
+        raise ValueError(f"y has none of the estimator's classes, {strange[0][:5]}. Label it as in training.")
+    names = np.array(sorted(found.union(*known)))
+    return replace(
+        inputs, target=Target(target.kind, np.searchsorted(names, target.names)[target.values], names)
+    )
+
+
+def _folded(inputs: Inputs, cv: Any, max_rows: int, seed: int) -> cohorts.Cohort:
+    if isinstance(cv, Integral):
+        check_scalar(cv, "cv", Integral, min_val=2, max_val=MAX_SPLITS)
+        return cohorts.build_cohort(
+            inputs, cv=cv, max_rows=max_rows, n_folds=int(cv), repeat_rows=0, seed=seed
+        )
+    cohort = _all_rows(inputs, max_rows, seed)
+    return replace(cohort, splits=given_splits(cv, inputs, cohort.rows))
+
+
+def _all_rows(inputs: Inputs, max_rows: int, seed: int) -> cohorts.Cohort:
+    """Return a cohort with no row merged or set aside. Its hazards shape only the intervals and the notes."""
+    cohort = cohorts._without_counters(cohorts._sampled(inputs, max_rows, seed))
+    if inputs.groups is None:
+        cohort = cohorts._with_drift_blocks(cohorts._with_copies_joined(cohort, merge=False))
+    return replace(cohort, plan="given")

@@ -1,0 +1,215 @@
+"""Rank evaluations and reports, fresh or stored, that were tested on the same targets."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.stats import studentized_range
+
+from separatix.checks.base import listed
+from separatix.display.table import Table, html_page
+from separatix.evidence.estimators import numbered
+from separatix.evidence.intervals import Interval, score_models
+from separatix.metrics.scorers import SCORERS, deciding_metrics
+from separatix.report.evaluation import Evaluation, stored
+from separatix.report.evaluation.catalogue import scorer_name
+from separatix.report.evaluation.metrics import judge
+from separatix.report.evaluation.record import Record, main_probe
+from separatix.report.pairing import CannotPair, paired_difference
+
+
+@dataclass(frozen=True)
+class _Source:
+    """One evaluation: its terse form, its rows if they are at hand, and its report's verdict if any."""
+
+    name: str
+    head: Mapping[str, Any]
+    record: Record | None
+    verdict: Mapping[str, Any]
+
+    @property
+    def models(self) -> list[str]:
+        """The probe that stands for the ladder, and the caller's own estimators."""
+        ladder = self.head["ladder"]
+        probe = main_probe(self.head["recommended"], ladder)
+        return [model for model in self.head["models"] if model == probe or model not in ladder]
+
+    def interval(self, model: str, metric: str) -> Interval | None:
+        if self.record is None:
+            return stored.read_interval(self.head["models"][model]["scores"][metric])
+        table = replace(self.record.table, columns={model: self.record.table.columns[model]})
+        scores = score_models(table, metric, self.record.resamples)
+        return scores.interval(model) if scores.points else None
+
+
+@dataclass(frozen=True)
+class _Entry:
+    source: _Source
+    model: str
+    interval: Interval
+
+    @property
+    def label(self) -> str:
+        return f"{self.source.name}: {self.model}"
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """What :func:`compare` returns.
+
+    Attributes
+    ----------
+    metric : str
+    table : Table
+        A row per model, best first: its ``score``, and its ``gap`` to the best with that gap's interval.
+    verdicts : Table
+        The recommendation and confidence of each report; empty if there were only evaluations.
+    """
+
+    metric: str
+    table: Table
+    verdicts: Table
+
+    def to_html(self) -> str:
+        """Return a whole page that needs no other file."""
+        return html_page("Model comparison", self._repr_html_())
+
+    def _repr_html_(self) -> str:
+        return "".join(table.to_html() for table in (self.table, self.verdicts) if table)
+
+    def __repr__(self) -> str:
+        return "\n\n".join(table.to_text() for table in (self.table, self.verdicts) if table)
+
+
+def compare(items: Mapping[str, Any] | Sequence[Any], *, scoring: str | None = None) -> Comparison:
+    """Rank the models of several evaluations or reports, and say which differences are real.
+
+    A report is represented by its recommended probe (or else its linear one) and its candidates.
+
+    Parameters
+    ----------
+    items : list, or dict by name
+        Evaluations, reports, or what their ``to_dict`` returned. Their test targets must hold the same
+        values in the same order. Columns, training rows and folds may differ.
+    scoring : str, optional
+        As for ``diagnose``. By default, the first item's main metric.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from separatix._evaluate import evaluate
+    >>> X, y = load_iris(return_X_y=True)
+    >>> sepals, petals = evaluate(GaussianNB(), X[:, :2], y), evaluate(GaussianNB(), X[:, 2:], y)
+    >>> table = compare({"sepals": sepals, "petals": petals}).table
+    >>> table["name"], table["verdict"]
+    (['petals', 'sepals'], ['best', 'worse'])
+    """
+    sources = [_read(name, item) for name, item in _named(items)]
+    _check_same_targets(sources)
+    first = sources[0].head
+    (metric,) = deciding_metrics(first["kind"], scorer_name(scoring or first["metric"]))
+    found = [(source, model, source.interval(model, metric)) for source in sources for model in source.models]
+    entries = [_Entry(source, model, interval) for source, model, interval in found if interval]
+    if not entries:
+        raise ValueError(f"None of these models has a score for {metric}. Choose another with scoring=.")
+    rows, notes = _rank(sorted(entries, key=lambda entry: -entry.interval.point), metric)
+    if unscored := [f"{source.name}: {model}" for source, model, interval in found if not interval]:
+        notes.append(f"No score for {metric}: {listed(unscored)}.")
+    title = f"Held-out {SCORERS[first['kind']][metric].label} on {first['n_test_rows']:,} rows, best first"
+    verdicts = Table.from_rows(
+        ({"name": each.name, **each.verdict} for each in sources if each.verdict), "Verdicts"
+    )
+    return Comparison(metric, Table.from_rows(rows, title, [*notes, *_caveats(sources)]), verdicts)
+
+
+def _named(items: Any) -> list[tuple[str, Any]]:
+    if not isinstance(items, Mapping | list | tuple) or not items:
+        raise ValueError("compare takes a list, or a dict by name, of evaluations or reports.")
+    if isinstance(items, Mapping):
+        return list(zip(numbered(list(map(str, items))), items.values(), strict=True))
+    return [(f"#{position}", item) for position, item in enumerate(items, 1)]
+
+
+def _read(name: str, item: Any) -> _Source:
+    keys, verdict = ("recommendation", "confidence"), {}
+    if isinstance(item, Mapping) and "recommendation" in item:
+        verdict, item = {key: item.get(key) for key in keys}, item.get("evaluation")
+    elif hasattr(item, "recommendation"):
+        verdict = {key: getattr(item, key) for key in keys}
+        item = item.evaluation or item.to_dict(terse=True).get("evaluation")
+    if verdict and item is None:
+        raise ValueError(f"{name!r} has no held-out predictions to compare. Leave it out.")
+    if isinstance(item, Evaluation):
+        return _Source(name, stored.head(item._record), item._record, verdict)
+    if not isinstance(item, Mapping):
+        raise TypeError(f"{name!r} is a {type(item).__name__}. Pass evaluations or reports, or their dicts.")
+    stored.check_version(item)
+    return _Source(name, item, stored.from_dict(item) if "rows" in item else None, verdict)
+
+
+def _check_same_targets(sources: list[_Source]) -> None:
+    first = sources[0]
+    for other in sources[1:]:
+        if other.head["target_fingerprint"] != first.head["target_fingerprint"]:
+            one, two = (f"{each.head['kind']}, {each.head['n_test_rows']:,} rows" for each in (first, other))
+            raise ValueError(
+                f"{first.name!r} ({one}) and {other.name!r} ({two}) were tested on different targets, so "
+                "their scores do not compare. Test both on the same y, in the same order."
+            )
+
+
+def _rank(entries: list[_Entry], metric: str) -> tuple[list[dict[str, Any]], list[str]]:
+    best, rows = entries[0], []
+    unpaired: dict[str, list[str]] = {}
+    # The best was picked from many, so the intervals must hold for every pair at once (Tukey).
+    z = studentized_range.ppf(0.95, len(entries), np.inf) / np.sqrt(2) if len(entries) > 2 else 1.96
+    for entry in entries:
+        row = {"name": entry.source.name, "model": entry.model, "score": entry.interval.point}
+        cells: tuple = (None, None, None, "best", None)
+        if entry is not best:
+            gap, obstacle = _gap(entry, best, metric)
+            lower, upper = gap.point - gap.margin(z), gap.point + gap.margin(z)
+            cells = (gap.point, lower, upper, judge(lower, upper), obstacle is None)
+            if obstacle:
+                unpaired.setdefault(obstacle, []).append(entry.label)
+        row |= dict(zip(("gap", "lower", "upper", "verdict", "paired"), cells, strict=True))
+        rows.append(row | {"seconds": entry.source.head["models"][entry.model]["seconds"]})
+    notes = ["gap is the score minus the best one. Its 95% intervals allow for picking the best of several."]
+    notes += [f"Not paired with the best, because {why}: {listed(who)}." for why, who in unpaired.items()]
+    if any(np.isnan(entry.interval.error) for entry in entries):
+        notes.append(
+            "Some scores have no interval. The terse form keeps one for a ranking only if it decided."
+        )
+    return rows, notes
+
+
+def _gap(entry: _Entry, best: _Entry, metric: str) -> tuple[Interval, str | None]:
+    """Return the entry's score minus the best's and, if they could not be paired, why."""
+    own, top, obstacle = (
+        entry.source.record,
+        best.source.record,
+        "the terse form has no rows (use terse=False)",
+    )
+    if own and top:
+        try:
+            return paired_difference((own, entry.model), (top, best.model), metric), None
+        except CannotPair as reason:
+            obstacle = str(reason)
+    one, two = entry.interval, best.interval
+    error = float(np.hypot(one.error, two.error))
+    return Interval(one.point - two.point, error, min(one.freedom, two.freedom)), obstacle
+
+
+def _caveats(sources: list[_Source]) -> Iterator[str]:
+    if len({source.head["weights_fingerprint"] for source in sources}) > 1:
+        yield "These were given different sample weights, so a gap may come from the weights alone."
+    if len(plans := dict.fromkeys(source.head["plan"] for source in sources)) > 1:
+        yield f"These were split differently, so a gap may come from the splits: {'; '.join(plans)}."
+    for source in sources:
+        yield from (f"{source.name}: {model} crashed. {why}" for model, why in source.head["errors"].items())

@@ -1,0 +1,270 @@
+"""Scores by fold, over folds, and with intervals."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from separatix.display.table import Table
+from separatix.evidence.estimators import numbered
+from separatix.evidence.intervals import PAIRED, Scores
+from separatix.evidence.study import split_slices
+from separatix.metrics.confusion import ConfusionMatrix
+from separatix.metrics.counts import ratio
+from separatix.metrics.scorers import deciding_metrics
+from separatix.metrics.weighting import Weighting
+from separatix.report.evaluation.catalogue import (
+    SUMMARY,
+    Metric,
+    counted_metric,
+    find_metric,
+    is_binary,
+    metric_names,
+    scorer_name,
+)
+from separatix.report.evaluation.custom import CustomScorer, takes_estimator
+from separatix.report.evaluation.record import NO_INTERVAL
+from separatix.report.evaluation.section import Section
+
+_TITLES = {
+    "mean": "Held-out scores, mean over splits",
+    "std": "Held-out scores, standard deviation over splits",
+    "pooled": "Held-out scores, all splits' rows together",
+    "folds": "Held-out scores by split",
+}
+
+
+def _method(name: str, what: str) -> Callable[..., Table]:
+    def method(self: "Metrics", *, aggregate: bool = True) -> Table:
+        return self._one(name, self._metric(name), aggregate)
+
+    method.__name__, method.__doc__ = name, f"Return {what}, over the splits or for each."
+    return method
+
+
+def _counted_method(name: str) -> Callable[..., Table]:
+    def method(
+        self: "Metrics", average: str | None = None, *, pos_label: Any = None, aggregate: bool = True
+    ) -> Table:
+        return self._one(name, counted_metric(name, self._record.table.target, average, pos_label), aggregate)
+
+    method.__name__, method.__doc__ = name, f"Return the {name} of one class, or an average."
+    return method
+
+
+class Metrics(Section):
+    """The held-out scores of every model. Losses are positive, unless asked for by a ``neg_`` name."""
+
+    def available(self) -> list[str]:
+        """List the metrics that suit this target and at least one model."""
+        table = self._record.table
+        return [
+            name
+            for name in metric_names(table.target.kind)
+            if any(
+                column.get(self._metric(name).scorer.needs) is not None for column in table.columns.values()
+            )
+        ]
+
+    def summarize(self, scoring: Any = None, *, aggregate: bool | str = True) -> Table:
+        """Return a row per model and a column per metric.
+
+        Parameters
+        ----------
+        scoring : str, callable, or a list or dict of them, optional
+            Names from ``available()``, scikit-learn's scorers or their names, or functions
+            ``(y_true, y_pred)`` or ``(estimator, X, y)``. By default, the usual metrics of this target.
+        aggregate : bool or {"mean", "std", "pooled"}, default=True
+            True is the mean over the splits, and False gives a row per split. "pooled" scores all
+            splits' rows together, as the verdict does.
+        """
+        how = {True: "mean", False: "folds"}.get(aggregate, aggregate)  # type: ignore[arg-type]
+        if how not in _TITLES:
+            raise ValueError(f"aggregate must be True, False, 'mean', 'std' or 'pooled', not {aggregate!r}.")
+        metrics = self._chosen(scoring)
+        scores = {name: self._scores(metric, how == "pooled") for name, metric in metrics.items()}
+        notes = list(self._notes(metrics, scores))
+        if how == "folds":
+            return self._by_fold(scores, _TITLES[how], notes)
+        columns = {name: mean_and_std(each)[how == "std"].tolist() for name, each in scores.items()}
+        return Table({"model": self._models, **columns}, _TITLES[how], notes)
+
+    def intervals(self, scoring: str | Sequence[str] | None = None) -> Table:
+        """Return pooled scores with 95% intervals; by default, of the main metric."""
+        rows = []
+        for name in [scoring] if isinstance(scoring, str) else scoring or [self._record.metric]:
+            scores, sign = self._spread(name), self._metric(name).sign
+            for model in self._models:
+                found = scores.interval(model) if model in scores.points else NO_INTERVAL
+                found = replace(found, point=sign * found.point)
+                rows.append(
+                    {
+                        "model": model,
+                        "metric": name,
+                        "score": found.point,
+                        "lower": found.low,
+                        "upper": found.high,
+                    }
+                )
+        return Table.from_rows(rows, "Held-out scores with 95% intervals")
+
+    def versus(self, baseline: str | None = None, scoring: str | None = None) -> Table:
+        """Say whether each model beats one, by default the recommended probe, and at what cost."""
+        baseline, name = self._record.model(baseline), scoring or self._record.metric
+        scores, columns, rows = self._spread(name), self._record.table.columns, []
+        for model in (model for model in columns if model != baseline):
+            gain = (
+                scores.difference(model, baseline) if {model, baseline} <= set(scores.points) else NO_INTERVAL
+            )
+            seconds = columns[model].seconds
+            rows.append(
+                {"model": model, "gain": gain.point, "lower": gain.low, "upper": gain.high}
+                | {"verdict": judge(gain.low, gain.high), "seconds": seconds}
+                | {"time_ratio": seconds / (columns[baseline].seconds or np.nan)}
+            )
+        notes = (
+            [] if scores.method == PAIRED else ["Too few groups to resample, so the intervals are unpaired."]
+        )
+        return Table.from_rows(rows, f"Gain in {name} over {baseline}, with 95% intervals", notes)
+
+    def timings(self, *, aggregate: bool = True) -> Table:
+        """Return the seconds to fit and to predict one split. Probes are fitted again for this."""
+        times = np.array([self._study.times(model) for model in self._models])
+        columns = {"fit_seconds": times[:, 0], "predict_seconds": times[:, 1]}
+        if not aggregate:
+            return self._by_fold(columns, "Time by split", [])
+        means = {name: each.mean(1).tolist() for name, each in columns.items()}
+        return Table({"model": self._models, **means}, "Time, mean over splits")
+
+    def confusion_matrix(self, model: str | None = None) -> ConfusionMatrix:
+        """Return one model's confusion matrix, over all splits."""
+        table = self._record.table
+        if table.target.kind != "singlelabel":
+            raise ValueError(f"A confusion matrix needs one class per row, not a {table.target.kind} target.")
+        pair = map(table.target.decode, (table.truth, table.columns[self._record.model(model)].decisions))
+        weights, labels = table.weights[table.tested], table.target.names.tolist()
+        return ConfusionMatrix.from_predictions(*pair, sample_weight=weights, labels=labels)
+
+    accuracy = _method("accuracy", "the accuracy")
+    balanced_accuracy = _method("balanced_accuracy", "the mean recall of the classes")
+    precision = _counted_method("precision")
+    recall = _counted_method("recall")
+    f1 = _counted_method("f1")
+    macro_f1 = _method("macro_f1", "the mean F1 of the classes")
+    micro_f1 = _method("micro_f1", "the F1 of all labels as one")
+    sample_jaccard = _method("sample_jaccard", "the mean overlap of label sets")
+    roc_auc = _method("roc_auc", "the area under the ROC curve")
+    average_precision = _method("average_precision", "the average precision")
+    log_loss = _method("log_loss", "the log loss")
+    brier_score = _method("brier_score", "the Brier score")
+    r2 = _method("r2", "the mean R² of the targets")
+    r2_variance_weighted = _method("r2_variance_weighted", "the R² of all targets as one")
+    rmse = _method("rmse", "the root mean squared error")
+    mae = _method("mae", "the mean absolute error")
+    mse = _method("mse", "the mean squared error")
+
+    @property
+    def _models(self) -> list[str]:
+        return list(self._record.table.columns)
+
+    def _metric(self, name: str) -> Metric:
+        target = self._record.table.target
+        if (metric := find_metric(name, target)) is None:
+            options = ", ".join(metric_names(target.kind))
+            raise ValueError(f"{name!r} is not a metric of a {target.kind} target. Use one of: {options}.")
+        return metric
+
+    def _chosen(self, scoring: Any) -> dict[str, Metric | CustomScorer]:
+        if scoring is None:
+            scoring = [name for name in self.available() if name in SUMMARY[self._record.table.target.kind]]
+        if not isinstance(scoring, Mapping):
+            listed = list(scoring) if isinstance(scoring, list | tuple) else [scoring]
+            names = [each if isinstance(each, str) else getattr(each, "__name__", "score") for each in listed]
+            scoring = dict(zip(numbered(names), listed, strict=True))
+        if {"model", "fold"} & set(scoring):
+            raise ValueError("'model' and 'fold' are columns already. Give your metric another name.")
+        return {name: self._resolve(each) for name, each in scoring.items()}
+
+    def _resolve(self, scoring: Any) -> Metric | CustomScorer:
+        if callable(scoring):
+            return CustomScorer(scoring)
+        if find_metric(scoring, self._record.table.target) is None and scoring in get_scorer_names():
+            return CustomScorer(get_scorer(scoring))
+        return self._metric(scoring)
+
+    @cached_property
+    def _parts(self) -> dict[bool, list[tuple[Weighting, slice]]]:
+        table = self._record.table
+        weights = table.weights[table.tested]
+        by_split = [(Weighting.single(weights[part]), part) for part in split_slices(table)]
+        return {False: by_split, True: [(table.pooled(), slice(None))]}
+
+    def _scores(self, metric: Metric | CustomScorer, pooled: bool) -> np.ndarray:
+        """Return (models, splits), or (models, 1) if pooled."""
+        table, parts = self._record.table, self._parts[pooled]
+        if isinstance(metric, Metric):
+            rows = [[metric.score(table, model, *part)[0] for part in parts] for model in self._models]
+            return np.reshape(rows, (-1, len(parts)))
+        if not takes_estimator(metric.function):
+            return np.array([metric.of_predictions(table, model, pooled) for model in self._models])
+        if pooled:
+            raise ValueError(
+                "A scorer judges one split's estimator. To pool, pass a function (y_true, y_pred)."
+            )
+        return np.array([metric.of_estimators(self._study, model) for model in self._models])
+
+    def _spread(self, name: str) -> Scores:
+        return self._record.scores(deciding_metrics(self._record.table.target.kind, scorer_name(name))[0])
+
+    def _one(self, name: str, metric: Metric, aggregate: bool) -> Table:
+        scores = self._scores(metric, pooled=False)
+        title, notes = metric.scorer.label.removeprefix("negative "), list(_gaps(name, scores))
+        if not aggregate:
+            return self._by_fold({name: scores}, f"Held-out {title} by split", notes)
+        values = (*mean_and_std(scores), self._scores(metric, pooled=True)[:, 0])
+        columns = {key: each.tolist() for key, each in zip(("mean", "std", "pooled"), values, strict=True)}
+        return Table({"model": self._models, **columns}, f"Held-out {title}", notes)
+
+    def _by_fold(self, scores: Mapping[str, np.ndarray], title: str, notes: list[str]) -> Table:
+        folds = range(len(self._record.table.splits))
+        keys = {
+            "model": [model for model in self._models for _ in folds],
+            "fold": [*folds] * len(self._models),
+        }
+        return Table(keys | {name: each.ravel().tolist() for name, each in scores.items()}, title, notes)
+
+    def _notes(self, metrics: Mapping[str, Any], scores: Mapping[str, np.ndarray]) -> Iterator[str]:
+        target = self._record.table.target
+        if counted := [
+            name for name in ("precision", "recall", "f1") if isinstance(metrics.get(name), Metric)
+        ]:
+            scope = f"of class {target.names.tolist()[1]!r}" if is_binary(target) else "macro averages"
+            yield f"{', '.join(counted)}: {scope}."
+        for name, metric in metrics.items():
+            yield from _gaps(name, scores[name])
+            if isinstance(metric, CustomScorer) and metric.unweighted:
+                yield f"{name} takes no sample_weight, so it counts every distinct row once."
+
+
+def judge(lower: float, upper: float) -> str:
+    """Put the interval of a gain in words."""
+    if np.isnan(lower):
+        return "unknown"
+    return "better" if lower > 0 else "worse" if upper < 0 else "no clear difference"
+
+
+def _gaps(name: str, scores: np.ndarray) -> Iterator[str]:
+    undefined = np.isnan(scores)
+    if n_splits := int(undefined[~undefined.all(1)].any(0).sum()):
+        yield f"{name} is undefined on {n_splits} of {scores.shape[1]} splits, which no mean counts."
+
+
+def mean_and_std(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean and the sample standard deviation along the last axis, passing over NaN."""
+    count = (~np.isnan(values)).sum(-1)
+    mean = ratio(np.nansum(values, -1), count, np.nan)
+    squares = np.nansum((values - mean[..., None]) ** 2, -1)
+    return mean, np.sqrt(ratio(squares, np.maximum(count - 1, 0), np.nan))

@@ -1,0 +1,49 @@
+"""Held-out predictions, back in the order of the caller's rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from separatix.data.targets import Target
+from separatix.display.table import Table
+from separatix.report.evaluation.record import Record
+
+
+def predictions_table(record: Record, models: Sequence[str]) -> Table:
+    """Return one model's rows after another's. A column that a model does not give is NaN there."""
+    table, (rows, entries) = record.table, _in_row_order(record)
+    shared = {
+        "row": rows,
+        "fold": table.folds[entries],
+        **_decoded("truth", table.truth[entries], table.target),
+    }
+    parts = []
+    for model in models:
+        column = table.columns[model]
+        part = {"model": np.repeat(np.array([model], dtype=object), len(rows)), **shared}
+        part |= _decoded("prediction", column.decisions[entries], table.target)
+        if column.scores is not None:
+            kind = "probability" if column.are_probabilities else "score"
+            part |= _by_name(kind, column.scores[entries], table.target)
+        parts.append(part)
+    names, absent = dict.fromkeys(name for part in parts for name in part), np.full(len(rows), np.nan)
+    return Table({name: np.concatenate([part.get(name, absent) for part in parts]) for name in names})
+
+
+def _in_row_order(record: Record) -> tuple[np.ndarray, np.ndarray]:
+    """Return the caller's tested rows, copies included, and where the table holds each one's prediction."""
+    tested = record.table.tested
+    shape = (len(record.table.rows), len(tested))
+    held = sparse.csr_array((np.ones(len(tested), dtype=bool), (tested, np.arange(len(tested)))), shape)
+    held = held[record.owners].sorted_indices()
+    return record.members.repeat(np.diff(held.indptr)), held.indices
+
+
+def _decoded(prefix: str, values: np.ndarray, target: Target) -> dict[str, np.ndarray]:
+    decoded = target.decode(values)
+    return {prefix: decoded} if decoded.ndim == 1 else _by_name(prefix, decoded, target)
+
+
+def _by_name(prefix: str, values: np.ndarray, target: Target) -> dict[str, np.ndarray]:
+    return {f"{prefix}[{name}]": column for name, column in zip(target.names.tolist(), values.T, strict=True)}
