@@ -19,11 +19,13 @@ class Checks:
     Parameters
     ----------
     study : Study
-        Its candidates are checked, or else its recommended probe. Its ``scoring`` compares them with the ladder.
+        Its candidates are checked, or else its recommended probe.
+    scoring : str, optional
+        The metric by which they are compared with the ladder. By default, the study's.
     """
 
-    def __init__(self, study: Study) -> None:
-        metric = deciding_metrics(study.table.target.kind, study.scoring)[0]
+    def __init__(self, study: Study, scoring: str | None = None) -> None:
+        metric = deciding_metrics(study.table.target.kind, scoring or study.scoring)[0]
         yardstick = Yardstick(study, metric)
         self._study, self._sample = study, Sample(study.cohort)
         self._models = [CheckedModel(name, study, yardstick) for name in _checked(study)]

@@ -116,6 +116,8 @@ def test_easy_problems_are_no_leak(rng):
     assert "leak" not in found(x, x[:, 0] > 0) | found(x[:, :1], 2 * x[:, 0])
     y = rng.integers(2, size=N)
     assert "leak" not in found(rng.normal(size=(N, 10)) + 10 * y[:, None], y)
+    for shifts in ([4.2, 0, 0, 0, 0], [7, 3.8, 0, 0, 0], [15, 7, 7, 7, 0]):
+        assert "leak" not in found(rng.normal(size=(N, 5)) + np.outer(y, shifts), y)
     size = rng.lognormal(size=N)  # as a diamond's weight sets its price
     assert "leak" not in found(noise(rng).assign(size=size), size**1.7 * rng.lognormal(0, 0.4, N))
 

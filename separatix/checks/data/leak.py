@@ -14,6 +14,9 @@ from separatix.metrics.counts import ratio
 # The share of the target left unexplained: by any suspect, and by a noisy copy that stands alone.
 _BARS = {"singlelabel": (0.02, 0.10), "multilabel": (0.02, 0.02), "regression": (0.005, 0.0125)}
 _MIN_EVIDENCE, _AMPLE_EVIDENCE = 14, 120
+_MEASURED = 0.25  # distinct values per row
+_STRONG = 0.2  # left unexplained
+_TIGHT = 0.97  # of the column's variance lies between classes, as in a noisy copy
 _MIN_MISSING = 10
 _SHORTLIST = 8
 _SCREEN_OUTPUTS, _MAX_OUTPUTS = 8, 32
@@ -68,10 +71,22 @@ def _by_value(sample: Sample, runs: list[range]) -> list[_Suspect]:
     least, (sure, alone) = left.min(0), _bars(sample)
     stands_out = (least < 3 * least[:, None]).sum(1) == 1
     suspect = (left <= sure) | ((as_copy <= alone) & (evidence >= _AMPLE_EVIDENCE) & stands_out)
+    if target.kind == "singlelabel" and 0 < suspect.sum() <= _MAX_SUSPECTS:  # more are dismissed together
+        suspect &= ~_honest_measurements(values, outputs[0], least, sure)
     return [
         _suspect(sample, features[at], 1 - least[at], _output_name(target, taken[left[:, at].argmin()]))
         for at in np.flatnonzero(suspect.any(0))
     ]
+
+
+def _honest_measurements(
+    values: np.ndarray, classes: np.ndarray, left: np.ndarray, sure: float
+) -> np.ndarray:
+    """Excuse a measured column, unlike a code, if the classes overlap in it or another parts them too."""
+    measured = (np.diff(np.sort(values, axis=1), axis=1) > 0).mean(1) > _MEASURED
+    in_company = (left < _STRONG).sum() > 1
+    between = [ratio(np.bincount(classes, x) ** 2, np.bincount(classes)).sum() for x in standardised(values)]
+    return measured & (np.array(between) < _TIGHT) & ((left > sure) | in_company)
 
 
 def _in_own_units(
