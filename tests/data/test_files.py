@@ -125,6 +125,15 @@ def test_errors_are_one_line_and_name_the_cause(read, content, options, message)
     assert "\n" not in str(error.value)
 
 
+@pytest.mark.parametrize("separator", ";\t")
+def test_a_decimal_comma_in_every_cell_is_no_separator(read, separator):
+    frame = pd.DataFrame(np.arange(30).reshape(10, 3) + 0.5, columns=["a", "b", "Kind"])
+    content = "Kind, 2024\n" + written(frame, sep=separator, decimal=",")
+    assert_frame_equal(read(content).frame, frame)
+    with pytest.raises(ValueError, match="Did you mean 'Kind'"):
+        read(content, "Kinds")
+
+
 def test_options_settle_ambiguity(read):
     content = "x;d;Kind\n1.234;01/02/2024;a\n2;03/04/2024;b\n"
     first = read(content, decimal=",", day_first=True).frame.iloc[0]

@@ -1,6 +1,8 @@
 """Find the table among a sheet's titles, units, totals and footers. Rows are lists of text."""
 
 import re
+from difflib import get_close_matches
+from itertools import pairwise
 
 from separatix.data.files.names import key
 from separatix.data.tables.spellings import GAPS
@@ -8,13 +10,35 @@ from separatix.data.tables.spellings import GAPS
 HEAD_ROWS, TAIL_ROWS = 60, 6
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
+_LETTER = re.compile(r"[^\W\d]")
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,e+-]*")
+
+
+def separator_beside(target: str, lines: list[str]) -> str:
+    """Return the separator that sets the target's name apart, or "" if none does.
+
+    DuckDB alone takes decimal commas for separators when every cell has one.
+    """
+    pairs = pairwise(filter(str.strip, lines))  # unlike a title, a header splits no finer than the next line
+    splits = [(a, mark) for a, b in pairs for mark in ",;\t|" if 0 < a.count(mark) <= b.count(mark)]
+    marks = {cell.strip('" \n').casefold(): mark for line, mark in splits[::-1] for cell in line.split(mark)}
+    name = target.casefold()
+    near = (
+        [name]
+        if name in marks
+        else get_close_matches(name, list(filter(_LETTER.search, marks)), n=1, cutoff=0.7)
+    )
+    return marks[near[0]] if near else ""
+
+
+def names_all(cells: list[str], targets: list[str]) -> bool:
+    """Tell whether every target's name is among these cells."""
+    return set(map(key, targets)) <= set(map(key, cells))
 
 
 def find_header(head: list[list[str]], targets: list[str]) -> int:
     """Return the first row that is about as full as any, among those that name the targets if some do."""
-    wanted = set(map(key, targets))
-    naming = [i for i, row in enumerate(head) if wanted <= set(map(key, row))]
+    naming = [i for i, row in enumerate(head) if names_all(row, targets)]
     filled = {i: _filled(head[i]) for i in naming or range(len(head))}
     most = max(filled.values())
     return next(i for i, count in filled.items() if count >= max(0.6 * most, min(2, most)))

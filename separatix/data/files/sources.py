@@ -6,11 +6,19 @@ The file's own column names never enter a query.
 import glob
 import shutil
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from separatix._extras import require
-from separatix.data.files.layout import HEAD_ROWS, TAIL_ROWS, count_footer, find_header, is_units_row
+from separatix.data.files.layout import (
+    HEAD_ROWS,
+    TAIL_ROWS,
+    count_footer,
+    find_header,
+    is_units_row,
+    separator_beside,
+)
 from separatix.data.tables.cells import spell
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -86,7 +94,9 @@ def open_text(db: Any, path: Path, scratch: Path, targets: list[str], encoding: 
             f"{path.name!r} is not {encoding} text. Save it as UTF-8, or give its encoding."
         ) from None
     notes = [] if encoding.lower().startswith("utf") else [f"Read the text as {encoding}."]
-    return _load_text(db, scratch, targets, notes)
+    with open(scratch, encoding="utf-8") as copy:
+        separator = separator_beside(targets[0], list(islice(copy, HEAD_ROWS))) if targets else ""
+    return _load_text(db, scratch, targets, notes, separator)
 
 
 def _encoding_of(path: Path) -> str:
@@ -98,13 +108,11 @@ def _encoding_of(path: Path) -> str:
     return guess["encoding"].replace("ascii", "utf-8")  # only the file's start was seen
 
 
-def _load_text(db: Any, path: Path, targets: list[str], notes: list[str], separator: str = "") -> Source:
+def _load_text(db: Any, path: Path, targets: list[str], notes: list[str], separator: str) -> Source:
     """Load every cell as text, and make ``source`` the rows between the header and any footer."""
     separator, width = _load_cells(db, path, separator)
-    head, tail = (
-        _rows(db, f"ORDER BY rowid LIMIT {HEAD_ROWS}"),
-        _rows(db, f"ORDER BY rowid DESC LIMIT {TAIL_ROWS}"),
-    )
+    head = _rows(db, f"ORDER BY rowid LIMIT {HEAD_ROWS}")
+    tail = _rows(db, f"ORDER BY rowid DESC LIMIT {TAIL_ROWS}")
     if not head:
         raise ValueError("The file is empty.")
     top = find_header(head, targets)
@@ -124,7 +132,7 @@ def _load_text(db: Any, path: Path, targets: list[str], notes: list[str], separa
 
 
 def _load_cells(db: Any, path: Path, separator: str) -> tuple[str, int]:
-    """Fill the table ``cells`` with the rows that are not all blanks or dashes; return separator and width."""
+    """Fill ``cells`` with the rows that are not all blanks or dashes; return the separator and width."""
     if not path.stat().st_size:
         raise ValueError("The file is empty.")
     options = (

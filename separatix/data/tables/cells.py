@@ -11,7 +11,18 @@ from unicodedata import normalize
 import numpy as np
 
 NUMBERS = (Real, Decimal)
-_READABLE = (str, bytes, *NUMBERS, np.bool_, np.datetime64, dt.date, dt.time, dt.timedelta, type(None))
+_READABLE = (
+    str,
+    bytes,
+    bytearray,
+    *NUMBERS,
+    np.bool_,
+    np.datetime64,
+    dt.date,
+    dt.time,
+    dt.timedelta,
+    type(None),
+)
 
 
 def factorize(cells: list) -> tuple[list, np.ndarray]:

@@ -97,6 +97,8 @@ def _from_objects(cells: list, name: str) -> Column:
     types = check_cells(cells, f"Column {name!r}")
     if all(issubclass(kind, NUMBERS) and kind not in (bool, np.timedelta64) for kind in types):
         return Numbers(np.array(cells, dtype=float))
+    if bytearray in types:  # not hashable
+        cells = [bytes(cell) if isinstance(cell, bytearray) else cell for cell in cells]
     return Strings.of(*factorize(cells))
 
 
