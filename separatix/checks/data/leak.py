@@ -29,6 +29,7 @@ class _Suspect:
     columns: tuple[str, ...]
     explained: float
     how: str
+    honest: bool = False  # not reported, but it counts towards an easy problem
 
 
 @check(
@@ -45,9 +46,12 @@ def leak(sample: Sample) -> Observation | None:
         raise CheckNotApplicable("With one or two columns, a leak looks just like an easy problem.")
     found = {each.name: each for each in (*_by_value(sample, runs), *_by_absence(sample))}
     # Where many columns each settle the target, the problem is simply easy.
-    if not found or 2 * len(found) >= n_columns or len(found) > _MAX_SUSPECTS:
+    if 2 * len(found) >= n_columns or len(found) > _MAX_SUSPECTS:
         return None
-    first, *others = suspects = sorted(found.values(), key=lambda each: -each.explained)
+    suspects = sorted((each for each in found.values() if not each.honest), key=lambda each: -each.explained)
+    if not suspects:
+        return None
+    first, *others = suspects
     also = f" Also suspect: {listed([each.name for each in others])}." * bool(others)
     return Observation(
         f"Column {first.name!r} {first.how}.{also}",
@@ -71,10 +75,11 @@ def _by_value(sample: Sample, runs: list[range]) -> list[_Suspect]:
     least, (sure, alone) = left.min(0), _bars(sample)
     stands_out = (least < 3 * least[:, None]).sum(1) == 1
     suspect = (left <= sure) | ((as_copy <= alone) & (evidence >= _AMPLE_EVIDENCE) & stands_out)
-    if target.kind == "singlelabel" and 0 < suspect.sum() <= _MAX_SUSPECTS:  # more are dismissed together
-        suspect &= ~_honest_measurements(values, outputs[0], least, sure)
+    honest = np.zeros(len(features), dtype=bool)
+    if target.kind == "singlelabel" and suspect.any():
+        honest = _honest_measurements(values, outputs[0], least, sure)
     return [
-        _suspect(sample, features[at], 1 - least[at], _output_name(target, taken[left[:, at].argmin()]))
+        _suspect(sample, features[at], 1 - least[at], taken[left[:, at].argmin()], honest[at])
         for at in np.flatnonzero(suspect.any(0))
     ]
 
@@ -105,12 +110,12 @@ def _in_own_units(
     return np.minimum.reduce([of_ranks, by_line, by_curve]), by_line
 
 
-def _suspect(sample: Sample, features: range, explained: float, output: str) -> _Suspect:
+def _suspect(sample: Sample, features: range, explained: float, output: int, honest: bool) -> _Suspect:
     names = tuple(dict.fromkeys(map(sample.name, features)))
-    how = f"alone explains {explained:.1%} of {output}"
+    how = f"alone explains {explained:.1%} of {_output_name(sample.cohort.target, output)}"
     if len(names) == 1:
-        return _Suspect(names[0], names, explained, how)
-    return _Suspect(f"{names[0]} to {names[-1]}", names, explained, f"(one-hot encoded) {how}")
+        return _Suspect(names[0], names, explained, how, honest)
+    return _Suspect(f"{names[0]} to {names[-1]}", names, explained, f"(one-hot encoded) {how}", honest)
 
 
 def _units(sample: Sample) -> np.ndarray | None:
