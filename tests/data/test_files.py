@@ -88,12 +88,13 @@ def test_parquet_and_xlsx(tmp_path):
     CLEAN.set_axis(list("abcdefghijkl")).to_parquet(tmp_path / "a.parquet")
     assert_frame_equal(read_table(tmp_path / "a.parquet", "Kind").frame, CLEAN)
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"About": ["trees"]}).to_excel(book, sheet_name="cover")
         CLEAN.to_excel(book, sheet_name="all", index=False, startrow=2, startcol=1)
         CLEAN[:5].to_excel(book, sheet_name="some", index=False)
         book.sheets["all"]["A1"] = "Trees"
     table = read_table(tmp_path / "a.xlsx", "Kind")
     assert_frame_equal(table.frame, CLEAN)
-    assert "first of 2 sheets" in table.notes[0]
+    assert "'all', one of 3" in table.notes[0]
     assert read_table(tmp_path / "a.xlsx", "Kind", sheet="some").n_rows == 5
 
 
@@ -132,6 +133,10 @@ def test_a_decimal_comma_in_every_cell_is_no_separator(read, separator):
     assert_frame_equal(read(content).frame, frame)
     with pytest.raises(ValueError, match="Did you mean 'Kind'"):
         read(content, "Kinds")
+
+
+def test_the_targets_name_inside_a_cell_does_not_choose_the_separator(read):
+    assert read("text,Kind\nx; kind; z; w,1\na; b; c; d,2\n").frame["Kind"].tolist() == [1, 2]
 
 
 def test_options_settle_ambiguity(read):

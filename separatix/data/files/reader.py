@@ -72,7 +72,8 @@ def read_table(
     day_first : bool, optional
         The order in dates such as 01/02/2024.
     encoding, sheet : str, optional
-        A text file's encoding (by default detected), or a workbook's sheet (by default the first).
+        A text file's encoding (by default detected), or a workbook's sheet (by default the first
+        that names the target).
 
     Raises
     ------

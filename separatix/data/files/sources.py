@@ -6,6 +6,7 @@ The file's own column names never enter a query.
 import glob
 import shutil
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from separatix.data.files.layout import (
     count_footer,
     find_header,
     is_units_row,
+    names_all,
     separator_beside,
 )
 from separatix.data.tables.cells import spell
@@ -76,12 +78,21 @@ def open_workbook(db: Any, path: Path, scratch: Path, targets: list[str], sheet:
     try:
         with pandas.ExcelFile(path, engine="calamine") as book:
             sheets = book.sheet_names
-            cells = pandas.read_excel(book, sheet or 0, header=None, dtype=object, na_filter=False)
+            read = partial(pandas.read_excel, book, header=None, dtype=object, na_filter=False)
+            chosen = sheet or _sheet_naming(targets, sheets, read)
+            cells = read(chosen)
     except calamine.CalamineError as error:
         raise ValueError(f"{path.name!r} is not a readable workbook: {error}.") from None
     cells.to_csv(scratch, header=False, index=False, lineterminator="\n")
-    notes = [f"Read the first of {len(sheets)} sheets, {sheets[0]!r}."] * (len(sheets) > 1 and not sheet)
+    notes = [f"Read the sheet {chosen!r}, one of {len(sheets)}."] * (len(sheets) > 1 and not sheet)
     return _load_text(db, scratch, targets, notes, separator=",")
+
+
+def _sheet_naming(targets: list[str], sheets: list[str], read: Any) -> str:
+    for sheet in sheets if len(sheets) > 1 else []:
+        if names_all(read(sheet, nrows=HEAD_ROWS).to_numpy().ravel().tolist(), targets):
+            return sheet
+    return sheets[0]
 
 
 def open_text(db: Any, path: Path, scratch: Path, targets: list[str], encoding: str | None) -> Source:
