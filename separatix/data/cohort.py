@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from separatix.data.columns import Columns, read_columns
-from separatix.data.folds import Splits, contiguous_splits, given_splits, shuffled_splits
+from separatix.data.folds import Splits, contiguous_splits, given_splits, restrict_splits, shuffled_splits
 from separatix.data.hazards.copies import find_copies, merge_copies
 from separatix.data.hazards.counters import find_counters
 from separatix.data.hazards.drift import drift_block
@@ -51,7 +51,7 @@ class Cohort:
     n_sampled: int
     hazards: Hazards = Hazards()
     splits: Splits = ()
-    plan: str = "none"  # "shuffled", "grouped", "contiguous" or "given"
+    plan: str = "none"  # "shuffled", "grouped", "contiguous", "given" or "resubstitution"
     repeats: int = 1
 
     def raw(self, positions: Any = slice(None)) -> Any:
@@ -173,3 +173,30 @@ def _with_folds(cohort: Cohort, n_folds: int, repeat_rows: int, seed: int) -> Co
     splits = shuffled_splits(cohort.target, cohort.units, min(n_folds, n_units), repeats, seed)
     plan = "shuffled" if cohort.inputs.groups is None else "grouped"
     return replace(cohort, splits=splits, plan=plan, repeats=repeats)
+
+
+def shrink_cohort(cohort: Cohort, share: float, seed: int) -> Cohort:
+    """Return about this share of the rows, rare classes kept, in the same folds."""
+    everyone = np.ones(len(cohort.rows), dtype=bool)
+    inputs = Inputs(None, cohort.target, cohort.weights, None, everyone, 0, None)
+    keep, weights = sample_rows(inputs, max(2, int(share * len(everyone))), seed)
+    position = np.full(len(everyone), -1)
+    position[keep] = np.arange(len(keep))
+    return replace(_take(cohort, keep), weights=weights, splits=restrict_splits(cohort.splits, position))
+
+
+def with_resubstitution(cohort: Cohort) -> Cohort:
+    """Let ungrouped rows that no plan can split be scored on themselves. That never supports a verdict."""
+    per_class = (
+        np.bincount(cohort.target.values)
+        if cohort.target.kind == "singlelabel"
+        else np.full(2, len(cohort.rows) // 2)
+    )
+    if (
+        cohort.plan == "given"
+        or cohort.inputs.groups is not None
+        or (cohort.splits and (per_class >= 2).sum() >= 2)
+    ):
+        return cohort
+    everyone = np.arange(len(cohort.rows))
+    return replace(cohort, splits=((everyone, everyone),), plan="resubstitution", repeats=1)

@@ -1,5 +1,6 @@
 """The fold plan that every model shares."""
 
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
@@ -76,17 +77,22 @@ def given_splits(cv: Any, inputs: Inputs, rows: np.ndarray) -> Splits:
     ignores = type(splitter).__module__.startswith("sklearn") and not (
         routing and routing().consumes("split", ["groups"])
     )
-    splits = []
-    for split in islice(splitter.split(inputs.X, y, None if ignores else inputs.groups), MAX_SPLITS + 1):
-        try:
-            train, test = (part[part >= 0] for part in (position[np.asarray(side)] for side in split))
-        except IndexError as error:
-            raise ValueError(f"cv must give row positions below {n_rows:,}: {error}.") from error
-        splits.append((train, test))
+    given = islice(splitter.split(inputs.X, y, None if ignores else inputs.groups), MAX_SPLITS + 1)
+    try:
+        splits = [restrict_splits([split], position) for split in given]
+    except IndexError as error:
+        raise ValueError(f"cv must give row positions below {n_rows:,}: {error}.") from error
     if len(splits) > MAX_SPLITS:
         raise ValueError(
             f"cv gives more than {MAX_SPLITS:,} splits, which is the limit. Use fewer, such as cv=10."
         )
     if not splits:
         raise ValueError("cv gave no splits. A generator can be used only once: pass a list or a splitter.")
-    return tuple(split for split in splits if len(split[0]) and len(split[1]))
+    return sum(splits, ())
+
+
+def restrict_splits(splits: Iterable, position: np.ndarray) -> Splits:
+    """Renumber the rows by ``position``, dropping those at -1 and any split left with an empty side."""
+    sides = ((position[np.asarray(train)], position[np.asarray(test)]) for train, test in splits)
+    kept = ((train[train >= 0], test[test >= 0]) for train, test in sides)
+    return tuple((train, test) for train, test in kept if len(train) and len(test))

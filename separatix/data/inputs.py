@@ -1,6 +1,7 @@
 """Check what the caller passed, without copying X."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,10 @@ class Inputs:
     usable: np.ndarray  # has a target and a positive weight
     n_without_target: int
     inferred: str | None  # why target_mode="auto" chose as it did
+
+    @cached_property
+    def n_usable(self) -> int:
+        return int(np.count_nonzero(self.usable))
 
     def weights_of(self, rows: np.ndarray) -> np.ndarray:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]

@@ -17,8 +17,7 @@ _MIN_WHOLE_GROUPS = 10
 
 def sample_rows(inputs: Inputs, cap: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Return at most ``cap`` usable rows, in order, and the weight that each one stands for."""
-    n_usable = int(inputs.usable.sum())
-    if n_usable <= cap:
+    if inputs.n_usable <= cap:
         rows = np.flatnonzero(inputs.usable)
         return rows, inputs.weights_of(rows)
     rng = np.random.default_rng(seed)

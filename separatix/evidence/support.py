@@ -43,6 +43,8 @@ def measure_support(cohort: Cohort) -> Support:
 
 
 def _shortfall(cohort: Cohort, tested: np.ndarray) -> str | None:
+    if cohort.plan == "resubstitution":
+        return "the rows are too few to split into training and test folds"
     n_distinct = (
         len(np.unique(cohort.units))
         if cohort.hazards.n_copies and not cohort.hazards.drift_block

@@ -1,0 +1,243 @@
+"""The steps of one diagnosis, in order."""
+
+import sys
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+
+import numpy as np
+from joblib import effective_n_jobs
+
+from separatix._settings import Settings
+from separatix.checks import check_data
+from separatix.data.cohort import Cohort, build_cohort, with_resubstitution
+from separatix.data.inputs import Inputs
+from separatix.data.memory import Room, find_room
+from separatix.evidence.estimators import name_estimators
+from separatix.evidence.growth import measure_growth
+from separatix.evidence.intervals import score_models
+from separatix.evidence.ladder import Ladder
+from separatix.evidence.study import Study
+from separatix.evidence.support import measure_support
+from separatix.geometry import describe_geometry
+from separatix.metrics.scorers import deciding_metrics
+from separatix.probes import Probe
+from separatix.probes.ladder import size_networks
+from separatix.report.outcome import NetworkTrial, Outcome
+from separatix.verdict.contest import Contest
+from separatix.verdict.families import BASELINE, FAMILIES, MLP
+from separatix.verdict.networks import SKILL_TRIGGER, Challenge, best_skill
+from separatix.verdict.rule import decide, insufficient
+
+_PROBES = (BASELINE, *(probe for family in FAMILIES for probe in family.probes))
+_CELLS_WORTH_THREADS = 20_000
+
+
+@dataclass
+class Diagnosis:
+    """Runs the steps. ``threads`` is how many the machine allows this process."""
+
+    inputs: Inputs
+    settings: Settings
+    threads: int
+    start: float = field(default_factory=perf_counter)
+
+    def __post_init__(self) -> None:
+        self.seed = self.settings.draw_seed()
+        self.metrics = deciding_metrics(self.inputs.target.kind, self.settings.scoring)
+        if self.settings.candidates is not None:
+            name_estimators(self.settings.candidates, taken=_PROBES)  # fails before the slow part
+
+    def say(self, step: str) -> None:
+        if self.settings.verbose:
+            print(f"[{perf_counter() - self.start:5.1f}s] {step}", file=sys.stderr, flush=True)
+
+    def run(self) -> tuple[Outcome, Probe]:
+        """Return what was found, and the probe to deliver, unfitted."""
+        settings = self.settings
+        room = find_room(self.inputs.X, settings.limits.max_rows, settings.max_samples, settings.max_dense_mb)
+        self.say(
+            f"Preparing {min(room.max_rows, self.inputs.n_usable):,} of {len(self.inputs.target):,} rows"
+        )
+        ladder = self._ladder(room.max_rows, settings.limits.repeat_rows)
+        outcome = self._judge(ladder, room)
+        for step in (self._with_growth, self._with_networks, self._with_geometry):
+            outcome = step(outcome, ladder)
+        outcome = self._with_doubts(outcome)
+        probe = outcome.verdict.probe
+        source = outcome.networks.study if outcome.verdict.family is MLP else outcome.study
+        delivered = (source or outcome.study).estimators.get(probe or "linear") or ladder.probe()
+        study = replace(outcome.study, recommended=probe if probe in outcome.study.ladder else None)
+        return replace(outcome, study=study), delivered
+
+    def _ladder(self, max_rows: int, repeat_rows: int) -> Ladder:
+        settings = self.settings
+        cohort = build_cohort(
+            self.inputs,
+            cv=settings.cv,
+            max_rows=max_rows,
+            n_folds=settings.limits.n_folds,
+            repeat_rows=repeat_rows,
+            seed=self.seed,
+        )
+        return Ladder(
+            with_resubstitution(cohort),
+            settings.scoring,
+            settings.preprocessor,
+            self.seed,
+            self._n_jobs(cohort),
+        )
+
+    def _n_jobs(self, cohort: Cohort) -> int | None:
+        """With no jobs asked for, the probes share the threads that BLAS would have used."""
+        if self.settings.n_jobs is not None or effective_n_jobs(None) > 1:
+            return self.settings.n_jobs
+        return min(self.threads, len(_PROBES)) if np.prod(cohort.matrix.shape) >= _CELLS_WORTH_THREADS else 1
+
+    def _study(self, cohort: Cohort) -> Study:
+        return Study.of(
+            cohort, n_resamples=self.settings.limits.n_resamples, seed=self.seed, n_jobs=self.settings.n_jobs
+        )
+
+    def _contest(self, study: Study) -> Contest | None:
+        if BASELINE not in study.ladder:
+            return None
+        metrics = [score_models(study.table, metric, study.resamples) for metric in self.metrics]
+        contest = Contest(metrics, measure_support(study.cohort), self.settings.min_gain)
+        return contest if contest.families else None
+
+    def _judge(self, ladder: Ladder, room: Room) -> Outcome:
+        cohort, study, skipped = ladder.cohort, self._study(ladder.cohort), {}
+        if not cohort.splits:
+            skipped = dict.fromkeys(_PROBES, "the rows cannot be split into folds")
+        elif not room.for_feature_maps:
+            skipped = dict.fromkeys(
+                _PROBES[2:], f"its dense features would not fit in max_dense_mb={self.settings.max_dense_mb}"
+            )
+        if cohort.splits:
+            study = ladder.run(
+                study,
+                ladder.rungs(*(name for name in _PROBES if name not in skipped)),
+                self.say if self.settings.verbose else None,
+            )
+        if self.settings.candidates is not None:
+            self.say("Fitting the candidates")
+            study = study.with_candidates(self.settings.candidates, self.settings.preprocessor)
+        self.say("Comparing")
+        contest = self._contest(study)
+        support = contest.support if contest else measure_support(cohort)
+        verdict = decide(contest) if contest and not support.shortfall else insufficient()
+        config = {**vars(self.settings), "seed": self.seed, "cv": _describe(self.settings.cv)}
+        networks = NetworkTrial("mlp_probes is off")
+        return Outcome(
+            study,
+            self.metrics,
+            room,
+            ladder.scaling,
+            support,
+            contest,
+            verdict,
+            check_data(cohort),
+            networks,
+            skipped=skipped,
+            config=config,
+        )
+
+    def _with_growth(self, outcome: Outcome, ladder: Ladder) -> Outcome:
+        """A verdict on a sample may not hold on all rows, if a richer family is pulling ahead."""
+        contest, verdict = outcome.judged, outcome.verdict
+        if contest is None or not outcome.is_sampled:
+            return outcome
+        richer = contest.families[contest.families.index(verdict.family) + 1 if verdict.family else 0 :]
+        if not richer:
+            return outcome
+        self.say("Checking the trend with fewer rows")
+        probe, rival = verdict.probe or BASELINE, max(map(contest.best, richer), key=contest.merit)
+        lead = contest.metrics[0].difference(rival, probe)
+        return replace(outcome, growth=measure_growth(ladder, probe, rival, self.metrics[0], lead))
+
+    def _with_networks(self, outcome: Outcome, ladder: Ladder) -> Outcome:
+        if not self.settings.mlp_probes:
+            return outcome
+        trial = self._try_networks(outcome)
+        if trial.challenge is None or trial.study is None:
+            return replace(
+                outcome, networks=trial, skipped={**outcome.skipped, "mlp_probes": trial.reason or ""}
+            )
+        errors = {name: text for name, text in trial.study.errors.items() if name not in _PROBES}
+        return replace(
+            outcome,
+            networks=trial,
+            verdict=trial.challenge.apply(outcome.verdict),
+            errors={**outcome.errors, **errors},
+        )
+
+    def _try_networks(self, outcome: Outcome) -> NetworkTrial:
+        if outcome.judged is None or not outcome.room.for_feature_maps:
+            return NetworkTrial(outcome.support.shortfall or "the simpler probes did not all run")
+        if (skill := best_skill(outcome.judged)) >= SKILL_TRIGGER:
+            return NetworkTrial(f"a simpler probe already has a skill of {skill:.2f}", skill)
+        ladder = self._ladder(min(outcome.room.max_rows, self.settings.limits.network_rows), 0)
+        if shortfall := measure_support(ladder.cohort).shortfall:
+            return NetworkTrial(shortfall, skill)
+        networks = size_networks()
+        study = ladder.run(
+            self._study(ladder.cohort), ladder.rungs() | networks, self.say if self.settings.verbose else None
+        )
+        contest, finished = self._contest(study), [name for name in networks if name in study.ladder]
+        if contest is None or not finished:
+            return NetworkTrial(f"no network finished: {next(iter(study.errors.values()), '')}", skill, study)
+        return NetworkTrial(None, skill, study, Challenge(contest, max(finished, key=contest.merit)))
+
+    def _with_geometry(self, outcome: Outcome, ladder: Ladder) -> Outcome:
+        cohort = ladder.cohort
+        if not outcome.room.for_feature_maps:
+            return replace(
+                outcome,
+                skipped={**outcome.skipped, "geometry": "its distances would not fit in max_dense_mb"},
+            )
+        self.say("Describing the geometry")
+        try:
+            geometry = describe_geometry(
+                ladder.scaled,
+                cohort.target,
+                cohort.weights,
+                cohort.units,
+                topology=self.settings.topology,
+                seed=self.seed,
+            )
+        except Exception as error:  # it only explains the verdict, which stands without it
+            return replace(outcome, errors={**outcome.errors, "geometry": f"{type(error).__name__}: {error}"})
+        return replace(outcome, geometry=geometry)
+
+    def _with_doubts(self, outcome: Outcome) -> Outcome:
+        verdict, cohort = outcome.verdict, outcome.study.cohort
+        if outcome.judged is None:
+            return outcome
+        if absent := [name for name in _PROBES if name not in outcome.study.ladder]:
+            verdict = verdict.doubted("low", f"Not every probe ran: {', '.join(absent)} did not.")
+        if any(finding.questions_verdict for finding in outcome.findings):
+            verdict = verdict.doubted(
+                "medium", "The scores may only measure the column named beside the verdict."
+            )
+        if any(
+            each.code in ("shared_rows", "time_overlap") and each.severity == "issue"
+            for each in outcome.findings
+        ):
+            verdict = verdict.doubted("medium", "The training and test rows overlap.")
+        if outcome.growth and outcome.growth.is_growing:
+            verdict = verdict.doubted("medium", "A richer family is still gaining with more rows.")
+        if cohort.hazards.n_stray_rows > len(cohort.rows) / 10:
+            verdict = verdict.doubted("medium", "Many rows are in classes too rare to compare on.")
+        return replace(outcome, verdict=verdict)
+
+
+def _describe(cv: object) -> object:
+    """A list of splits is as long as the data, and does not belong in a report."""
+    return (
+        cv
+        if cv is None
+        or isinstance(cv, int | np.integer)
+        or hasattr(cv, "get_n_splits")
+        and len(repr(cv)) < 500
+        else "given splits"
+    )

@@ -1,0 +1,215 @@
+"""The diagnostic as a scikit-learn estimator, and as a function."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.utils import Bunch
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from separatix._diagnosis import Diagnosis
+from separatix._parallel import one_blas_thread
+from separatix._settings import Settings
+from separatix.data.inputs import check_inputs
+from separatix.probes.predictor import Predictor
+from separatix.probes.recipes import environment
+from separatix.report.diagnostic import DiagnosticReport
+from separatix.report.writing import write_report
+
+
+def _refits(diagnostic: "SeparabilityDiagnostic") -> bool:
+    if not diagnostic.refit:
+        raise AttributeError("With refit=False there is no model to predict with. Fit again with refit=True.")
+    return True
+
+
+def _gives_probabilities(diagnostic: "SeparabilityDiagnostic") -> bool:
+    return _refits(diagnostic) and getattr(diagnostic, "estimator_", diagnostic).target_mode != "regression"
+
+
+class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
+    """Find whether the data has signal, and the simplest kind of model that captures it.
+
+    ``fit`` runs a ladder of probe models on shared folds and compares them by paired bootstrap.
+
+    Parameters
+    ----------
+    target_mode : {"classification", "regression", "auto"}, default="classification"
+        A 2-D ``y`` of 0 and 1 is multilabel. "auto" infers the mode from ``y``; scikit-learn's splitters
+        and scorers then take the estimator for a classifier, so name the mode when you use them.
+    candidates : list or dict of estimators, optional
+        Your own models, run on the same folds and compared with the recommended probe.
+    preprocessor : transformer, optional
+        Cloned and fitted inside each training fold, so that supervised steps cannot leak.
+    cv : int, splitter or list of splits, optional
+        A splitter or a list is obeyed as given. An int sets the number of folds, which still keep groups
+        and copies together and follow a drifting series.
+    scoring : str, optional
+        Replaces the primary metrics: "accuracy", "balanced_accuracy", "f1_macro", "f1_micro",
+        "jaccard_samples", "roc_auc", "average_precision", "neg_log_loss", "neg_brier_score", "r2",
+        "neg_mean_absolute_error", "neg_mean_squared_error" or "neg_root_mean_squared_error".
+    budget : {"fast", "standard", "extended"}, default="standard"
+        At most 5,000, 20,000 or 50,000 rows; 3, 5 or 5 folds; 200, 500 or 1,000 resamples.
+    min_gain : float, default=0.01
+        A smaller gain is not worth a more complex family. For a loss, it is a share of the baseline's loss.
+    mlp_probes : bool, default=False
+        Also try small neural networks, when the simpler probes leave much unexplained.
+    topology : {"off", "graph", "persistent"}, default="graph"
+        "persistent" needs the ``topology`` extra.
+    max_samples : int, optional
+        Replaces the budget's cap on rows.
+    max_dense_mb : float, default=512
+        The cap on any dense copy of the rows.
+    refit : bool, default=True
+        Whether to fit ``estimator_`` on all rows.
+    n_jobs : int, optional
+        The number of joblib workers. None is one process, which uses as many threads as BLAS is allowed.
+        The report is the same either way.
+    random_state : int, RandomState or None, default=0
+    verbose : bool, default=False
+        Print progress to standard error.
+
+    Attributes
+    ----------
+    recommend_ : str
+        The verdict.
+    plausible_family_set_ : Bunch
+        The core families that the evidence does not rule out.
+    report_ : DiagnosticReport
+    estimator_ : Probe
+        The recommended probe, or else the linear one, fitted on all rows.
+    classes_ : ndarray or list of ndarray
+    n_features_in_ : int
+    feature_names_in_ : ndarray
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> X, y = make_circles(400, noise=0.05, random_state=0)
+    >>> diagnostic = SeparabilityDiagnostic().fit(X, y)
+    >>> diagnostic.recommend_
+    'smooth_nonlinear_recommended'
+    >>> diagnostic.score(X, y) > 0.9
+    True
+    """
+
+    # Unrequested groups would be dropped in silence, and the folds inside would leak.
+    __metadata_request__fit = {"groups": True, "sample_weight": True}
+    __metadata_request__score = {"sample_weight": True}
+
+    def __init__(
+        self,
+        *,
+        target_mode: str = "classification",
+        candidates: Any = None,
+        preprocessor: Any = None,
+        cv: Any = None,
+        scoring: str | None = None,
+        budget: str = "standard",
+        min_gain: float = 0.01,
+        mlp_probes: bool = False,
+        topology: str = "graph",
+        max_samples: int | None = None,
+        max_dense_mb: float = 512,
+        refit: bool = True,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.target_mode = target_mode
+        self.candidates = candidates
+        self.preprocessor = preprocessor
+        self.cv = cv
+        self.scoring = scoring
+        self.budget = budget
+        self.min_gain = min_gain
+        self.mlp_probes = mlp_probes
+        self.topology = topology
+        self.max_samples = max_samples
+        self.max_dense_mb = max_dense_mb
+        self.refit = refit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "SeparabilityDiagnostic":
+        """Run the diagnosis, and refit the recommended probe.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, or pandas or polars frame
+        y : array of shape (rows,) or (rows, outputs)
+            Rows with no target are left out.
+        sample_weight : array of shape (rows,), optional
+            Used in fitting and in scoring.
+        groups : array of shape (rows,), optional
+            Rows of one group stay in one fold, and are resampled together.
+        """
+        parameters = self.get_params(deep=False)
+        settings = Settings(**parameters | ({"cv": list(self.cv)} if isinstance(self.cv, Iterator) else {}))
+        start = perf_counter()
+        inputs = check_inputs(
+            X, y, sample_weight, groups, self.target_mode, raw=self.preprocessor is not None
+        )
+        with one_blas_thread() as threads:
+            diagnosis = Diagnosis(inputs, settings, threads, start)
+            outcome, probe = diagnosis.run()
+        report = write_report(outcome, {"seconds": perf_counter() - start, "versions": environment()})
+        if self.refit:
+            diagnosis.say(f"Refitting on {inputs.n_usable:,} rows")
+            self.estimator_ = clone(probe).set_params(batch_rows=outcome.room.batch_rows)._fit(inputs)
+        else:
+            vars(self).pop("estimator_", None)
+        self._remember(inputs.X, inputs.target)
+        self.report_, self.recommend_ = report, report.recommendation
+        self.plausible_family_set_ = Bunch(**deepcopy(report.plausible_family_set))
+        return self
+
+    @available_if(_refits)
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict with the recommended probe, by the decision rule behind its reported score."""
+        check_is_fitted(self, "estimator_")
+        return self.estimator_.predict(X)
+
+    @available_if(_gives_probabilities)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return probabilities at the real class frequencies, one column per class or label."""
+        check_is_fitted(self, "estimator_")
+        return self.estimator_.predict_proba(X)
+
+    @available_if(_refits)
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the first primary metric, or the one named by ``scoring``."""
+        check_is_fitted(self, "estimator_")
+        return self.estimator_.score(X, y, sample_weight)
+
+
+def diagnose(
+    X: Any, y: Any, groups: Any = None, sample_weight: Any = None, **parameters: Any
+) -> DiagnosticReport:
+    """Return the report of a `SeparabilityDiagnostic`, without the refit.
+
+    Parameters
+    ----------
+    X, y, groups, sample_weight
+        As for `SeparabilityDiagnostic.fit`.
+    **parameters
+        Those of `SeparabilityDiagnostic`. Here ``target_mode`` defaults to "auto".
+
+    Returns
+    -------
+    DiagnosticReport
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> report = diagnose(*load_diabetes(return_X_y=True))
+    >>> report.recommendation, report.target["kind"]
+    ('linear_likely_sufficient', 'regression')
+    """
+    diagnostic = SeparabilityDiagnostic(**{"target_mode": "auto", **parameters, "refit": False})
+    return diagnostic.fit(X, y, sample_weight=sample_weight, groups=groups).report_

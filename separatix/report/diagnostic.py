@@ -1,0 +1,148 @@
+"""The report that a diagnosis gives."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+from separatix.display.summary import report_text
+from separatix.evidence.study import Study
+from separatix.report.evaluation import Evaluation
+from separatix.report.plain import plain
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True, repr=False)
+class DiagnosticReport:
+    """A verdict, its evidence and its limits. ``print`` it for a one-screen summary.
+
+    Attributes
+    ----------
+    recommendation : str
+        One of the eight verdicts.
+    recommendation_text : str
+        The verdict, the deciding numbers and the next step, in a few sentences.
+    confidence : {"high", "medium", "low"}
+    recommended_probe : str or None
+        The best probe of the recommended family.
+    summary : dict
+        The sentences that the printed report and the page are made of.
+    decision_path : list of str
+        Each gate and comparison, in order.
+    target : dict
+        The kind of target, its classes or columns, and why that kind was inferred.
+    scores : dict
+        Signal, linearity, nonlinearity, overlap, fragmentation, topology and reliability, from 0 to 1.
+    metrics : dict
+        The evidence, as plain values.
+    warnings : list of str
+    errors, skipped_diagnostics, densification_events : list of dict
+    sampling, grouping, preprocessing, config, runtime : dict
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from separatix import diagnose
+    >>> report = diagnose(*load_wine(return_X_y=True))
+    >>> DiagnosticReport.from_json(report.to_json()).recommendation
+    'linear_likely_sufficient'
+    """
+
+    recommendation: str
+    recommendation_text: str
+    confidence: str
+    recommended_probe: str | None
+    summary: dict[str, Any]
+    decision_path: list[str]
+    target: dict[str, Any]
+    scores: dict[str, float | None]
+    metrics: dict[str, Any]
+    warnings: list[str]
+    errors: list[dict[str, str]]
+    skipped_diagnostics: list[dict[str, str]]
+    densification_events: list[dict[str, Any]]
+    sampling: dict[str, Any]
+    grouping: dict[str, Any]
+    preprocessing: dict[str, Any]
+    config: dict[str, Any]
+    runtime: dict[str, Any]
+    _rows: dict[str, Any] = field(default_factory=dict, compare=False)  # what only the full form holds
+    _study: Study | None = field(default=None, compare=False)
+    _stored_evaluation: dict[str, Any] | None = field(default=None, compare=False)
+
+    @property
+    def plausible_family_set(self) -> dict[str, Any]:
+        """The core families that the evidence does not rule out."""
+        key = next(key for key in self.metrics if key.endswith("recommendation_evidence"))
+        return self.metrics[key]["plausible_family_set"]
+
+    @cached_property
+    def evaluation(self) -> Evaluation | None:
+        """The ladder's held-out predictions, as an `Evaluation`; None in a report read from terse JSON."""
+        if self._study is not None:
+            return Evaluation(self._study)
+        return (
+            Evaluation.from_dict(self._stored_evaluation) if self._rows and self._stored_evaluation else None
+        )
+
+    def to_dict(self, terse: bool = True) -> dict[str, Any]:
+        """Return the report as plain values. Only with ``terse=False`` does it hold anything about single rows."""
+        data = {"schema_version": SCHEMA_VERSION, **plain(self._public())}
+        data["evaluation"] = (
+            plain(self._stored_evaluation) if self.evaluation is None else self.evaluation.to_dict(terse)
+        )
+        if not terse and self._rows:
+            data["metrics"]["probe_evaluation"] |= plain(self._rows["folds"])
+            data["view"] = plain(self._rows["view"])
+        return data
+
+    def to_json(self, indent: int | None = None, terse: bool = True) -> str:
+        """Return `to_dict` as JSON. Numbers that are not finite become null."""
+        return json.dumps(self.to_dict(terse), indent=indent, allow_nan=False)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "DiagnosticReport":
+        """Read a report back, terse or full."""
+        if not isinstance(data, Mapping) or "schema_version" not in data:
+            raise ValueError(
+                "This is not a separatix report: it has no schema_version. Pass the output of to_dict or to_json."
+            )
+        if data["schema_version"] != SCHEMA_VERSION:
+            raise ValueError(
+                f"The report has schema_version {data['schema_version']!r}, and this release reads {SCHEMA_VERSION}. Upgrade separatix."
+            )
+        if missing := [name for name in (*cls._names(), "evaluation") if name not in data]:
+            raise ValueError(f"The report lacks {missing[0]!r}. Pass the whole output of to_dict or to_json.")
+        values, rows = plain({name: data[name] for name in cls._names()}), {}
+        if "view" in data:
+            plan = values["metrics"]["probe_evaluation"]
+            rows = {
+                "folds": {key: plan.pop(key) for key in ("row_indices", "fold_assignments", "test_rows")},
+                "view": data["view"],
+            }
+        return cls(**values, _rows=rows, _stored_evaluation=data["evaluation"])
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "DiagnosticReport":
+        """Read a report back from the text that `to_json` gave."""
+        try:
+            return cls.from_dict(json.loads(text))
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise ValueError(
+                f"This is not a report's JSON ({error}). Pass the text that to_json gave."
+            ) from None
+
+    def __str__(self) -> str:
+        return report_text(self._public())
+
+    def __repr__(self) -> str:
+        return f"<DiagnosticReport: {self.recommendation}, {self.confidence} confidence>"
+
+    @classmethod
+    def _names(cls) -> list[str]:
+        return [each.name for each in fields(cls) if not each.name.startswith("_")]
+
+    def _public(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._names()}

@@ -1,0 +1,1 @@
+"""The parts of a report, written as plain values from an outcome."""

@@ -1,0 +1,67 @@
+"""Write an outcome up as a report."""
+
+from typing import Any
+
+from separatix.geometry.describe import SECTIONS
+from separatix.metrics.scorers import SCORERS
+from separatix.report.diagnostic import DiagnosticReport
+from separatix.report.outcome import Outcome
+from separatix.report.plain import plain
+from separatix.report.sections import comparisons, data, networks, notes, overview
+
+
+def write_report(outcome: Outcome, runtime: dict[str, Any]) -> DiagnosticReport:
+    cohort, verdict, metrics = outcome.study.cohort, outcome.verdict, _metrics(outcome)
+    plausible = metrics[comparisons.EVIDENCE_KEYS[cohort.target.kind]]["plausible_family_set"]
+    summary = notes.summary_section(outcome, metrics["candidates"], plausible["plausible_families"])
+    skipped = {**outcome.skipped, **dict(outcome.geometry.skipped if outcome.geometry else ())}
+    crashed = {finding.code: finding.message for finding in outcome.findings if finding.severity == "error"}
+    fields = {
+        "recommendation": verdict.recommendation,
+        "recommendation_text": " ".join(
+            [f"{summary['headline']}.", summary["finding"], *summary["alerts"], summary["next_step"]]
+        ),
+        "confidence": verdict.confidence,
+        "recommended_probe": verdict.probe,
+        "summary": summary,
+        "decision_path": notes.decision_path(outcome),
+        "target": data.target_section(cohort),
+        "scores": overview.scores_section(outcome),
+        "metrics": metrics,
+        "warnings": notes.warnings_section(outcome),
+        "errors": [
+            {"name": name, "message": text}
+            for name, text in {**outcome.study.errors, **outcome.errors, **crashed}.items()
+        ],
+        "skipped_diagnostics": [{"name": name, "reason": reason} for name, reason in skipped.items()],
+        "densification_events": data.densification_section(outcome),
+        "sampling": data.sampling_section(outcome),
+        "grouping": data.grouping_section(cohort),
+        "preprocessing": data.preprocessing_section(outcome),
+        "config": outcome.config,
+        "runtime": runtime,
+    }
+    rows = {"folds": data.fold_assignment(cohort), "view": overview.view_section(outcome)}
+    return DiagnosticReport(
+        **plain(fields), _rows=rows, _study=outcome.study if outcome.study.table.columns else None
+    )
+
+
+def _metrics(outcome: Outcome) -> dict[str, Any]:
+    study, kind = outcome.study, outcome.study.cohort.target.kind
+    unavailable = {
+        "status": "unavailable",
+        "reason": outcome.skipped.get("geometry") or outcome.errors.get("geometry"),
+    }
+    return {
+        "primary_metrics": outcome.metrics,
+        "metric_labels": {metric: SCORERS[kind][metric].label for metric in outcome.metrics},
+        comparisons.EVIDENCE_KEYS[kind]: comparisons.evidence_section(outcome),
+        "probes": comparisons.probes_section(study, outcome.contest, outcome.skipped),
+        "candidates": comparisons.candidates_section(outcome),
+        "probe_evaluation": data.folds_section(study.cohort),
+        "paired_probe_comparisons": comparisons.paired_section(outcome),
+        "mlp_probes": networks.networks_section(outcome),
+        "checks": [finding.to_dict() for finding in outcome.findings],
+        **(outcome.geometry.sections if outcome.geometry else dict.fromkeys(SECTIONS, unavailable)),
+    }
