@@ -1,12 +1,16 @@
 """The report that a diagnosis gives."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from html import escape
 from typing import Any
 
+from separatix._files import write_whole
 from separatix.display.summary import report_text
+from separatix.display.table import html_page
 from separatix.evidence.study import Study
 from separatix.report.evaluation import Evaluation
 from separatix.report.plain import plain
@@ -133,6 +137,13 @@ class DiagnosticReport:
             raise ValueError(
                 f"This is not a report's JSON ({error}). Pass the text that to_json gave."
             ) from None
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return the report as one page that needs no other file. With a ``path``, also write it there."""
+        page = html_page("separatix report", f"<pre>{escape(str(self))}</pre>")
+        if path is not None:
+            write_whole(path, page)
+        return page
 
     def __str__(self) -> str:
         return report_text(self._public())
