@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
 
@@ -210,9 +210,11 @@ def fit_split(
     return FoldFit(estimator, seconds, predictions.seconds), predictions
 
 
-def _attempt(*task: Any) -> tuple[FoldFit, Predictions] | Exception:
+def _attempt(
+    estimator: Any, X: Any, y: np.ndarray, like: Target, *rest: Any
+) -> tuple[FoldFit, Predictions] | Exception:
     try:
-        return fit_split(*task)
+        return fit_split(estimator, X, replace(like, values=y), *rest)
     except Exception as error:  # the user's code may raise anything
         return error
 
@@ -222,10 +224,11 @@ def run_estimators(
 ) -> dict[str, Run | Exception]:
     """Run each estimator on every split. One that crashes gives its exception."""
     inputs, members = cohort.inputs, cohort.members
-    # Every task holds these very objects, so a cluster is sent them once.
+    # Every task holds these very arrays, each as an argument of its own, so dask sends them once.
     data = (
         inputs.X if len(members) == len(inputs.target) else take_rows(inputs.X, members),
-        cohort.target.take(cohort.owners),
+        cohort.target.values[cohort.owners],
+        cohort.target.take(slice(0)),
         *(None if values is None else values[members] for values in (inputs.weights, inputs.groups)),
     )
     position = np.empty(len(inputs.target), dtype=np.intp)

@@ -209,6 +209,8 @@ def _gap(entry: _Entry, best: _Entry, metric: str) -> tuple[Interval, str | None
 def _caveats(sources: list[_Source]) -> Iterator[str]:
     if len({source.head["weights_fingerprint"] for source in sources}) > 1:
         yield "These were given different sample weights, so a gap may come from the weights alone."
+    if len({source.head["n_classes"] for source in sources}) > 1:
+        yield "Some set rare classes aside and others scored them, so a gap may come from those classes."
     if len(plans := dict.fromkeys(source.head["plan"] for source in sources)) > 1:
         yield f"These were split differently, so a gap may come from the splits: {'; '.join(plans)}."
     for source in sources:

@@ -68,7 +68,7 @@ class Evaluation(Section):
 
     @cached_property
     def checks(self) -> Checks:
-        """Look for faults in the data and the models: call ``.summarize()`` on it."""
+        """Look for faults in the data and the models: call summarize() on it."""
         return Checks(self._study)
 
     @cached_property
@@ -132,7 +132,7 @@ class Evaluation(Section):
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Evaluation":
-        """Read ``to_dict(terse=False)`` back, without the data or the estimators."""
+        """Read to_dict(terse=False) back, without the data or the estimators."""
         return cls._of(stored.from_dict(values), None)
 
     def help(self) -> None:

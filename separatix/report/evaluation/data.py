@@ -42,7 +42,7 @@ class Data(Section):
         return Table({key: names, "rows": rows.astype(int), "share": shares}, "Target")
 
     def columns(self) -> Table:
-        """Return the spread and the missing share of each column, as it was read into numbers."""
+        """Return each column's spread and missing share, as read into numbers."""
         cohort = self._study.cohort
         readings = () if cohort.columns.encoder is None else cohort.columns.encoder.columns_
         notes = [f"{each.name!r} is not shown ({each.kind})." for each in readings if not each.n_features]

@@ -59,7 +59,7 @@ class Inspection(Section):
         n_repeats: int = 5,
         max_rows: int = 2000,
     ) -> Table:
-        """Return how much worse the held-out score gets when each of your columns is shuffled.
+        """Return the held-out loss from shuffling each of your columns.
 
         Parameters
         ----------

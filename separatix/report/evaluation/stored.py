@@ -23,12 +23,17 @@ def head(record: Record) -> dict[str, Any]:
         "kind": record.table.target.kind,
         "target_fingerprint": record.population.fingerprint,
         "n_test_rows": record.population.n_rows,
+        "n_classes": _n_classes(record.table),
         **{name: getattr(record, name) for name in _AS_THEY_ARE},
         "ladder": list(record.ladder),
         "errors": dict(record.errors),
         "notes": list(record.notes),
         "models": {name: {"seconds": float(each.seconds)} for name, each in record.table.columns.items()},
     }
+
+
+def _n_classes(table: PredictionTable) -> int | None:
+    return int(np.count_nonzero(np.bincount(table.truth))) if table.target.kind == "singlelabel" else None
 
 
 def to_dict(record: Record, terse: bool) -> dict[str, Any]:
