@@ -55,7 +55,7 @@ def floor(X, y):
 def measure(side, rows, columns, repeats, checks):
     run = {"ours": ours, "peer": peer, "floor": floor}[side]
     checks = checks and side != "floor"
-    first, _ = run(*make_inputs(60, 2))
+    first, _ = run(*make_inputs(60, 4))
     if checks:
         first.checks.summarize()
     call = partial(run, *make_inputs(rows, columns))

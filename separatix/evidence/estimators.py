@@ -70,6 +70,8 @@ def numbered(names: Sequence[str], taken: Collection[str] = ()) -> list[str]:
 
 
 def _name(estimator: Any) -> str:
+    if isinstance(estimator, FrozenEstimator):
+        return _name(estimator.estimator)
     return _name(estimator[-1]) if isinstance(estimator, Pipeline) else type(estimator).__name__
 
 
@@ -243,7 +245,7 @@ def run_estimators(
 
 def _gather(results: list) -> Run | Exception:
     if not results:
-        return ValueError("the rows could not be split into folds")
+        return ValueError("The rows could not be split into folds. Pass more rows, or at least two groups.")
     if errors := [result for result in results if isinstance(result, Exception)]:
         return errors[0]
     fits, parts = zip(*results, strict=True)

@@ -15,6 +15,7 @@ from separatix.metrics.scorers import SCORERS, deciding_metrics
 from separatix.report.evaluation import Evaluation, stored
 from separatix.report.evaluation.catalogue import scorer_name
 from separatix.report.evaluation.metrics import judge
+from separatix.report.evaluation.notes import IN_SAMPLE
 from separatix.report.evaluation.record import Record, main_probe
 from separatix.report.pairing import CannotPair, paired_difference
 
@@ -27,6 +28,10 @@ class _Source:
     head: Mapping[str, Any]
     record: Record | None
     verdict: Mapping[str, Any]
+
+    @property
+    def held_out(self) -> bool:
+        return bool(self.head) and self.head["plan"] != IN_SAMPLE
 
     @property
     def models(self) -> list[str]:
@@ -103,14 +108,16 @@ def compare(items: Mapping[str, Any] | Sequence[Any], *, scoring: str | None = N
     --------
     >>> from sklearn.datasets import load_iris
     >>> from sklearn.naive_bayes import GaussianNB
-    >>> from separatix._evaluate import evaluate
+    >>> from separatix import evaluate
     >>> X, y = load_iris(return_X_y=True)
     >>> sepals, petals = evaluate(GaussianNB(), X[:, :2], y), evaluate(GaussianNB(), X[:, 2:], y)
     >>> table = compare({"sepals": sepals, "petals": petals}).table
     >>> table["name"], table["verdict"]
     (['petals', 'sepals'], ['best', 'worse'])
     """
-    sources = [_read(name, item) for name, item in _named(items)]
+    everything = [_read(name, item) for name, item in _named(items)]
+    if not (sources := [source for source in everything if source.held_out]):
+        raise ValueError("None of these has held-out predictions: their rows could not be split into folds.")
     _check_same_targets(sources)
     first = sources[0].head
     (metric,) = deciding_metrics(first["kind"], scorer_name(scoring or first["metric"]))
@@ -121,9 +128,11 @@ def compare(items: Mapping[str, Any] | Sequence[Any], *, scoring: str | None = N
     rows, notes = _rank(sorted(entries, key=lambda entry: -entry.interval.point), metric)
     if unscored := [f"{source.name}: {model}" for source, model, interval in found if not interval]:
         notes.append(f"No score for {metric}: {listed(unscored)}.")
+    if left_out := [source.name for source in everything if not source.held_out]:
+        notes.append(f"Not ranked, for having no held-out predictions: {listed(left_out)}.")
     title = f"Held-out {SCORERS[first['kind']][metric].label} on {first['n_test_rows']:,} rows, best first"
     verdicts = Table.from_rows(
-        ({"name": each.name, **each.verdict} for each in sources if each.verdict), "Verdicts"
+        ({"name": each.name, **each.verdict} for each in everything if each.verdict), "Verdicts"
     )
     return Comparison(metric, Table.from_rows(rows, title, [*notes, *_caveats(sources)]), verdicts)
 
@@ -144,7 +153,7 @@ def _read(name: str, item: Any) -> _Source:
         verdict = {key: getattr(item, key) for key in keys}
         item = item.evaluation or item.to_dict(terse=True).get("evaluation")
     if verdict and item is None:
-        raise ValueError(f"{name!r} has no held-out predictions to compare. Leave it out.")
+        return _Source(name, {}, None, verdict)
     if isinstance(item, Evaluation):
         return _Source(name, stored.head(item._record), item._record, verdict)
     if not isinstance(item, Mapping):
@@ -182,7 +191,7 @@ def _rank(entries: list[_Entry], metric: str) -> tuple[list[dict[str, Any]], lis
         rows.append(row | {"seconds": entry.source.head["models"][entry.model]["seconds"]})
     notes = ["gap is the score minus the best one. Its 95% intervals allow for picking the best of several."]
     notes += [f"Not paired with the best, because {why}: {listed(who)}." for why, who in unpaired.items()]
-    if any(np.isnan(entry.interval.error) for entry in entries):
+    if any(np.isnan(entry.interval.error) and not entry.source.record for entry in entries):
         notes.append(
             "Some scores have no interval. The terse form keeps one for a ranking only if it decided."
         )
@@ -214,4 +223,6 @@ def _caveats(sources: list[_Source]) -> Iterator[str]:
     if len(plans := dict.fromkeys(source.head["plan"] for source in sources)) > 1:
         yield f"These were split differently, so a gap may come from the splits: {'; '.join(plans)}."
     for source in sources:
+        if (n_scored := source.head["n_scored_rows"]) < source.head["n_test_rows"]:
+            yield f"{source.name} was scored on {n_scored:,} of these rows."
         yield from (f"{source.name}: {model} crashed. {why}" for model, why in source.head["errors"].items())

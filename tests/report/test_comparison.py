@@ -10,8 +10,7 @@ from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
-from separatix._evaluate import evaluate
-from separatix.report.comparison import compare
+from separatix import DiagnosticReport, compare, diagnose, evaluate
 
 X, y = make_classification(300, 6, n_informative=4, n_redundant=0, random_state=1)
 BASE = evaluate(GaussianNB(), X, y)
@@ -118,3 +117,25 @@ def test_bad_input_names_its_cause():
         compare([BASE, {"a": 1}])
     with pytest.raises(ValueError, match="schema version 99"):
         compare([BASE.to_dict() | {"schema_version": 99}])
+
+
+def test_reports_fresh_and_stored():
+    report = diagnose(X, y, candidates={"mine": GaussianNB()}, budget="fast")
+    forms = [
+        report,
+        DiagnosticReport.from_json(report.to_json(terse=False)),
+        DiagnosticReport.from_json(report.to_json()),
+    ]
+    comparison = compare([*forms, report.to_dict(), BASE])
+    assert comparison.verdicts["recommendation"] == [report.recommendation] * 4
+    assert set(comparison.table["model"]) == {report.recommended_probe, "mine", "GaussianNB"}
+    assert {row["name"] for row in comparison.table.rows() if row["paired"] is False} == {"#3", "#4"}
+
+
+def test_scores_on_training_rows_are_never_ranked():
+    tiny, unsplit = diagnose(X[:3], [0, 1, 1]), diagnose(X, y, groups=np.zeros(300))
+    assert "Held-out" not in repr(tiny.evaluation) + repr(tiny.evaluation.reports_[0].metrics.summarize())
+    comparison = compare({"tiny": tiny, "unsplit": unsplit, "base": BASE})
+    assert comparison.table["name"] == ["base"] and "'tiny', 'unsplit'" in repr(comparison)
+    with pytest.raises(ValueError, match="could not be split"):
+        compare([tiny])

@@ -29,9 +29,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from separatix._evaluate import evaluate
+from separatix import Evaluation, diagnose, evaluate
 from separatix.display.table import Table
-from separatix.report.evaluation import Evaluation
 
 X, y = make_classification(200, 5, n_informative=3, n_redundant=0, random_state=0)
 X3, y3 = make_classification(240, 5, n_informative=3, n_redundant=0, n_classes=3, random_state=0)
@@ -111,6 +110,8 @@ def test_the_summary_says_what_was_done_to_the_rows():
     text = repr(evaluate(KNeighborsClassifier(), X, labels, sample_weight=np.arange(200) % 50 != 9))
     assert all(part in text for part in ("no target: 1", "no weight: 4", "class '7.0'", "trained without"))
     assert "sample of 100 of the 200" in repr(evaluate(GaussianNB(), X, y, max_samples=100))
+    assert "favours rare" in repr(evaluate(GaussianNB(), X, X[:, 0] > np.sort(X[:, 0])[-15], max_samples=60))
+    assert "favours rare" not in repr(evaluate(GaussianNB(), X, y, max_samples=60))
     walks = np.random.default_rng(0).normal(size=(600, 4)).cumsum(0)
     assert "contiguous folds" in repr(evaluate(Ridge(), walks[:, 1:], walks[:, 0]))
 
@@ -164,6 +165,10 @@ def test_intervals_and_paired_gains():
     binomial = 1.96 * np.sqrt(row["score"] * (1 - row["score"]) / 200)
     assert row["upper"] - row["score"] == pytest.approx(binomial, rel=0.2)
     assert found.intervals("log_loss")["score"] == pytest.approx(found.log_loss()["pooled"])
+    loss = found.intervals("log_loss").rows()[0]
+    assert 0 < loss["lower"] < loss["score"] < loss["upper"]
+    nearly = evaluate(KNeighborsClassifier(1).fit(X, y), X, np.r_[1 - y[0], y[1:]])
+    assert nearly.metrics.intervals()["upper"] == [1]
     for scoring in ("accuracy", "log_loss"):
         assert found.versus("nb", scoring)["verdict"] == ["no clear difference", "worse"]
 
@@ -300,3 +305,18 @@ def test_a_wide_or_long_table_prints_within_bounds():
 def test_bad_input_names_its_cause(estimators, options, message):
     with pytest.raises(ValueError, match=message):
         evaluate(estimators, X, y, **options)
+
+
+def test_a_reports_evaluation_holds_the_ladder_and_the_candidates():
+    target = X[:, 0] - 3 * X[:, 2] + np.random.default_rng(0).normal(0, 0.1, 200)
+    evaluation = diagnose(
+        pd.DataFrame(X, columns=list("abcde")), target, candidates=[Ridge(1e4)], cv=4
+    ).evaluation
+    assert evaluation.metrics.versus().rows()[-1]["verdict"] == "worse"
+    coefficients = evaluation.inspection.coefficients()
+    assert dict(zip(coefficients["feature"], coefficients["mean"], strict=True))["c"] == pytest.approx(
+        -3, abs=0.05
+    )
+    assert evaluation.inspection.permutation_importance()["column"][:2] == ["c", "a"]
+    alone = evaluate(Ridge(1e4), X, target, cv=4)  # a number of folds means the same in both
+    assert_allclose(alone.get_predictions()["prediction"], evaluation.get_predictions("Ridge")["prediction"])

@@ -151,7 +151,7 @@ class Evaluation(Section):
         label = SCORERS[table.target.kind][record.metric].label
         return Table(
             columns and columns | {"seconds": [column.seconds for column in table.columns.values()]},
-            f"Held-out {label} with 95% intervals: {record.population.n_rows:,} rows, {record.plan}",
+            f"{record.basis} {label} with 95% intervals: {record.n_scored:,} rows, {record.plan}",
             [
                 *([f"The recommended probe is {record.recommended}."] if record.recommended else []),
                 *record.notes,

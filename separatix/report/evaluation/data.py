@@ -21,7 +21,7 @@ class Data(Section):
             "target": table.target.kind,
             "usable rows": record.whole.n_rows,
             "rows used": len(record.members),
-            "rows tested": int(np.isin(record.owners, table.tested).sum()),
+            "rows tested": record.n_scored,
             "independent units": len(np.unique(table.units)),
             "splits": record.plan,
         }

@@ -1,5 +1,6 @@
 """What the fitted models lean on."""
 
+import re
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
@@ -109,10 +110,9 @@ def _features(transformers: list, last: Any, columns: Sequence[str], count: int)
             names = step.get_feature_names_out(getattr(step, "feature_names_in_", names))
     except (AttributeError, ValueError):  # a step that cannot name its outputs
         names = ()
-    own = getattr(last, "feature_names_", None)
-    # A probe behind a transformer knows its inputs only as x0, x1 and so on.
-    if own is not None and not (transformers and len(names) == count):
-        names = own
+    names = getattr(last, "feature_names_", names)
+    if getattr(last, "preprocessor", None) is not None:  # a probe's x0 is then not the caller's x0
+        names = [re.sub(r"^x(?=\d)", "feature ", name) for name in names]
     return list(map(str, names)) if len(names) == count else [f"feature {j}" for j in range(count)]
 
 

@@ -1,7 +1,6 @@
 """Scores by fold, over folds, and with intervals."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -26,14 +25,14 @@ from separatix.report.evaluation.catalogue import (
     scorer_name,
 )
 from separatix.report.evaluation.custom import CustomScorer, takes_estimator
-from separatix.report.evaluation.record import NO_INTERVAL
+from separatix.report.evaluation.record import NO_INTERVAL, ends
 from separatix.report.evaluation.section import Section
 
 _TITLES = {
-    "mean": "Held-out scores, mean over splits",
-    "std": "Held-out scores, standard deviation over splits",
-    "pooled": "Held-out scores, all splits' rows together",
-    "folds": "Held-out scores by split",
+    "mean": "scores, mean over splits",
+    "std": "scores, standard deviation over splits",
+    "pooled": "scores, all splits' rows together",
+    "folds": "scores by split",
 }
 
 
@@ -86,11 +85,11 @@ class Metrics(Section):
             raise ValueError(f"aggregate must be True, False, 'mean', 'std' or 'pooled', not {aggregate!r}.")
         metrics = self._chosen(scoring)
         scores = {name: self._scores(metric, how == "pooled") for name, metric in metrics.items()}
-        notes = list(self._notes(metrics, scores))
+        title, notes = f"{self._record.basis} {_TITLES[how]}", list(self._notes(metrics, scores))
         if how == "folds":
-            return self._by_fold(scores, _TITLES[how], notes)
+            return self._by_fold(scores, title, notes)
         columns = {name: mean_and_std(each)[how == "std"].tolist() for name, each in scores.items()}
-        return Table({"model": self._models, **columns}, _TITLES[how], notes)
+        return Table({"model": self._models, **columns}, title, notes)
 
     def intervals(self, scoring: str | Sequence[str] | None = None) -> Table:
         """Return pooled scores with 95% intervals; by default, of the main metric."""
@@ -99,17 +98,17 @@ class Metrics(Section):
             scores, sign = self._spread(name), self._metric(name).sign
             for model in self._models:
                 found = scores.interval(model) if model in scores.points else NO_INTERVAL
-                found = replace(found, point=sign * found.point)
+                lower, upper = [sign * end for end in ends(found, scores.is_loss)][::sign]
                 rows.append(
                     {
                         "model": model,
                         "metric": name,
-                        "score": found.point,
-                        "lower": found.low,
-                        "upper": found.high,
+                        "score": sign * found.point,
+                        "lower": lower,
+                        "upper": upper,
                     }
                 )
-        return Table.from_rows(rows, "Held-out scores with 95% intervals")
+        return Table.from_rows(rows, f"{self._record.basis} scores with 95% intervals")
 
     def versus(self, baseline: str | None = None, scoring: str | None = None) -> Table:
         """Say whether each model beats one, by default the recommended probe, and at what cost."""
@@ -223,10 +222,10 @@ class Metrics(Section):
         scores = self._scores(metric, pooled=False)
         title, notes = metric.scorer.label.removeprefix("negative "), list(_gaps(name, scores))
         if not aggregate:
-            return self._by_fold({name: scores}, f"Held-out {title} by split", notes)
+            return self._by_fold({name: scores}, f"{self._record.basis} {title} by split", notes)
         values = (*mean_and_std(scores), self._scores(metric, pooled=True)[:, 0])
         columns = {key: each.tolist() for key, each in zip(("mean", "std", "pooled"), values, strict=True)}
-        return Table({"model": self._models, **columns}, f"Held-out {title}", notes)
+        return Table({"model": self._models, **columns}, f"{self._record.basis} {title}", notes)
 
     def _by_fold(self, scores: Mapping[str, np.ndarray], title: str, notes: list[str]) -> Table:
         folds = range(len(self._record.table.splits))
@@ -258,6 +257,8 @@ def judge(lower: float, upper: float) -> str:
 
 def _gaps(name: str, scores: np.ndarray) -> Iterator[str]:
     undefined = np.isnan(scores)
+    if undefined.all() and scores.shape[1] > 1:
+        yield f"{name} is undefined on every split. If the splits are too small, read its pooled score."
     if n_splits := int(undefined[~undefined.all(1)].any(0).sum()):
         yield f"{name} is undefined on {n_splits} of {scores.shape[1]} splits, which no mean counts."
 

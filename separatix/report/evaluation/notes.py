@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from separatix.checks.base import listed
+from separatix.data.cohort import Cohort
 from separatix.evidence.study import Study
+
+IN_SAMPLE = "scored on the training rows"
 
 
 def describe_plan(study: Study) -> str:
     cohort, n_splits = study.cohort, len(study.table.splits)
     if study.prefit:
         return "already fitted"
+    if cohort.plan == "resubstitution":
+        return IN_SAMPLE
     if cohort.plan == "given" or not n_splits:
         return f"{n_splits} given split{'s' * (n_splits != 1)}" if n_splits else "no splits"
     folds = f"{n_splits // cohort.repeats} {cohort.plan} folds"
@@ -47,11 +54,19 @@ def _hazards(study: Study) -> Iterator[str]:
         yield f"The rows drift, so {folds}intervals resample blocks of {hazards.drift_block:,}."
 
 
+def _is_uneven(cohort: Cohort) -> bool:
+    """Tell whether some rows were likelier to be sampled than others."""
+    stands_for = cohort.weights / np.bincount(cohort.owners, cohort.inputs.weights_of(cohort.members))
+    return bool(stands_for.max() > 1.2 * stands_for.min())
+
+
 def _models(study: Study) -> Iterator[str]:
     if study.prefit:
         yield "Nothing was refitted. The scores hold only if these rows were not used in training."
     if study.unweighted:
         yield f"Scored with the weights, but trained without, as fit takes none: {listed(study.unweighted)}."
+    if study.candidates and not study.prefit and _is_uneven(study.cohort):
+        yield "The sample favours rare classes. Scores correct for that; your estimators' training does not."
     if study.candidates and (counters := study.cohort.hazards.counters):
         names = listed([study.cohort.columns.name(column) for column in counters])
         yield f"Your estimators were given what looks like a row number, which can flatter them: {names}."

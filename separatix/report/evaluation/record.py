@@ -13,9 +13,14 @@ from separatix.evidence.study import Study, one_split
 from separatix.evidence.table import PredictionTable
 from separatix.metrics.scorers import deciding_metrics
 from separatix.report.evaluation.fingerprint import target_fingerprint, weights_fingerprint
-from separatix.report.evaluation.notes import describe_plan, study_notes
+from separatix.report.evaluation.notes import IN_SAMPLE, describe_plan, study_notes
 
 NO_INTERVAL = Interval(np.nan, np.nan, np.nan)
+
+
+def ends(interval: Interval, is_loss: bool) -> tuple[float, float]:
+    """Return a score's 95% interval, cut off at the perfect score."""
+    return interval.low, float(np.minimum(interval.high, 0.0 if is_loss else 1.0))
 
 
 def main_probe(recommended: str | None, ladder: Collection[str]) -> str | None:
@@ -91,6 +96,16 @@ class Record:
             fingerprint, int(counted.sum()), np.searchsorted(self.members[counted], self.table.rows)
         )
 
+    @property
+    def n_scored(self) -> int:
+        """How many of the caller's rows have a prediction."""
+        return int(np.isin(self.owners, self.table.tested).sum())
+
+    @property
+    def basis(self) -> str:
+        """The word that heads a table of scores. Rows too few to split were scored on themselves."""
+        return "In-sample" if self.plan == IN_SAMPLE else "Held-out"
+
     def scores(self, metric: str) -> Scores:
         """Return every model's pooled score on one of the deciding metrics, and how they vary."""
         if metric not in self._scores:
@@ -105,7 +120,7 @@ class Record:
         return {each.name: getattr(self, each.name) for each in fields(self)}  # not the caches
 
     def fold(self, fold: int) -> "Record":
-        plan = f"split {fold} of {len(self.table.splits)}"
+        plan = f"split {fold} of {len(self.table.splits)}" if len(self.table.splits) > 1 else self.plan
         return replace(self, table=one_split(self.table, fold), plan=plan)
 
     def model(self, name: str | None) -> str:

@@ -9,7 +9,7 @@ from separatix.data.targets import Target
 from separatix.evidence.intervals import Interval
 from separatix.evidence.table import Predictions, PredictionTable
 from separatix.metrics.scorers import SCORERS
-from separatix.report.evaluation.record import NO_INTERVAL, Population, Record
+from separatix.report.evaluation.record import NO_INTERVAL, Population, Record, ends
 
 SCHEMA_VERSION = 1
 _DTYPES = {"singlelabel": np.intp, "multilabel": bool, "regression": float}
@@ -23,6 +23,7 @@ def head(record: Record) -> dict[str, Any]:
         "kind": record.table.target.kind,
         "target_fingerprint": record.population.fingerprint,
         "n_test_rows": record.population.n_rows,
+        "n_scored_rows": record.n_scored,
         "n_classes": _n_classes(record.table),
         **{name: getattr(record, name) for name in _AS_THEY_ARE},
         "ladder": list(record.ladder),
@@ -44,14 +45,14 @@ def to_dict(record: Record, terse: bool) -> dict[str, Any]:
 
 
 def _score(record: Record, model: str, metric: str) -> dict[str, float | None]:
-    table = record.table
+    table, scorer = record.table, SCORERS[record.table.target.kind][metric]
     # Resampling a ranking costs a pass over the rows per class and resample: only if it decides.
-    if SCORERS[table.target.kind][metric].needs == "scores" and metric != record.metric:
+    if scorer.needs == "scores" and metric != record.metric:
         found = Interval(table.score(model, metric, table.pooled())[0], np.nan, np.nan)
     else:
         scores = record.scores(metric)
         found = scores.interval(model) if model in scores.points else NO_INTERVAL
-    values = (found.point, found.low, found.high, found.error, found.freedom)
+    values = (found.point, *ends(found, scorer.is_loss), found.error, found.freedom)
     pairs = zip(("score", "lower", "upper", "standard_error", "freedom"), values, strict=True)
     return {key: float(value) if np.isfinite(value) else None for key, value in pairs}
 
