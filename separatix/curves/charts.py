@@ -11,7 +11,7 @@ from separatix.curves.kinds import KINDS, Reference
 from separatix.curves.measures import band, grid
 from separatix.curves.population import Population
 from separatix.curves.series import Ranking, Series
-from separatix.display.curve_chart import Chart, Line
+from separatix.display.values.chart import Chart, Line
 
 Points = tuple[np.ndarray, np.ndarray, np.ndarray | None, np.ndarray | None]
 

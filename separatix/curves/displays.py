@@ -7,9 +7,9 @@ import numpy as np
 
 from separatix.curves.inputs import check_choice, positive_index
 from separatix.curves.table import PerformanceTable, performance_table
-from separatix.display.curve_chart import Chart
-from separatix.display.curve_plot import draw_chart
-from separatix.display.style import axes
+from separatix.display.plots.canvas import axes
+from separatix.display.plots.curves import draw_chart
+from separatix.display.values.chart import Chart
 
 
 class CurveDisplay:

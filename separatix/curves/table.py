@@ -13,9 +13,9 @@ from separatix.curves.inputs import check_choice, read_series
 from separatix.curves.kinds import KINDS
 from separatix.curves.measures import band, grid
 from separatix.curves.series import Series
-from separatix.display.curve_chart import Chart
-from separatix.display.curve_table import table_html
+from separatix.display.html.curve_table import table_html
 from separatix.display.table import Table
+from separatix.display.values.chart import Chart
 from separatix.metrics.ranking import area_under_roc, average_precision
 
 if TYPE_CHECKING:

@@ -1,12 +1,12 @@
 """The results of the checks, as text and as HTML."""
 
 from collections.abc import Iterable, Mapping
-from html import escape
 from textwrap import fill
 from typing import Any
 
-from separatix.display.style import MUTED, PALETTE
+from separatix.display.html.markup import Markup, bullets, card, folded, fragment, notes, tag
 from separatix.display.table import Table, printable
+from separatix.display.values.style import MUTED, PALETTE
 
 _WIDTH = 100
 _RAISED = {"issue": ("Issue", PALETTE[1]), "tip": ("Tip", PALETTE[0]), "error": ("Crashed", MUTED)}
@@ -55,15 +55,13 @@ class ChecksSummaryDisplay:
 
     def to_html(self) -> str:
         """Return an HTML fragment that carries its own style. All text is escaped."""
-        cards = "".join(map(_card, self.issues + self.tips + self.errors))
         reasons = (f"{_label(each)}: {each['message']}" for each in self.not_applicable)
-        return (
-            '<div style="max-width:50em;overflow-wrap:anywhere">'
-            f"<p><strong>{self._headline()}</strong></p>{cards}"
-            + _folded("Passed", self._codes("passed"))
-            + _folded("Not applicable", reasons)
-            + "".join(f'<p style="opacity:.75">{escape(note)}</p>' for note in self._notes())
-            + "</div>"
+        return fragment(
+            tag("p", tag("strong", self._headline())),
+            map(_card, self.issues + self.tips + self.errors),
+            folded("Passed", bullets(self._codes("passed"))),
+            folded("Not applicable", bullets(reasons)),
+            notes(self._notes()),
         )
 
     def _with(self, severity: str) -> list[Mapping[str, Any]]:
@@ -127,16 +125,7 @@ def _paragraph(finding: Mapping[str, Any]) -> str:
     return "\n".join([_wrapped(heading, ""), *(_wrapped(line, "  ") for line in _body(finding))])
 
 
-def _card(finding: Mapping[str, Any]) -> str:
+def _card(finding: Mapping[str, Any]) -> Markup:
     kind, colour = _RAISED[finding["severity"]]
-    body = "".join(f'<div style="margin-top:.2em">{escape(line)}</div>' for line in _body(finding))
-    return (
-        f'<div style="border-left:4px solid {colour};padding:.2em .8em;margin:.7em 0">'
-        f"<strong>{kind}: {escape(finding['title'])}</strong> "
-        f'<code style="opacity:.75">{escape(_label(finding))}</code>{body}</div>'
-    )
-
-
-def _folded(title: str, lines: Iterable[str]) -> str:
-    items = "".join(f"<li>{escape(line)}</li>" for line in lines)
-    return f"<details><summary>{title}</summary><ul>{items}</ul></details>" if items else ""
+    heading = (tag("strong", f"{kind}: {finding['title']}"), " ", tag("code", _label(finding)))
+    return card(colour, heading, *_body(finding))

@@ -4,14 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from separatix.display.values.style import short_name
+
 _SHOWN = 12
-_MAX_NAME = 40
-
-
-def short_name(name: str) -> str:
-    """Return a name on one line, without control characters, and cut to fit."""
-    name = "".join(letter if letter.isprintable() else " " for letter in name)
-    return name if len(name) <= _MAX_NAME else f"{name[: _MAX_NAME - 13]}…{name[-12:]}"
 
 
 def ranked_rows(result: dict[str, Any], target: str) -> list[dict[str, Any]]:

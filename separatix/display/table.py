@@ -1,16 +1,16 @@
 """A table of plain values that prints well, shows in a notebook and needs no frame library."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from html import escape
 from math import isnan
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from separatix.display.html.markup import Markup, fragment, markup, notes, tag
+
 MAX_ROWS_SHOWN = 60
 MAX_WIDTH = 120
-_CELL = "padding:.25em .7em;border-bottom:1px solid #8884;vertical-align:top;text-align:"
 
 
 class Table(dict):
@@ -73,21 +73,22 @@ class Table(dict):
 
     def to_html(self, max_rows: int | None = None) -> str:
         """Return the table as an HTML fragment that carries its own style. All text is escaped."""
+        return fragment(self.markup(max_rows))
+
+    def markup(self, max_rows: int | None = None, wrap: bool = False) -> Markup:
+        """Return the table as a part of a larger page. ``wrap`` breaks long words to fit, as names need."""
         columns = []
-        for cells, numeric in self._shown(max_rows):
-            style = _CELL + ("right;white-space:nowrap" if numeric else "left")
-            tags = ["th", *["td"] * (len(cells) - 1)]
+        for (heading, *cells), numeric in self._shown(max_rows):
+            look = "sx-number" if numeric else None
             columns.append(
-                [f'<{t} style="{style}">{escape(c)}</{t}>' for t, c in zip(tags, cells, strict=True)]
+                [tag("th", heading, class_=look), *(tag("td", cell, class_=look) for cell in cells)]
             )
-        head, *body = [f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True)] or [""]
-        title = f"<p><strong>{escape(self.title)}</strong></p>" if self.title else ""
-        notes = "".join(f'<p style="opacity:.75">{escape(note)}</p>' for note in self._notes(max_rows))
-        return (
-            f'<div>{title}<div style="overflow-x:auto">'
-            '<table style="border-collapse:collapse;font-variant-numeric:tabular-nums">'
-            f"<thead>{head}</thead><tbody>{''.join(body)}</tbody></table></div>{notes}</div>"
+        rows = [tag("tr", row) for row in zip(*columns, strict=True)]
+        table = tag(
+            "table", tag("thead", rows[:1]), tag("tbody", rows[1:]), class_="sx-words" if wrap else None
         )
+        title = tag("p", tag("strong", self.title)) if self.title else None
+        return markup(title, tag("div", table, class_="sx-scroll"), notes(self._notes(max_rows)))
 
     def _shown(self, max_rows: int | None) -> Iterator[tuple[list[str], bool]]:
         """Yield each column's heading and cells as text, and whether it holds numbers."""
@@ -105,17 +106,6 @@ class Table(dict):
 
     def _repr_html_(self) -> str:
         return self.to_html(MAX_ROWS_SHOWN)
-
-
-def html_page(title: str, fragment: str) -> str:
-    """Return a whole page around a fragment of HTML. It loads nothing and runs nothing."""
-    return (
-        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width,initial-scale=1">'
-        f"<title>{escape(title)}</title><style>:root{{color-scheme:light dark}}"
-        "body{font:15px/1.5 system-ui,sans-serif;max-width:64em;margin:2em auto;padding:0 1em}"
-        f"p{{overflow-wrap:anywhere}}</style></head><body><h1>{escape(title)}</h1>{fragment}</body></html>"
-    )
 
 
 def _blocks(columns: list[list[str]]) -> Iterator[list[list[str]]]:

@@ -5,8 +5,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from separatix.display.driver_plot import plot_drivers
 from separatix.display.driver_text import drivers_text
+from separatix.display.plots.drivers import plot_drivers
 from separatix.drivers.settings import Settings
 
 SCHEMA_VERSION = 1

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.stats import studentized_range
 
 from separatix.checks.base import listed
-from separatix.display.table import Table, html_page
+from separatix.display.html.markup import Markup, fragment, page, tag
+from separatix.display.table import Table
 from separatix.evidence.estimators import numbered
 from separatix.evidence.intervals import Interval, score_models
 from separatix.metrics.scorers import SCORERS, deciding_metrics
@@ -78,10 +79,13 @@ class Comparison:
 
     def to_html(self) -> str:
         """Return a whole page that needs no other file."""
-        return html_page("Model comparison", self._repr_html_())
+        return page("Model comparison", tag("h1", "Model comparison"), self._tables())
 
     def _repr_html_(self) -> str:
-        return "".join(table.to_html() for table in (self.table, self.verdicts) if table)
+        return fragment(self._tables())
+
+    def _tables(self) -> list[Markup]:
+        return [table.markup() for table in (self.table, self.verdicts) if table]
 
     def __repr__(self) -> str:
         return "\n\n".join(table.to_text() for table in (self.table, self.verdicts) if table)

@@ -2,17 +2,24 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from html import escape
 from typing import Any
 
 from separatix._files import write_whole
+from separatix.curves import PerformanceTable
+from separatix.curves.inputs import check_choice
+from separatix.display.html.markup import Markup, fragment, page
+from separatix.display.html.report import report_body
+from separatix.display.plots.report import DataDisplay, IntervalDisplay
 from separatix.display.summary import report_text
-from separatix.display.table import html_page
+from separatix.display.values.ladder import differences_forest, ladder_forest
+from separatix.display.values.scatter import data_scatter
+from separatix.drivers import DriverAnalysis
 from separatix.evidence.study import Study
 from separatix.report.evaluation import Evaluation
+from separatix.report.pictures import FULL_FORM, required_view, row_pictures
 from separatix.report.plain import plain
 
 SCHEMA_VERSION = 1
@@ -138,12 +145,63 @@ class DiagnosticReport:
                 f"This is not a report's JSON ({error}). Pass the text that to_json gave."
             ) from None
 
+    def plot(
+        self, kind: str = "ladder", *, ax: Any = None, metric: str | None = None
+    ) -> IntervalDisplay | DataDisplay:
+        """Draw the evidence with matplotlib (the ``plot`` extra), and return its Display.
+
+        Parameters
+        ----------
+        kind : {"ladder", "differences", "data"}
+            Each model's score; its paired difference from the recommended probe; or the rows in two
+            dimensions, with those that the probe gets wrong. Terse JSON does not hold the last.
+        ax : matplotlib axes, optional
+            Where to draw; by default a new figure.
+        metric : str, optional
+            One of ``metrics["primary_metrics"]``; by default the first.
+
+        Returns
+        -------
+        IntervalDisplay or DataDisplay
+        """
+        check_choice("kind", kind, ("ladder", "differences", "data"))
+        if kind != "data":
+            forest = ladder_forest if kind == "ladder" else differences_forest
+            return IntervalDisplay(forest(self._public(), metric)).plot(ax)
+        if metric is not None:
+            raise ValueError('kind="data" shows rows, not a metric. Leave metric out.')
+        return DataDisplay(data_scatter(required_view(self._public(), self._rows))).plot(ax)
+
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """Return the report as one page that needs no other file. With a ``path``, also write it there."""
-        page = html_page("separatix report", f"<pre>{escape(str(self))}</pre>")
+        text = page(f"separatix: {self.summary['headline']}", self._html())
         if path is not None:
-            write_whole(path, page)
-        return page
+            write_whole(path, text)
+        return text
+
+    def curves(self, models: str | Sequence[str] | None = None, **options: Any) -> PerformanceTable:
+        """Return the table behind ROC, calibration and decision curves, as `Evaluation.curves` does."""
+        return self._evaluated("curves()").curves(models, **options)
+
+    def drivers(self, **options: Any) -> DriverAnalysis:
+        """Find the columns that carry the linear signal, as `Evaluation.drivers` does."""
+        if self._study is None and self._stored_evaluation:
+            raise ValueError("drivers() needs the data, which a stored report lacks. Run diagnose again.")
+        return self._evaluated("drivers()").drivers(**options)
+
+    def _evaluated(self, what: str) -> Evaluation:
+        if self.evaluation is not None:
+            return self.evaluation
+        if self._stored_evaluation:
+            raise ValueError(f"{what} needs {FULL_FORM}")
+        raise ValueError(f"{what} has no predictions to work from. {self.summary['finding']}")
+
+    def _html(self) -> Markup:
+        values = self._public()
+        return report_body(values, row_pictures(values, self._rows, self.evaluation))
+
+    def _repr_html_(self) -> str:
+        return fragment(self._html())
 
     def __str__(self) -> str:
         return report_text(self._public())

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from separatix.display.curve_chart import Chart, Line
-from separatix.display.style import MUTED, PALETTE, literal
+from separatix.display.plots.canvas import literal
+from separatix.display.values.chart import Chart, Line
+from separatix.display.values.style import MUTED, PALETTE
 
 _MARKERS = "os^DvPX"
 _LEGEND_ROWS_INSIDE = 6

@@ -1,12 +1,8 @@
-"""What every plot shares: its axes, its colours, and users' text kept as text."""
+"""What every plot shares: its axes, and users' text kept as text."""
 
 from typing import Any
 
 from separatix._extras import require
-
-# Okabe and Ito's palette, which stays distinct under colour blindness.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
-MUTED = "#8A8F98"
 
 
 def axes(ax: Any = None, size: tuple[float, float] = (6.4, 4.4)) -> Any:

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from separatix.display.driver_text import gate_line, ranked_rows, short_name
-from separatix.display.style import MUTED, PALETTE, axes, literal
+from separatix.display.driver_text import gate_line, ranked_rows
+from separatix.display.plots.canvas import axes, literal
+from separatix.display.values.style import MUTED, PALETTE, short_name
 
 _COLOURS = {"driver": PALETTE[0], "correlated only": PALETTE[4], "no evidence": MUTED}
 

@@ -1,0 +1,1 @@
+"""Pages and notebook views: inline CSS and SVG, with no scripts and no extra."""

@@ -1,0 +1,47 @@
+"""What the page's pictures share: ticks, colours and keys."""
+
+from collections.abc import Iterable
+from math import ceil, floor, log10
+from typing import Any
+
+from separatix.display.html.markup import Markup, ink, tag
+
+
+def ticks(low: float, high: float, most: int = 6) -> list[tuple[float, str]]:
+    """Return at most ``most`` round values in a range, with their labels.
+
+    Examples
+    --------
+    >>> [label for _, label in ticks(0.47, 0.93)], [label for _, label in ticks(-4.2e9, 0, 3)]
+    (['0.5', '0.6', '0.7', '0.8', '0.9'], ['-4e9', '-2e9', '0'])
+    """
+    unit = 10.0 ** floor(log10((high - low) / most))
+    for step in (unit, 2 * unit, 5 * unit, 10 * unit, 20 * unit):
+        counts = range(ceil(low / step - 1e-9), floor(high / step + 1e-9) + 1)
+        if len(counts) <= most:
+            break
+    return [(count * step, _label(count * step)) for count in counts]
+
+
+def _label(value: float) -> str:
+    if not value or 1e-3 <= abs(value) < 1e5:
+        return f"{value:z,.8g}"
+    digits, power = f"{value:.5e}".split("e")
+    return f"{float(digits):g}e{int(power)}"
+
+
+def line(x1: Any, y1: Any, x2: Any, y2: Any, look: str = "sx-stroke", colour: str | None = None) -> Markup:
+    return tag("line", x1=x1, y1=y1, x2=x2, y2=y2, class_=look, style=colour and ink(colour))
+
+
+def dot(x: Any, y: Any, radius: float, look: str = "sx-fill", colour: str | None = None) -> Markup:
+    return tag("circle", cx=x, cy=y, r=radius, class_=look, style=colour and ink(colour))
+
+
+def key(entries: Iterable[tuple[str, Markup]]) -> Markup:
+    """Return a legend of labels, each with a sample that is drawn around the origin."""
+    items = (
+        tag("span", tag("svg", sample, viewBox="-9 -6 18 12", aria_hidden="true"), label)
+        for label, sample in entries
+    )
+    return tag("p", items, class_="sx-key")

@@ -1,0 +1,1 @@
+"""What each picture shows, as plain values that both the plots and the pages draw."""

@@ -1,0 +1,160 @@
+"""A report's scores, and its paired differences, as forests."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from separatix.display.values.forest import Forest, Row
+
+Values = Mapping[str, Any]
+
+_BASELINE = "dummy"
+_GROUPS = {
+    None: "Baseline",
+    "linear": "Linear",
+    "smooth_nonlinear": "Smooth",
+    "local_kernel": "Local or kernel",
+    "partitioning": "Trees",
+    "feedforward_mlp": "Networks",
+}
+_ON_TRAINING_ROWS = (
+    "These scores are from the training rows. They flatter every probe, and support no family."
+)
+
+
+def is_held_out(report: Values) -> bool:
+    return bool(report["metrics"]["probe_evaluation"]["plan"] != "resubstitution")
+
+
+def ladder_forest(report: Values, metric: str | None = None) -> Forest:
+    """Return every model's score with its interval, simplest first."""
+    metric = _chosen(report, metric)
+    rows = tuple(_scored(row, entry, metric) for row, entry in _models(report))
+    baseline, label = _baseline(report, metric), report["metrics"]["metric_labels"][metric]
+    where = "Held-out" if is_held_out(report) else "Training"
+    forest = Forest(
+        f"{report['summary']['headline']} ({report['confidence']} confidence)",
+        f"{where} {label}, with 95% interval (higher is better)",
+        rows,
+        baseline,
+        "Baseline",
+        baseline,
+        is_loss=_is_loss(metric),
+    )
+    if not forest.scored:
+        return replace(forest, notes=(report["summary"]["finding"],))
+    notes = [_ON_TRAINING_ROWS] * (not is_held_out(report))
+    return replace(forest, notes=(*notes, *_network_notes(report, metric, forest)))
+
+
+def differences_forest(report: Values, metric: str | None = None) -> Forest:
+    """Return every model's score minus that of the recommended probe, or else of the baseline."""
+    metrics, metric = report["metrics"], _chosen(report, metric)
+    reference, baseline = _reference(report, metric), _baseline(report, metric)
+    gaps = dict(_gaps(report, reference, metric))
+    others = [row for row, entry in _models(report) if metric in entry["intervals"]]
+    others = [row for row in others if row.name not in (reference, _BASELINE)]
+    rows = tuple(replace(row, **gaps[row.name]) for row in others if row.name in gaps)
+    paired = metrics["paired_probe_comparisons"]["status"] == "available"
+    if not rows or baseline is None:
+        return Forest("No differences to show", "", (), notes=(report["summary"]["finding"],))
+    absent = [row.name for row in others if row.name not in gaps and row.group != "Networks"]
+    notes = [f"Not compared with {reference}: {', '.join(absent)}."] * bool(absent)
+    if not paired:
+        notes.append(f"The intervals are not paired: {metrics['paired_probe_comparisons']['reason']}.")
+    return Forest(
+        f"{'Paired differences' if paired else 'Differences'} from {reference}",
+        f"Gain in {metrics['metric_labels'][metric]} over {reference}, with 95% interval",
+        rows,
+        0.0,
+        f"Level with {reference}",
+        baseline - metrics["probes"][reference]["scores"][metric],
+        # The rule counts a gain in a loss as a share of the baseline's loss.
+        report["config"]["min_gain"] * (abs(baseline) if _is_loss(metric) else 1),
+        _is_loss(metric),
+        tuple(notes),
+    )
+
+
+def _chosen(report: Values, metric: str | None) -> str:
+    known = report["metrics"]["primary_metrics"]
+    if metric is not None and metric not in known:
+        raise ValueError(
+            f"metric must be one of {known}, not {metric!r}. For another, diagnose with scoring=."
+        )
+    return metric or known[0]
+
+
+def _is_loss(metric: str) -> bool:
+    return metric.startswith("neg_")
+
+
+def _baseline(report: Values, metric: str) -> float | None:
+    return report["metrics"]["probes"][_BASELINE]["scores"].get(metric)
+
+
+def _models(report: Values) -> Iterator[tuple[Row, Values]]:
+    """Yield each model's row, as yet without numbers, and its entry in the report."""
+    metrics, evidence = report["metrics"], _evidence(report)
+    plausible = evidence["plausible_family_set"]["plausible_families"]
+    for name, entry in (metrics["probes"] | metrics["mlp_probes"]["architectures"]).items():
+        role = "plausible" if entry["family"] in plausible else "other"
+        recommended = evidence["recommended_family"] and name == report["recommended_probe"]
+        yield Row(name, _GROUPS[entry["family"]], "recommended" if recommended else role), entry
+    for name, entry in metrics["candidates"].items():
+        yield Row(name, "Yours", "candidate"), entry
+
+
+def _scored(row: Row, entry: Values, metric: str) -> Row:
+    interval = entry["intervals"].get(metric)
+    if interval is None or interval["score"] is None:
+        return replace(row, status="no score" if entry["status"] == "ok" else entry["status"])
+    return replace(row, point=interval["score"], lower=interval["lower_95"], upper=interval["upper_95"])
+
+
+def _strongest_simpler(report: Values, metric: str) -> str | None:
+    audit = report["metrics"]["mlp_probes"]["pairwise_comparison_audit"]
+    return audit["comparators_by_metric"][metric]["strongest_simpler"]
+
+
+def _network_notes(report: Values, metric: str, forest: Forest) -> Iterator[str]:
+    networks, rival = report["metrics"]["mlp_probes"], _strongest_simpler(report, metric)
+    if rival and networks["n_samples"] != report["metrics"]["probe_evaluation"]["n_samples"]:
+        score = forest.format(networks["aligned_comparators"][rival]["scores"][metric])
+        yield f"The networks ran on {networks['n_samples']:,} rows, on which {rival} scores {score}."
+
+
+def _reference(report: Values, metric: str) -> str:
+    """A recommended network is shown against the probe that it had to beat."""
+    chosen = next((row.name for row, _ in _models(report) if row.role == "recommended"), _BASELINE)
+    return (
+        chosen if chosen in report["metrics"]["probes"] else _strongest_simpler(report, metric) or _BASELINE
+    )
+
+
+def _pairs(report: Values) -> Iterator[tuple[str, str, Values]]:
+    metrics = report["metrics"]
+    for pair in (
+        *_evidence(report)["comparisons"],
+        *metrics["paired_probe_comparisons"]["comparisons"].values(),
+        *metrics["mlp_probes"]["pairwise_comparisons"].values(),
+    ):
+        yield pair["first_probe"], pair["second_probe"], pair["metrics"]
+    for name, entry in metrics["candidates"].items():
+        yield name, entry["compared_with"], entry["difference"]
+
+
+def _gaps(report: Values, reference: str, metric: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each model's difference from the reference, whichever way round the report holds it."""
+    for first, second, gaps in _pairs(report):
+        if metric not in gaps or gaps[metric]["point_delta"] is None:
+            continue
+        values = [gaps[metric][key] for key in ("lower_95", "point_delta", "upper_95")]
+        if first == reference:
+            first, second, values = second, first, [value and -value for value in reversed(values)]
+        if second == reference:
+            yield first, dict(zip(("lower", "point", "upper"), values, strict=True))
+
+
+def _evidence(report: Values) -> Values:
+    return next(value for key, value in report["metrics"].items() if key.endswith("recommendation_evidence"))

@@ -1,0 +1,50 @@
+"""Gather what a report's page draws from single rows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from separatix.display.html.report import RowPictures
+from separatix.display.values.ladder import is_held_out
+from separatix.report.evaluation import Evaluation
+
+FULL_FORM = (
+    "the full form of the report, and this one was read from the terse form. Save it with terse=False."
+)
+
+
+def required_view(report: Mapping[str, Any], rows: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return the view of the data, or say why there is none."""
+    if not rows:
+        raise ValueError(f'kind="data" needs {FULL_FORM}')
+    if rows["view"] is None or not len(rows["view"]["rows"]):
+        reason = report["metrics"]["geometry"]["reason"] or "no probe has predictions for its rows"
+        raise ValueError(f"This report has no view of the data: {reason.rstrip('.')}.")
+    return rows["view"]
+
+
+def row_pictures(
+    report: Mapping[str, Any], rows: Mapping[str, Any], evaluation: Evaluation | None
+) -> RowPictures:
+    """Return the view of the data and, for two classes, the curves."""
+    metrics, target = report["metrics"], report["target"]
+    if not is_held_out(report) or not any(probe["scores"] for probe in metrics["probes"].values()):
+        return RowPictures()
+    classes = [name for name in target["names"] if name not in report["sampling"]["stray_classes"]]
+    is_binary = target["kind"] == "singlelabel" and len(classes) == 2
+    if not rows or evaluation is None:
+        wanted = "The curves and the view of the data need" if is_binary else "The view of the data needs"
+        return RowPictures(notes=(f"{wanted} {FULL_FORM}",))
+    if not is_binary:
+        return RowPictures(rows["view"])
+    table = evaluation._record.table
+    names = dict.fromkeys([report["recommended_probe"], "linear", *metrics["candidates"]])
+    ran = [name for name in names if name in table.columns]
+    usable = [name for name in ran if table.columns[name].are_probabilities]
+    notes = [f"No curves for {name}, which gives no probabilities." for name in ran if name not in usable]
+    if (probe := report["recommended_probe"]) and probe not in ran:
+        notes.append(f"No curves for {probe}, which was scored apart from the ladder.")
+    try:
+        charts = evaluation.curves(usable, bands=True).chart_data() if usable else None
+    except ValueError as error:  # such as one class in the test rows; the rest of the page still holds
+        charts, notes = None, [f"No curves. {error}"]
+    return RowPictures(rows["view"], charts, str(classes[1]), tuple(notes))
