@@ -95,7 +95,11 @@ class Diagnosis:
 
     def _study(self, cohort: Cohort) -> Study:
         return Study.of(
-            cohort, n_resamples=self.settings.limits.n_resamples, seed=self.seed, n_jobs=self.settings.n_jobs
+            cohort,
+            n_resamples=self.settings.limits.n_resamples,
+            scoring=self.settings.scoring,
+            seed=self.seed,
+            n_jobs=self.settings.n_jobs,
         )
 
     def _contest(self, study: Study) -> Contest | None:

@@ -17,6 +17,11 @@ class Support:
     n_classes: int
     shortfall: str | None  # why no held-out comparison is possible
 
+    @property
+    def grain(self) -> float:
+        """About how much one row can move a score."""
+        return 1 / max(self.rows, 1)
+
     def chance_error(self, metric: str) -> float:
         """Return how far guessing strays from the baseline, where that is known.
 

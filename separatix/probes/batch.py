@@ -13,9 +13,17 @@ from separatix.probes.heads import Head
 from separatix.probes.solvers.losses import Loss
 from separatix.probes.solvers.moments import Moments
 from separatix.probes.solvers.ridge import fit_ridge
-from separatix.probes.views import Pool, Projection, Residuals, fit_pool, fit_projection, scaled_residuals
+from separatix.probes.views import (
+    Pool,
+    Projection,
+    Residuals,
+    Space,
+    fit_pool,
+    fit_projection,
+    fit_space,
+    scaled_residuals,
+)
 
-_WIDE_COMPONENTS = 80
 _WIDE_POOL = 48
 
 
@@ -66,12 +74,16 @@ class Batch:
 
     @cached_property
     def projection(self) -> Projection:
-        return fit_projection(self.X, _WIDE_COMPONENTS if self.is_wide else NARROW, self.seed)
+        return fit_projection(self.X, NARROW, self.seed)
+
+    @cached_property
+    def space(self) -> Space:
+        return fit_space(self.X, self.projection)
 
     @cached_property
     def points(self) -> np.ndarray:
         """The rows in the space where distances are measured."""
-        return self.projection(self.X)
+        return self.space(self.X)
 
     @cached_property
     def pool(self) -> Pool:

@@ -22,16 +22,18 @@ def size_ladder(n_rows: int, n_columns: int, n_outputs: int) -> dict[str, Rung]:
             n_directions=_between(np.sqrt(n_rows / 2.5), 8, 20),
             degree=3 if n_columns <= 4 else 2,
             n_screened=_between(n_rows / 20, 8, 96),
+            product_scale=0.25 if n_columns <= 50 else 0.5,
         ),
         "smooth_spline": Spline(n_fine=_between(n_rows / 80, 4, 16), n_coarse=_between(n_rows / 16, 12, 48)),
         "knn": Neighbors(n_neighbors=_between(np.sqrt(n_rows) / 3, 3, 10)),
         "kernel_approx": Kernel(n_landmarks=min(n_rows, _between(np.sqrt(n_rows) * 6, 60, 400))),
         "trees": Trees(
-            rounds=30,
-            depth=_between(np.log2(n_rows) / 2 - 0.3, 3, 6),
-            rate=0.25,
-            n_bins=32 if n_rows < 2000 else 64,
+            rounds=_between(np.sqrt(n_rows) * 0.8, 24, 40),
+            depth=_between(np.log2(n_rows) - 4, 3, 7),
+            rate=0.3 if n_rows < 1500 else 0.22,
+            bins_per_tree=12,
             rows_per_tree=5000,
+            penalty=2.0 if n_outputs == 1 else 0.5,
         ),
     }
 

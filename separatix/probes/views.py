@@ -35,6 +35,30 @@ def fit_projection(X: Matrix, width: int, seed: int) -> Projection:
 
 
 @dataclass(frozen=True)
+class Space:
+    """Where distances are measured: the projection, with the long tails of narrow data drawn in."""
+
+    projection: Projection
+    reach: np.ndarray | None = None  # per column, how far values go before they are compressed
+    stretch: np.ndarray | float = 1.0
+
+    def __call__(self, X: Matrix) -> np.ndarray:
+        points = self.projection(X)
+        return points if self.reach is None else np.arcsinh(points / self.reach) * self.stretch
+
+
+def fit_space(X: Matrix, projection: Projection) -> Space:
+    """Keep each column's spread, but stop a few far rows from holding all of it."""
+    if projection.axes is not None:
+        return Space(projection)
+    sample = dense(X[spread_rows(X.shape[0], _ROWS_FOR_COMPONENTS)])
+    sizes = np.sort(np.abs(sample), axis=0)
+    usual = sizes[len(sizes) - 1 - np.count_nonzero(sizes, axis=0) // 2, np.arange(X.shape[1])]
+    reach = 2.5 * np.where(usual > 0, usual, 1).astype(np.float32)
+    return Space(projection, reach, (sample.std(0) + 1e-6) / (np.arcsinh(sample / reach).std(0) + 1e-6))
+
+
+@dataclass(frozen=True)
 class Pool:
     """Columns that some fold uses, and which of them each fold may use (folds, columns)."""
 

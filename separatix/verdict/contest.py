@@ -6,6 +6,7 @@ resampling held-out predictions ignores that the folds share training rows.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from math import hypot
 
 from separatix.evidence.intervals import Interval, Scores
 from separatix.evidence.support import Support
@@ -50,7 +51,9 @@ class Contest:
         return max(self.probes(family), key=self.merit)
 
     def gap(self, scores: Scores, first: Family, second: Family) -> Interval:
-        return in_units(scores, scores.difference(self.best(first), self.best(second)))
+        gap = in_units(scores, scores.difference(self.best(first), self.best(second)))
+        # A difference that hangs on two or three rows is less sure than its resamples look.
+        return replace(gap, error=hypot(gap.error, self.support.grain))
 
     def beats(self, first: Family, second: Family) -> bool:
         """Whether the first is better both clearly and by ``min_gain``."""

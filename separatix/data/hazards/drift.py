@@ -10,15 +10,20 @@ from separatix.data.targets import Target
 
 _MIN_ROWS = 40
 _MAX_COLUMNS = 64
-_STRONG = 0.7
+_STRONG = 0.8
 _NOTICEABLE = 0.3
+_FOOLED = 0.15
 
 
 def drift_block(X: Matrix, target: Target, dates: Sequence[int] = ()) -> int | None:
     """Return how many consecutive rows to resample as one, or None if the rows do not drift."""
     if len(target) < _MIN_ROWS:
         return None
-    y = target.matrix(float)[:, spread_rows(len(target.names), _MAX_COLUMNS)]
+    y = _standardise(
+        target.matrix()[:, spread_rows(len(target.names), _MAX_COLUMNS)]
+        if target.kind != "regression"
+        else target.values
+    )
     memory = _autocorrelation(y)
     typical = float(np.median(memory) if target.kind == "singlelabel" else memory.max())
     if typical < max(_NOTICEABLE, 4 / np.sqrt(len(y))):
@@ -35,24 +40,48 @@ def _columns_drift(X: Matrix, y: np.ndarray, target_memory: float) -> bool:
     clocks = np.array([_orders_rows(column) for column in values], dtype=bool)
     if clocks.any() and _wanders(y):
         return True
-    measured = [column for column in values[~clocks] if _is_measured(column)]
-    if not measured:
+    measured = values[~clocks][[_is_measured(column) for column in values[~clocks]]].T
+    if not measured.size:
         return False
-    # In a file sorted by one column, the columns that go with it follow a trend and nothing more.
-    memory = _autocorrelation(np.column_stack(measured), degree=5 if clocks.any() else 0)
-    together = np.median(memory) > _STRONG and np.median(memory) * target_memory > 0.55
-    return bool(together or (memory.max() > 0.9 and target_memory > 0.85))
+    # In a file roughly sorted by the target or by a column, other columns only follow that order.
+    levels, ranks = np.unique(y, return_inverse=True)
+    trends = [np.vander(ranks / len(levels), min(6, len(levels)))]
+    trends += [np.vander(np.linspace(-1, 1, len(y)), 6)[:, :-1]] * bool(clocks.any())
+    centred, basis = _standardise(measured), np.linalg.qr(np.hstack(trends))[0]
+    memory = _autocorrelation(centred - basis @ (basis.T @ centred))
+    if np.median(memory) > _STRONG and target_memory > 0.5:
+        return True
+    # Listings by town or by batch repeat values from row to row. A series moves.
+    moving = (np.diff(measured, axis=0) == 0).mean(0) < 0.2
+    if (memory[moving] > _STRONG).any() and target_memory > _STRONG:
+        return True
+    drifting = moving & (memory > _NOTICEABLE)
+    return bool(drifting.mean() >= 0.5 and _placebo_skill(centred[:, moving], y) > _FOOLED)
 
 
-def _autocorrelation(values: np.ndarray, lag: int = 1, degree: int = 0) -> np.ndarray:
-    """Return each column's correlation with itself ``lag`` rows on, about a polynomial trend."""
-    low, high = np.nanquantile(values[spread_rows(len(values), 500)], [0.01, 0.99], axis=0)
-    values = np.clip(values, low, np.where(high > low, high, np.inf))  # one wild cell must not hide a drift
+def _placebo_skill(points: np.ndarray, y: np.ndarray) -> float:
+    """Return how well each row's nearest neighbour predicts the target when that is rolled out of step."""
+    queries = np.arange(len(points))[spread_rows(len(points), 200)]
+    distances = (points**2).sum(1) - 2 * points[queries] @ points.T
+    distances[np.arange(len(queries)), queries] = np.inf
+    shifts = np.linspace(0.2 * len(y), 0.8 * len(y), 20).astype(int)[:, None]
+    y = _standardise(y[:, None])[:, 0]
+    return float((y[(queries + shifts) % len(y)] * y[(distances.argmin(1) + shifts) % len(y)]).mean())
+
+
+def _standardise(values: np.ndarray) -> np.ndarray:
+    """Return z-scores, with zero for missing cells. One wild cell must not hide a drift, so tails are clipped."""
+    ordered = np.sort(values, axis=0)
+    last = np.maximum(np.isfinite(values).sum(0) - 1, 0)
+    low, high = np.take_along_axis(ordered, np.array([last // 100, last - last // 100]), axis=0)
+    values = np.clip(values, low, np.where(high > low, high, np.inf))
     values = np.nan_to_num(values - np.nanmean(values, axis=0))
-    if degree:
-        trend = np.linalg.qr(np.vander(np.linspace(-1, 1, len(values)), degree + 1))[0]
-        values = values - trend @ (trend.T @ values)
-    return (values[lag:] * values[:-lag]).sum(0) / np.maximum((values**2).sum(0), np.finfo(float).tiny)
+    return values / np.maximum(np.sqrt((values**2).mean(0)), np.finfo(float).tiny)
+
+
+def _autocorrelation(centred: np.ndarray, lag: int = 1) -> np.ndarray:
+    """Return each column's correlation with itself ``lag`` rows on."""
+    return (centred[lag:] * centred[:-lag]).sum(0) / np.maximum((centred**2).sum(0), np.finfo(float).tiny)
 
 
 def _orders_rows(column: np.ndarray, slack: float = 0.0) -> bool:

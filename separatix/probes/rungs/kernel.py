@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
 
 from separatix.data.matrices import Matrix
 from separatix.probes.batch import Batch
 from separatix.probes.rungs.base import Fit, fit_features
 from separatix.probes.solvers.glm import Effort
-from separatix.probes.solvers.neighbors import squared_distances
-from separatix.probes.views import Projection
+from separatix.probes.solvers.neighbors import lift, squared_distances
+from separatix.probes.views import Space
 
 _JITTER = 1e-3  # landmarks may coincide, and the features are in single precision
 
@@ -25,39 +26,44 @@ class Kernel:
         rng = np.random.default_rng(batch.seed)
         # Heavy rows are likelier landmarks, so that a rare class has its share.
         chosen = np.argsort(rng.exponential(size=len(batch.weights)) / np.sqrt(batch.weights))[
-            : self.n_landmarks
+            : 6 * self.n_landmarks
         ]
-        features = fit_nystrom(batch.projection, _tame(batch.points[chosen]))
+        features = fit_nystrom(
+            batch.space, _centres(batch.points[chosen], batch.points[chosen[: self.n_landmarks]])
+        )
         return fit_features(features, np.ones(1), batch, Effort())
 
 
-def _tame(points: np.ndarray) -> np.ndarray:
-    return points
+def _centres(points: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """One step of k-means: landmarks amid their rows approximate the kernel better than rows do."""
+    nearest = (lift(points, True) @ lift(seeds, False).T).argmin(1)
+    members = sparse.csc_array(
+        (np.ones(len(points), dtype=points.dtype), nearest, np.arange(len(points) + 1)),
+        shape=(len(seeds), len(points)),
+    )
+    counts = np.bincount(nearest, minlength=len(seeds))
+    return (members @ points)[counts > 0] / counts[counts > 0, None].astype(points.dtype)
 
 
 @dataclass(frozen=True)
 class Nystrom:
     """Features whose inner products approximate the kernel (Williams and Seeger, 2001)."""
 
-    projection: Projection
+    space: Space
     landmarks: np.ndarray
     gammas: tuple[float, ...]
     whitener: np.ndarray
 
     def __call__(self, X: Matrix) -> np.ndarray:
-        return (
-            _kernel(squared_distances(_tame(self.projection(X)), self.landmarks), self.gammas) @ self.whitener
-        )
+        return _kernel(squared_distances(self.space(X), self.landmarks), self.gammas) @ self.whitener
 
 
-def fit_nystrom(
-    projection: Projection, landmarks: np.ndarray, gammas: tuple[float, ...] | None = None
-) -> Nystrom:
+def fit_nystrom(space: Space, landmarks: np.ndarray, gammas: tuple[float, ...] | None = None) -> Nystrom:
     distances = squared_distances(landmarks.astype(float), landmarks.astype(float))
     gammas = gammas or _bandwidths(distances)
     root = cholesky(_kernel(distances, gammas) + _JITTER * np.eye(len(landmarks)), check_finite=False)
     whitener = solve_triangular(root, np.eye(len(root)), check_finite=False)
-    return Nystrom(projection, landmarks, gammas, whitener.astype(np.float32))
+    return Nystrom(space, landmarks, gammas, whitener.astype(np.float32))
 
 
 def _bandwidths(distances: np.ndarray) -> tuple[float, float]:
@@ -68,15 +74,12 @@ def _bandwidths(distances: np.ndarray) -> tuple[float, float]:
     typical, near = (
         np.median(apart[np.arange(len(apart)), at]) for at in (counts // 2, np.minimum(counts - 1, 4))
     )
-    return float(0.5 / typical), float(_NARROW / near)
-
-
-_NARROW = 0.5
+    return float(0.25 / typical), float(0.4 / near)
 
 
 def _kernel(distances: np.ndarray, gammas: tuple[float, ...]) -> np.ndarray:
     total = np.zeros_like(distances)
-    for gamma in gammas:
+    for gamma, share in zip(gammas, (1, 0.3), strict=False):
         exponent = np.maximum(distances * -gamma, -30)  # lower only makes slow, denormal numbers
-        total += np.exp(exponent, out=exponent)
+        total += share * np.exp(exponent, out=exponent)
     return total

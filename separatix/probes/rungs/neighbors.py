@@ -8,7 +8,7 @@ from separatix.data.matrices import Matrix
 from separatix.probes.batch import Batch
 from separatix.probes.rungs.base import Fit
 from separatix.probes.solvers.neighbors import nearest
-from separatix.probes.views import Projection
+from separatix.probes.views import Space
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Neighbors:
     def fit(self, batch: Batch) -> Fit:
         memories = (
             Memory(
-                batch.projection,
+                batch.space,
                 self.n_neighbors,
                 [(batch.points[rows], batch.Y.T[rows], batch.weights[rows])],
             )
@@ -37,15 +37,15 @@ class Neighbors:
 class Memory:
     """Training rows, as blocks of points, targets and weights."""
 
-    projection: Projection
+    space: Space
     n_neighbors: int
     blocks: list[tuple[np.ndarray, np.ndarray, np.ndarray]]
 
     def predict(self, X: Matrix) -> np.ndarray:
-        return self.vote(self.projection(X.astype(float)))
+        return self.vote(self.space(X.astype(float)))
 
     def absorb(self, batch: Batch, share: float) -> "Memory":
-        return replace(self, blocks=[*self.blocks, (self.projection(batch.X), batch.Y.T, batch.weights)])
+        return replace(self, blocks=[*self.blocks, (self.space(batch.X), batch.Y.T, batch.weights)])
 
     def vote(self, queries: np.ndarray) -> np.ndarray:
         if not len(queries):

@@ -12,7 +12,7 @@ from separatix.data.matrices import Matrix
 from separatix.probes.batch import Batch
 from separatix.probes.rungs.base import Fit
 from separatix.probes.solvers.losses import Squared
-from separatix.probes.views import Projection
+from separatix.probes.views import Space
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Network:
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the epochs are a budget
             network.fit(batch.points[rows], _targets(batch)[rows], sample_weight=batch.weights[rows])
-        return TrainedNetwork(batch.projection, network, len(batch.Y), batch.loss.coupled)
+        return TrainedNetwork(batch.space, network, len(batch.Y), batch.loss.coupled)
 
 
 def _targets(batch: Batch) -> np.ndarray:
@@ -52,16 +52,16 @@ def _targets(batch: Batch) -> np.ndarray:
 
 @dataclass(frozen=True)
 class TrainedNetwork:
-    projection: Projection
+    space: Space
     network: Any
     n_outputs: int
     one_class_per_row: bool
 
     def predict(self, X: Matrix) -> np.ndarray:
-        return self.outputs(self.projection(X))
+        return self.outputs(self.space(X))
 
     def absorb(self, batch: Batch, share: float) -> "TrainedNetwork":
-        self.network.partial_fit(self.projection(batch.X), _targets(batch), sample_weight=batch.weights)
+        self.network.partial_fit(self.space(batch.X), _targets(batch), sample_weight=batch.weights)
         return self
 
     def outputs(self, points: np.ndarray) -> np.ndarray:

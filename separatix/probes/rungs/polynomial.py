@@ -23,10 +23,12 @@ class Polynomial:
     n_directions: int = 16
     degree: int = 2
     n_screened: int = 64
+    product_scale: float = 0.3  # the prior size of a product, beside 1 for a column
 
     def fit(self, batch: Batch) -> Fit:
-        directions = fit_projection(batch.points, self.n_directions, batch.seed)
-        spread = np.sqrt((directions(batch.points) ** 2).mean(0) + 1e-12)
+        points = batch.projection(batch.X)
+        directions = fit_projection(points, self.n_directions, batch.seed)
+        spread = np.sqrt((directions(points) ** 2).mean(0) + 1e-12)
         powers = [
             np.array(list(combinations_with_replacement(range(len(spread)), degree)))
             for degree in range(2, self.degree + 1)
@@ -36,13 +38,10 @@ class Polynomial:
         # As in a polynomial kernel, a direction counts by its spread.
         weight = spread / np.sqrt((spread**2).mean())
         background = np.concatenate(
-            [weight[power].prod(1) * _BACKGROUND ** (power.shape[1] - 1) for power in powers]
+            [weight[power].prod(1) * self.product_scale ** (power.shape[1] - 1) for power in powers]
         )
         scale = np.hstack([batch.base.allowed(), np.tile(background, (len(picked), 1)), picked])
         return fit_features(features, scale, batch, Effort())
-
-
-_BACKGROUND = 0.3
 
 
 @dataclass(frozen=True)

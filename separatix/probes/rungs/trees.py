@@ -16,16 +16,17 @@ from separatix.probes.views import Pool
 class Trees(Growth):
     """Gradient boosting, with the columns binned once for all folds."""
 
+    n_bins: int = 64
+
     def fit(self, batch: Batch) -> Fit:
         values = batch.pool(batch.X)
         edges = [_edges(column, self.n_bins) for column in np.sort(values[spread_rows(len(values), 4000)].T)]
-        growth = replace(self, n_bins=max(map(len, edges)) + 1)
         rng = np.random.default_rng(batch.seed)
         weights = batch.train * batch.weights
         start, trees, raw = boost(
-            _bin(values, edges), batch.Y, weights, batch.pool.allowed, batch.loss, growth, rng
+            _bin(values, edges), batch.Y, weights, batch.pool.allowed, batch.loss, self, rng
         )
-        return Ensemble(batch.pool, edges, batch.loss, growth, start[:1], trees), batch.held_out(raw)
+        return Ensemble(batch.pool, edges, batch.loss, self, start[:1], trees), batch.held_out(raw)
 
 
 def _edges(ordered: np.ndarray, n_bins: int) -> np.ndarray:

@@ -1,27 +1,30 @@
 """Histogram gradient boosting that grows one level of every fold's tree in a single step.
 
-Trees are complete and stored as heaps. One tree serves all outputs, so many classes cost little more than two.
+Trees are complete, and node ``i`` has children ``2i`` and ``2i + 1``. One tree serves all outputs, so many
+classes cost little more than two. Each tree may cut a column only at a few random places, as extra trees
+do: that makes deep trees cheap, and their sum smooth.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from separatix.probes.solvers.losses import Loss
 
-_SKETCH = 4  # splits are sought in this many random mixtures of the outputs
+_SKETCH = 3  # splits are sought in this many random mixtures of the outputs
 _COLUMNS_PER_TREE = 24
 
 
 @dataclass(frozen=True)
 class Growth:
-    """How to grow the trees. Each is grown on at most ``rows_per_tree`` rows."""
+    """How to grow the trees. Each sees at most ``rows_per_tree`` rows, in ``bins_per_tree`` bins."""
 
     rounds: int
     depth: int
     rate: float
-    n_bins: int
+    bins_per_tree: int
     rows_per_tree: int
     penalty: float = 1.0
 
@@ -36,9 +39,9 @@ class Tree:
 
     def leaves(self, bins: np.ndarray) -> np.ndarray:
         """Return the leaf of each row, in the first fold's tree."""
-        nodes = np.zeros(len(bins), dtype=np.intp)
+        nodes, starts = np.zeros(len(bins), dtype=np.intp), np.arange(0, bins.size, bins.shape[1])
         for columns, cuts in zip(self.columns, self.cuts, strict=True):
-            nodes = _descend(bins, nodes, columns, cuts)
+            nodes = _descend(bins, starts, nodes, columns, cuts)
         return nodes
 
 
@@ -58,26 +61,24 @@ def boost(
     start = loss.link(weights @ Y.T / weights.sum(1, keepdims=True))
     raw, trees = np.repeat(start[:, :, None], len(bins), axis=2), []
     stride = -(-len(bins) // growth.rows_per_tree)
+    searches = [
+        _SplitSearch(bins, weights, slice(first, None, stride), allowed, growth) for first in range(stride)
+    ]
+    roots, starts = (
+        np.repeat(np.arange(len(weights))[:, None], len(bins), axis=1),
+        np.arange(0, bins.size, bins.shape[1]),
+    )
     for at in range(growth.rounds):
         slope, curvature = slopes(raw, Y, weights, loss)
-        rows = slice(at % stride, None, stride)
-        columns = np.sort(rng.permutation(bins.shape[1])[:_COLUMNS_PER_TREE])
-        search = _SplitSearch(
-            bins[rows][:, columns],
-            _channels(slope[..., rows], curvature[..., rows], rng),
-            allowed[:, columns],
-            growth,
-        )
-        nodes = np.repeat(np.arange(len(weights))[:, None], len(bins), axis=1)
-        split_columns, cuts = [], []
+        search, nodes, columns, cuts = searches[at % stride].begin(slope, curvature, rng), roots, [], []
         for level in range(growth.depth):
-            column, cut = search.best_splits(nodes[:, rows], level)
-            split_columns.append(columns[column])
+            column, cut = search.best_splits(nodes, level)
+            nodes = _descend(bins, starts, nodes, column, cut)
+            columns.append(column)
             cuts.append(cut)
-            nodes = _descend(bins, nodes, split_columns[-1], cut)
         values = leaf_values(nodes, slope, curvature, growth)
         raw += values.take(nodes, axis=1).transpose(1, 0, 2)
-        trees.append(Tree(split_columns, cuts, values))
+        trees.append(Tree(columns, cuts, values))
     return start, trees, raw
 
 
@@ -94,53 +95,97 @@ def leaf_values(nodes: np.ndarray, slope: np.ndarray, curvature: np.ndarray, gro
         np.array([np.bincount(flat, output.ravel(), n_leaves) for output in part.transpose(1, 0, 2)])
         for part in (slope, curvature)
     )
-    limit = np.inf if slope.shape[1] == 1 else 8  # a rare class has next to no curvature
-    return (growth.rate * np.clip(pull / (stiffness + growth.penalty), -limit, limit)).astype(slope.dtype)
+    return (growth.rate * pull / (stiffness + growth.penalty)).astype(slope.dtype)
 
 
-def _descend(bins: np.ndarray, nodes: np.ndarray, columns: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-    cells = columns.take(nodes) + np.arange(0, bins.size, bins.shape[1])
-    return 2 * nodes + (bins.take(cells) > cuts.take(nodes))
-
-
-def _channels(slope: np.ndarray, curvature: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return what the histograms add up, (folds, rows, channels): slopes, then the curvature."""
-    if slope.shape[1] > _SKETCH:
-        slope = rng.standard_normal((_SKETCH, slope.shape[1]), dtype=np.float32) @ slope
-    return np.concatenate([slope, curvature.mean(1, keepdims=True)], axis=1).transpose(0, 2, 1)
+def _descend(
+    bins: np.ndarray, starts: np.ndarray, nodes: np.ndarray, columns: np.ndarray, cuts: np.ndarray
+) -> np.ndarray:
+    cells = columns.take(nodes)
+    cells += starts
+    children = nodes + nodes
+    children += bins.take(cells) > cuts.take(nodes)
+    return children
 
 
 class _SplitSearch:
-    """Finds the best split of every node, from histograms made by one sparse product."""
+    """Finds the best split of every node from some of the rows, by one sparse product per level."""
 
-    def __init__(self, bins: np.ndarray, channels: np.ndarray, allowed: np.ndarray, growth: Growth) -> None:
-        self.growth, self.allowed = growth, allowed
-        self.used = np.nonzero(channels[:, :, -1])
-        self.channels = channels[self.used]
-        n_columns = bins.shape[1]
-        self.cells = (bins.astype(np.int32) * n_columns + np.arange(n_columns, dtype=np.int32))[self.used[1]]
-        self.ones = np.ones(self.cells.size, dtype=np.float32)
-        self.starts = np.arange(0, self.cells.size + 1, n_columns, dtype=np.int32)
-        self.cumulate = np.tri(growth.n_bins, dtype=np.float32)
+    def __init__(
+        self, bins: np.ndarray, weights: np.ndarray, rows: slice, allowed: np.ndarray, growth: Growth
+    ) -> None:
+        self.growth, self.allowed, self.rows = growth, allowed, rows
+        self.bins = bins[rows].astype(np.int32)
+        self.widths = np.maximum(1, -(-bins.max(0).astype(np.int32) // (growth.bins_per_tree - 1)))
+        self.n_bins = int((-(-bins.max(0).astype(np.int32) // self.widths)).max()) + 1
+        folds, self.used_rows = np.nonzero(weights[:, rows])
+        self.used = folds * len(self.bins) + self.used_rows
+        self.used_nodes = folds * len(bins) + np.arange(len(bins))[rows][self.used_rows]
+        self.n_columns = min(_COLUMNS_PER_TREE, bins.shape[1])
+        size = len(folds) * self.n_columns
+        # One matrix per level maps rows to histogram cells. Only its indices change from tree to tree.
+        parts = (
+            np.ones(size, np.float32),
+            np.zeros(size, np.int32),
+            np.arange(0, size + 1, self.n_columns, dtype=np.int32),
+        )
+        n_cells = self.n_bins * self.n_columns * len(weights)
+        self.places = [
+            sparse.csc_array(parts, shape=(n_cells << level, len(folds))) for level in range(growth.depth)
+        ]
+        self.cumulate = np.tri(self.n_bins, dtype=np.float32)
+
+    def begin(self, slope: np.ndarray, curvature: np.ndarray, rng: np.random.Generator) -> "_SplitSearch":
+        """Draw the next tree's columns and cuts."""
+        slope = slope[:, :, self.rows]
+        if slope.shape[1] > _SKETCH:
+            slope = rng.standard_normal((_SKETCH, slope.shape[1]), dtype=np.float32) @ slope
+        channels = np.stack([*slope.transpose(1, 0, 2), curvature[:, :, self.rows].mean(1)], axis=2)
+        self.channels = channels.reshape(-1, channels.shape[2]).take(self.used, axis=0)
+        self.columns = np.sort(rng.permutation(len(self.widths))[: self.n_columns])
+        self.width = self.widths[self.columns]
+        self.shift = (rng.random(self.n_columns) * self.width).astype(np.int32)
+        coarse = ((self.bins[:, self.columns] + self.shift + np.float32(0.5)) / self.width).astype(np.int32)
+        self.cells = (coarse + np.arange(self.n_columns, dtype=np.int32) * self.n_bins).take(
+            self.used_rows, axis=0
+        )
+        return self
 
     def best_splits(self, nodes: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray]:
-        n_nodes, n_columns = len(nodes) << level, self.cells.shape[1]
-        left = self._left_sums(nodes[self.used].astype(np.int32), n_nodes)
-        right = left[:, -1:] - left
-        gain = self._fit(left) + self._fit(right)
+        """Return each node's column, and the last of its fine bins that goes left."""
+        left = self._left_sums(nodes.take(self.used_nodes), level)
+        gain = self._fit(left) + self._fit(left[:, -1:] - left)  # the last bin stands for no split
+        gain = gain.reshape(self.n_bins, len(nodes), -1, self.n_columns)
         if not self.allowed.all():
-            gain *= np.repeat(self.allowed, 1 << level, axis=0).T.ravel()
-        # The last bin sends every row left: no split, where none is better.
-        cut, column = np.divmod(gain.reshape(-1, n_nodes).argmax(0), n_columns)
-        return column, cut.astype(np.uint8)
+            gain *= self.allowed[:, None, self.columns]
+        best = (
+            gain.reshape(self.n_bins, -1, self.n_columns)
+            .transpose(1, 0, 2)
+            .reshape(len(nodes) << level, -1)
+            .argmax(1)
+        )
+        cut, at = np.divmod(best, self.n_columns)
+        return self.columns[at], np.minimum((cut + 1) * self.width[at] - self.shift[at] - 1, 255).astype(
+            np.uint8
+        )
 
-    def _left_sums(self, nodes: np.ndarray, n_nodes: int) -> np.ndarray:
-        """Return the sums up to each bin, (channels, bins, columns × nodes)."""
-        places = self.cells * n_nodes
-        places += nodes[:, None]
-        shape = (self.growth.n_bins * self.cells.shape[1] * n_nodes, len(nodes))
-        histograms = sparse.csc_array((self.ones, places.ravel(), self.starts), shape=shape) @ self.channels
-        return self.cumulate @ histograms.T.copy().reshape(self.channels.shape[1], self.growth.n_bins, -1)
+    def _left_sums(self, nodes: np.ndarray, level: int) -> np.ndarray:
+        """Return the sums up to each bin, (channels, bins, nodes × columns)."""
+        places, first = self.places[level], (nodes * (self.n_columns * self.n_bins)).astype(np.int32)
+        np.add(self.cells, first[:, None], out=places.indices.reshape(self.cells.shape))
+        histograms = (places @ self.channels).reshape(-1, self.n_bins * self.channels.shape[1])
+        return (self._regroup @ histograms.T).reshape(self.channels.shape[1], self.n_bins, -1)
+
+    @cached_property
+    def _regroup(self) -> np.ndarray:
+        """One product both adds up the bins and sets the channels apart."""
+        return np.einsum(
+            "ab,cd->cabd", self.cumulate, np.eye(self.channels.shape[1], dtype=np.float32)
+        ).reshape(self.n_bins * self.channels.shape[1], -1)
 
     def _fit(self, sums: np.ndarray) -> np.ndarray:
-        return np.einsum("cbn,cbn->bn", sums[:-1], sums[:-1]) / (sums[-1] + self.growth.penalty)
+        squares = sums[0] ** 2
+        for channel in sums[1:-1]:
+            squares += channel**2
+        squares /= sums[-1] + self.growth.penalty
+        return squares

@@ -36,7 +36,7 @@ def fit_glm(moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> 
     rank = min(n_rows, n_features)
     if sparse.issparse(moments.X) or rank > _MAX_EIGEN or rank * n_features > _MAX_BASIS_CELLS:
         return _Descent.on_columns(moments, loss, scale, effort).solve(effort)
-    ridge = _dense_or_sparse_ridge(moments, scale, loss.coupled, effort.penalty)
+    ridge = _dense_or_sparse_ridge(moments, scale, loss, effort.penalty)
     if type(loss) is Squared:
         return ridge.coef(), moments.target_mean
     return _Descent.from_ridge(moments, loss, ridge, effort).solve(effort)
@@ -48,9 +48,14 @@ def _strong_features(moments: Moments, scale: np.ndarray, penalty: float | None)
     return forward_select(moments, scale > 0)
 
 
-def _dense_or_sparse_ridge(moments: Moments, scale: np.ndarray, tied: bool, penalty: float | None) -> Ridge:
+def _dense_or_sparse_ridge(moments: Moments, scale: np.ndarray, loss: Loss, penalty: float | None) -> Ridge:
     """Fit all features, and only the strong ones; keep, per fold, whichever has more evidence."""
+    tied = loss.coupled
     ridge, strong = fit_ridge(moments, scale, tied, penalty), _strong_features(moments, scale, penalty)
+    if type(loss) is not Squared:
+        # Least squares overlooks columns that sharpen a boundary, so trust it only where it drops very many.
+        n_features = np.count_nonzero(scale, axis=1)
+        strong &= ((n_features >= 30) & (4 * strong.sum(1) <= n_features))[:, None]
     used = np.flatnonzero(strong.any(0))
     if not len(used):
         return ridge
@@ -90,7 +95,7 @@ class _Descent:
     def on_columns(cls, moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> "_Descent":
         """Too wide to decompose: work on the columns, and loosen the penalty on those that stand out."""
         strong = _strong_features(moments, scale, effort.penalty)
-        boost = np.sqrt(np.minimum(scale.shape[1] / np.maximum(strong.sum(1, keepdims=True), 1), 25))
+        boost = np.sqrt(np.minimum(scale.shape[1] / np.maximum(strong.sum(1, keepdims=True), 1), 4))
         scale = np.where(strong, boost * scale, scale).astype(scale.dtype)
         spectrum = moments.squares * scale**2
         guess = spectrum.sum(1, keepdims=True) / moments.size * loss.curvature(moments.target_mean) + 1e-3
@@ -151,6 +156,12 @@ class _Descent:
         wanted = fitted / (np.vecdot(point.position * penalised, point.position)[:, None] + 1e-12)
         if type(self.loss) is Squared:
             wanted *= 2 * point.loss / np.maximum(rows - fitted, 1)
+        elif self.basis.ndim == 3:
+            # Once classes separate, only rows near a boundary count, and the mean curvature overstates the rank.
+            at_start = self._flat(self.loss.curvature(self.moments.target_mean) * self.moments.size)
+            now = self._flat(point.curvature.reshape(*self.penalty.shape, -1)[:, :, -1])
+            share = now.sum(1, keepdims=True) / (at_start.sum(1, keepdims=True) + 1e-3)
+            wanted *= 0.7 * share**0.5 if self.loss.coupled else share**0.25
         ceiling = 10 * curvature.sum(1, keepdims=True) / per_problem
         return penalised * np.maximum(np.minimum(wanted, ceiling).clip(current / 2, current * 2), 1e-7)
 

@@ -17,16 +17,18 @@ def forward_select(moments: Moments, allowed: np.ndarray) -> np.ndarray:
     """Add the feature that most reduces the squared error until none beats chance. Returns a mask per fold."""
     cross, squares, left = moments.cross.copy(), moments.squares.copy(), moments.target_squares.copy()
     folds, chosen = np.arange(len(cross)), np.zeros(allowed.shape, dtype=bool)
-    bar = significance_bar(allowed.sum(1).max(), cross.shape[1], false_finds=0.3)
+    # Features that work together look weak one by one, so search past the bar and keep the best stopping place.
+    bar, loose_bar = (significance_bar(allowed.sum(1).max(), cross.shape[1], finds) for finds in (0.3, 1.5))
+    path, surplus, record = chosen.copy(), np.zeros(len(cross)), np.zeros(len(cross))
     taken = np.zeros((len(cross), _MAX_STRONG, cross.shape[2]), dtype=cross.dtype)
     floor = np.where(allowed, 1e-3 * moments.squares + 1e-6, np.inf)
     for step in range(min(_MAX_STRONG, int(moments.size.min()) // 4)):
         gain = ((moments.size / left)[:, None] @ cross**2)[:, 0] / np.where(squares > floor, squares, np.inf)
         best = gain.argmax(1)
-        found = gain[folds, best] > bar
+        found = (gain[folds, best] > loose_bar) & (surplus > record - bar / 2)
         if not found.any():
             break
-        chosen[folds[found], best[found]] = True
+        path[folds[found], best[found]] = True
         # One step of a pivoted Cholesky factorisation takes the feature out of all the others.
         inverse = (found / np.sqrt(np.maximum(squares[folds, best], 1e-12)))[:, None]
         taken[:, step] = (
@@ -35,7 +37,9 @@ def forward_select(moments: Moments, allowed: np.ndarray) -> np.ndarray:
         explained = cross[folds, :, best] * inverse
         cross -= explained[:, :, None] * taken[:, step, None]
         squares -= taken[:, step] ** 2
-        left = np.maximum(left - explained**2, 1e-4 * moments.target_squares)
+        before, left = left, np.maximum(left - explained**2, 1e-4 * moments.target_squares)
+        surplus += found * ((moments.size * np.log(before / left)).sum(1) - bar)
+        chosen, record = np.where((surplus > record)[:, None], path, chosen), np.maximum(surplus, record)
     return chosen
 
 
