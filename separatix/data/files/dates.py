@@ -62,7 +62,7 @@ def _is_day_first(name: str, texts: list[str], day_first: np.ndarray, month_firs
         return not only_month.any()  # dates with dots put the day first
     raise ValueError(
         f"In column {name!r}, {texts[differ.argmax()]!r} could have the day or the month first. "
-        "Say which, or write dates like 2024-01-31."
+        "Pass day_first=True or day_first=False, or write dates like 2024-01-31."
     )
 
 

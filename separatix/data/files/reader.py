@@ -24,7 +24,8 @@ class FileTable:
     Attributes
     ----------
     frame : pandas.DataFrame
-        The rows in file order, with the target and group columns and without the dropped ones.
+        The rows in file order, with the target and group columns and without the dropped ones
+        or the weights.
     targets : tuple of str
         The target columns, as the frame names them.
     groups : str or None
@@ -33,6 +34,10 @@ class FileTable:
         The rows of data in the file: more than the frame has if it is a sample.
     notes : tuple of str
         What was left out or assumed, in sentences to show to the user.
+    weights : ndarray or None
+        The weights column, times the weights that give a sample the file's class frequencies.
+    sampled : bool
+        Whether the frame is a sample.
     """
 
     frame: Any
@@ -40,6 +45,8 @@ class FileTable:
     groups: str | None
     n_rows: int
     notes: tuple[str, ...]
+    weights: np.ndarray | None
+    sampled: bool
 
 
 def read_table(
@@ -47,6 +54,7 @@ def read_table(
     target: str | Sequence[str] = (),
     *,
     groups: str | None = None,
+    weights: str | None = None,
     drop: str | Sequence[str] = (),
     max_rows: int | None = None,
     keep_rare: bool = True,
@@ -61,12 +69,13 @@ def read_table(
     ----------
     path : str or path
         One local file. It is never taken as a pattern or a URL.
-    target, groups, drop : str, or for ``target`` and ``drop`` a list of str
+    target, groups, weights, drop : str, or for ``target`` and ``drop`` a list of str
         Column names. Letter case, spaces and underscores need not match.
     max_rows : int, optional
         Sample a longer file to at most this many rows, the same ones each time.
     keep_rare : bool
-        Keep rare target classes in a sample. Turn it off for a whole-number target that is a quantity.
+        Keep rare target classes in a sample, with ``weights`` to match.
+        Turn it off for a whole-number target that is a quantity.
     decimal : {".", ","}, optional
         The decimal mark, for numbers such as 1.234 that can be read both ways.
     day_first : bool, optional
@@ -93,19 +102,28 @@ def read_table(
         raise ValueError(f"The sample must have at least 1 row, not {max_rows}.")
     with _database(Path(path)) as (db, scratch):
         source = _open(db, Path(path), scratch, _listed(target), encoding, sheet)
-        targets, group, kept = _resolve(source, _listed(target), groups, _listed(drop))
-        positions, notes = None, list(source.notes)
+        targets, group, weight, kept = _resolve(source, _listed(target), groups, weights, _listed(drop))
+        sample = None
         if max_rows is not None and source.n_rows > max_rows:
-            positions, how = sample_rows(db, source, int(max_rows), targets, group, keep_rare)
-            notes += how
-        frame, plain = _fetch(db, source, kept, positions)
+            sample = sample_rows(db, source, int(max_rows), targets, group, keep_rare)
+        frame, plain = _fetch(db, source, kept, sample.positions if sample else None)
     names = distinct_names(source.names)
     target_names, group_name = [names[j] for j in targets], None if group is None else names[group]
     text = TextColumns(source.separator, decimal, day_first, {"."} if any(plain.values()) else set())
     raw = {names[j]: frame[f"c{j}"] for j in kept if source.is_text[j] and j not in plain}
     columns = {names[j]: narrow(frame[f"c{j}"].to_numpy()) if j in plain else frame[f"c{j}"] for j in kept}
     frame = require("pandas", "cli").DataFrame(columns | text.read(raw, target_names, group_name))
-    return FileTable(frame, tuple(target_names), group_name, source.n_rows, (*notes, *text.notes))
+    row_weights = sample.weights if sample else None
+    if weight is not None:
+        row_weights = _as_weights(frame.pop(names[weight])) * (1 if row_weights is None else row_weights)
+    notes = (*source.notes, *(sample.notes if sample else ()), *text.notes)
+    return FileTable(frame, tuple(target_names), group_name, source.n_rows, notes, row_weights, bool(sample))
+
+
+def _as_weights(column: Any) -> np.ndarray:
+    if column.dtype.kind not in "biuf":
+        raise ValueError(f"The weights in {column.name!r} are not numbers. Name a column of numbers.")
+    return column.to_numpy(float, na_value=np.nan)
 
 
 @contextmanager
@@ -152,19 +170,22 @@ def _open(
 
 
 def _resolve(
-    source: Source, targets: list[str], groups: str | None, drop: list[str]
-) -> tuple[list[int], int | None, list[int]]:
-    """Return the positions of the targets, of the groups, and of all columns to read."""
+    source: Source, targets: list[str], groups: str | None, weights: str | None, drop: list[str]
+) -> tuple[list[int], int | None, int | None, list[int]]:
+    """Return the positions of the targets, of the groups, of the weights, and of all columns to read."""
     shown = distinct_names(source.names)
 
     def find(name: str) -> int:
         return shown.index(name) if name in shown else find_column(name, source.names)
 
-    found, group = list(dict.fromkeys(map(find, targets))), None if groups is None else find(groups)
+    found = list(dict.fromkeys(map(find, targets)))
+    group, weight = (None if name is None else find(name) for name in (groups, weights))
     dropped = set(map(find, drop))
     if clash := [j for j in found if j in dropped or j == group]:
         raise ValueError(f"{shown[clash[0]]!r} is the target, so it cannot also be dropped or be the groups.")
-    return found, group, [j for j in source.used if j == group or j not in dropped]
+    if weight is not None and weight in (*found, group):
+        raise ValueError(f"{shown[weight]!r} is the target or the groups, so it cannot also be the weights.")
+    return found, group, weight, [j for j in source.used if j in (group, weight) or j not in dropped]
 
 
 def _fetch(
@@ -174,10 +195,8 @@ def _fetch(
     columns = ", ".join(["pos", *(f"c{j}" for j in kept)])
     if positions is None:
         db.execute(f"CREATE VIEW picked AS SELECT {columns} FROM source")
-    elif len(positions):
-        db.execute(f"CREATE TABLE picked AS {rows_query(db, positions, columns, source.n_rows)}")
     else:
-        raise ValueError("No row has a target.")
+        db.execute(f"CREATE TABLE picked AS {rows_query(db, positions, columns, source.n_rows)}")
     plain = plain_numbers(db, [j for j in kept if source.is_text[j]])
     typed = ", ".join(
         ["pos", *(f"TRY_CAST(c{j} AS DOUBLE) AS c{j}" if j in plain else f"c{j}" for j in kept)]

@@ -3,6 +3,7 @@
 Each unit (a row, or a group) gets a hash, and the lowest hashes win: the same file gives the same rows.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,23 +11,42 @@ import numpy as np
 from separatix.data.files.sources import Source
 
 MAX_CLASSES = 1_000
-RARE_ROWS = 50  # a class keeps this many rows, or all that it has
+RARE_ROWS = 200  # a class keeps this many rows, or all that it has
+MAX_FRACTIONS = 50  # a target with more distinct fractional values is a measurement
 MIN_GROUPS = 20  # with room for fewer, whole groups would say too little
 MAX_SCANNED_CELLS = 100_000_000  # past this, only stretches of a Parquet file are decoded
 STRETCHES = 20
 
 
+@dataclass(frozen=True)
+class Sample:
+    """Sorted row positions, their weights if the chances were unequal, and notes on the drawing."""
+
+    positions: np.ndarray
+    weights: np.ndarray | None
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Rare:
+    """The units drawn for their class. Each of ``columns`` has its rare classes in a table ``rare{j}``."""
+
+    units: np.ndarray
+    columns: list[int]
+
+
 def sample_rows(
     db: Any, source: Source, max_rows: int, targets: list[int], group: int | None, keep_rare: bool
-) -> tuple[np.ndarray, list[str]]:
-    """Return the sorted positions of at most ``max_rows`` rows, and notes on how they were drawn."""
+) -> Sample:
+    """Draw at most ``max_rows`` rows."""
     labelled = " AND ".join(f"c{j} IS NOT NULL" for j in targets) or "true"
     classes = [j for j in targets if keep_rare and _holds_classes(db, j)]
     notes = []
     if group is not None:
-        positions = _whole_groups(db, _group_hash(source, group), max_rows, classes)
-        if positions is not None:
-            return positions, ["Sampled whole groups."]
+        unit = _group_hash(source, group)
+        rare = _rare_units(db, unit, classes, max_rows, source.n_rows)
+        if (positions := _whole_groups(db, unit, max_rows, rare.units)) is not None:
+            return _weighted(db, positions, rare, unit, "true", ["Sampled whole groups."])
         notes.append("The groups are too large to keep whole, so rows were sampled within them.")
     pool = _stretches(db, source, max_rows, labelled, classes) if group is None else None
     if pool:
@@ -34,12 +54,40 @@ def sample_rows(
     drawn = _column(
         db, f"SELECT pos FROM source WHERE {pool or labelled} ORDER BY hash(pos) LIMIT {max_rows}"
     )
-    rare = _rare_units(db, "pos", classes, max_rows, max_rows / source.n_rows)
-    if len(np.setdiff1d(rare, drawn)):
-        notes.append("Rare classes have more than their share of the sample.")
+    if not len(drawn):
+        raise ValueError("No row has a target.")
     if unlabelled := _column(db, f"SELECT count(*) FROM source WHERE NOT ({labelled})")[0]:
         notes.append(f"Left out rows with no target before sampling: {unlabelled:,}.")
-    return np.sort(_first_seen(rare, drawn)[:max_rows]), notes
+    rare = _rare_units(db, "pos", classes, max_rows, source.n_rows - unlabelled)
+    if np.isin(rare.units, drawn).all():
+        return Sample(np.sort(drawn), None, notes)
+    return _weighted(db, np.sort(_first_seen(rare.units, drawn)[:max_rows]), rare, "pos", labelled, notes)
+
+
+def _weighted(db: Any, positions: np.ndarray, rare: _Rare, unit: str, among: str, notes: list[str]) -> Sample:
+    """Weight each row by the number of the file's rows that it stands for.
+
+    Rows had equal chances if their rarest classes are of one size. The other rows of a group that was
+    drawn for a rare class stand for themselves alone.
+    """
+    if not rare.columns:
+        return Sample(positions, None, notes)
+    db.register("sampled", {"pos": positions})
+    db.register("favoured", {"unit": rare.units})
+    joins = " ".join(f"LEFT JOIN rare{j} ON c{j} = rare{j}.label" for j in rare.columns)
+    sizes = ", ".join(f"rare{j}.size" for j in rare.columns)
+    stratum = f"coalesce(least({sizes}), -({unit} IN (FROM favoured))::INT)"
+    db.execute(
+        f"CREATE VIEW strata AS SELECT pos, {stratum} AS stratum, {among} AS counts FROM source {joins}"
+    )
+    weights = _column(
+        db,
+        "SELECT total / count(*) OVER (PARTITION BY stratum) FROM strata SEMI JOIN sampled USING (pos) "
+        "LEFT JOIN (SELECT stratum, greatest(1, count(*) FILTER (counts)) AS total FROM strata GROUP BY 1) "
+        "USING (stratum) ORDER BY pos",
+    )
+    note = "Rare classes have more than their share of the sample, and are weighted down to match the file."
+    return Sample(positions, weights, [*notes, note])
 
 
 def rows_query(db: Any, positions: np.ndarray, columns: str, n_rows: int) -> str:
@@ -53,22 +101,27 @@ def rows_query(db: Any, positions: np.ndarray, columns: str, n_rows: int) -> str
 def _holds_classes(db: Any, target: int) -> bool:
     fractional = f"count(*) FILTER (TRY_CAST(c{target} AS DOUBLE) % 1 <> 0)"
     early = f"SELECT DISTINCT c{target} FROM (FROM source LIMIT 20000)"  # spares a measurement the full scan
-    if _column(db, f"SELECT count(*) > {MAX_CLASSES} OR {fractional} > {RARE_ROWS} FROM ({early})")[0]:
+    if _column(db, f"SELECT count(*) > {MAX_CLASSES} OR {fractional} > {MAX_FRACTIONS} FROM ({early})")[0]:
         return False
     return _column(db, f"SELECT approx_count_distinct(c{target}) FROM source")[0] <= 1.5 * MAX_CLASSES
 
 
-def _rare_units(db: Any, unit: str, classes: list[int], max_rows: int, fraction: float) -> np.ndarray:
-    """Return units of the classes that a plain sample would leave short: each one's first, then second..."""
-    lists: list[list[int]] = []
+def _rare_units(db: Any, unit: str, classes: list[int], max_rows: int, n_rows: int) -> _Rare:
+    """Draw units of the classes that a plain sample would leave short: each one's first, then second..."""
+    quota = int(np.clip(max_rows // 20, 1, RARE_ROWS))
+    lists: dict[int, list] = {}
     for j in classes:
-        lists += _fetch(
-            db,
-            f"SELECT min_by({unit}, hash(pos), {RARE_ROWS}) FROM source WHERE c{j} IS NOT NULL "
-            f"GROUP BY c{j} HAVING count(*) * {fraction} < {2 * RARE_ROWS} ORDER BY min(pos)",
+        db.execute(
+            f"CREATE OR REPLACE TABLE rare{j} AS SELECT c{j} AS label, count(*) AS size, "
+            f"min_by({unit}, hash(pos), {quota}) AS units FROM source WHERE c{j} IS NOT NULL "
+            f"GROUP BY c{j} HAVING count(*) * {max_rows / n_rows} < {2 * quota} ORDER BY min(pos)"
         )
-    in_turn = [units[rank] for rank in range(RARE_ROWS) for units in lists if rank < len(units)]
-    return _first_seen(np.array(in_turn, dtype=np.int64))[: max_rows // 2]
+        lists[j] = _fetch(db, f"SELECT units FROM rare{j}")
+    by_class = [units for found in lists.values() for units in found]
+    in_turn = [units[rank] for rank in range(quota) for units in by_class if rank < len(units)]
+    return _Rare(
+        _first_seen(np.array(in_turn, dtype=np.int64))[: max_rows // 2], [j for j in lists if lists[j]]
+    )
 
 
 def _group_hash(source: Source, group: int) -> str:
@@ -76,11 +129,9 @@ def _group_hash(source: Source, group: int) -> str:
     return f"(CASE WHEN c{group} IS NULL THEN hash(pos, 1) ELSE hash({label}) END >> 1)::BIGINT"
 
 
-def _whole_groups(db: Any, unit: str, max_rows: int, classes: list[int]) -> np.ndarray | None:
+def _whole_groups(db: Any, unit: str, max_rows: int, rare: np.ndarray) -> np.ndarray | None:
     """Return the rows of as many whole groups as fit, or None if too few do."""
     db.execute(f"CREATE TABLE units AS SELECT {unit} AS unit, count(*) AS size FROM source GROUP BY 1")
-    n_rows = _column(db, "SELECT sum(size)::BIGINT FROM units")[0]
-    rare = _rare_units(db, unit, classes, max_rows, max_rows / n_rows)
     db.register("rare", {"unit": rare, "turn": np.arange(len(rare))})
     ranked = db.execute(
         "SELECT unit, size, turn IS NOT NULL AS is_rare FROM units LEFT JOIN rare USING (unit) "

@@ -80,11 +80,15 @@ def open_workbook(db: Any, path: Path, scratch: Path, targets: list[str], sheet:
             sheets = book.sheet_names
             read = partial(pandas.read_excel, book, header=None, dtype=object, na_filter=False)
             chosen = sheet or _sheet_naming(targets, sheets, read)
+            if chosen not in sheets:
+                raise ValueError(f"No sheet is named {chosen!r}. The workbook has: {str(sheets)[1:-1]}.")
             cells = read(chosen)
     except calamine.CalamineError as error:
         raise ValueError(f"{path.name!r} is not a readable workbook: {error}.") from None
     cells.to_csv(scratch, header=False, index=False, lineterminator="\n")
-    notes = [f"Read the sheet {chosen!r}, one of {len(sheets)}."] * (len(sheets) > 1 and not sheet)
+    notes = [f"Read the sheet {chosen!r}, one of {len(sheets)}. Choose another with sheet=."] * (
+        len(sheets) > 1 and not sheet
+    )
     return _load_text(db, scratch, targets, notes, separator=",")
 
 
@@ -96,15 +100,19 @@ def _sheet_naming(targets: list[str], sheets: list[str], read: Any) -> str:
 
 
 def open_text(db: Any, path: Path, scratch: Path, targets: list[str], encoding: str | None) -> Source:
-    encoding = encoding or _encoding_of(path)
+    given, encoding = bool(encoding), encoding or _encoding_of(path)
     try:  # the copy is UTF-8 with one kind of line end, which is what DuckDB reads
         with open(path, encoding=encoding) as text, open(scratch, "w", encoding="utf-8", newline="") as copy:
             shutil.copyfileobj(text, copy)
     except (UnicodeError, LookupError):
         raise ValueError(
-            f"{path.name!r} is not {encoding} text. Save it as UTF-8, or give its encoding."
+            f"{path.name!r} is not {encoding} text. Save it as UTF-8, or name its encoding with encoding=."
         ) from None
-    notes = [] if encoding.lower().startswith("utf") else [f"Read the text as {encoding}."]
+    notes = (
+        []
+        if given or encoding.lower().startswith("utf")
+        else [f"Read the text as {encoding}. If names or labels look wrong, pass encoding=."]
+    )
     with open(scratch, encoding="utf-8") as copy:
         separator = separator_beside(targets[0], list(islice(copy, HEAD_ROWS))) if targets else ""
     return _load_text(db, scratch, targets, notes, separator)

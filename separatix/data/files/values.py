@@ -92,7 +92,7 @@ class TextColumns:
             return "."
         raise ValueError(
             f"In column {name!r}, {example!r} could have a decimal mark or a thousands separator. "
-            "Say which is the decimal mark, or save the file without thousands separators."
+            'Give the decimal mark, as decimal="." or decimal=",", or save it without thousands separators.'
         )
 
     def _note(self, name: str, slips: int, kind: str) -> None:
