@@ -1,0 +1,85 @@
+"""The command line. Every failure ends as one line on standard error and a non-zero status."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+from separatix._version import __version__
+from separatix.cli import compare, demo, diagnose, drivers, schema
+from separatix.cli.options import Parser, UsageError
+from separatix.cli.wording import reword
+
+__all__ = ["main"]
+
+_FAILED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status.
+
+    Parameters
+    ----------
+    argv : list of str, optional
+        The arguments; by default, those of the process.
+
+    Examples
+    --------
+    >>> main(["--version"])
+    separatix ...
+    0
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        _run(argv)
+        print(end="", flush=True)
+    except (Exception, KeyboardInterrupt) as error:
+        status, message = _explain(error)
+        _settle_output()
+        line = "".join(each if each.isprintable() else " " for each in " ".join(message.split()))
+        with suppress(OSError):
+            print(f"separatix: error: {line}", file=sys.stderr, flush=True)
+        return status
+    return 0
+
+
+def _run(argv: Sequence[str] | None) -> None:
+    parser = Parser(
+        prog="separatix",
+        description="Is there signal in this data, and what is the simplest kind of model that captures it?",
+        epilog="`separatix schema diagnose` and `separatix schema drivers` describe every key of the JSON.",
+    )
+    parser.add_argument("--version", action="version", version=f"separatix {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in (demo, diagnose, compare, drivers, schema):
+        command.add_to(commands).set_defaults(run=command.run)
+    with suppress(SystemExit):  # --help and --version have printed their answer
+        args = parser.parse_args(argv)
+        args.run(args)
+
+
+def _explain(error: BaseException) -> tuple[int, str]:
+    # DuckDB wraps an interrupt in an error of its own.
+    if any(isinstance(each, KeyboardInterrupt) for each in (error, error.__cause__, error.__context__)):
+        return _INTERRUPTED, "Interrupted."
+    if isinstance(error, UsageError):
+        return _MISUSED, str(error)
+    if isinstance(error, BrokenPipeError):
+        return _PIPE_CLOSED, "The output was closed before all of it was written."
+    if isinstance(error, OSError):
+        return _FAILED, f"Cannot use {error.filename or 'the output'!r}: {error.strerror or error}."
+    if isinstance(error, MemoryError):
+        return _FAILED, "Out of memory. Lower --max-samples, or --drop some columns."
+    if isinstance(error, ValueError | TypeError | ImportError):
+        return _FAILED, reword(str(error))
+    return _FAILED, f"Unexpected {type(error).__name__}: {error}"
+
+
+def _settle_output() -> None:
+    """Python flushes again as it exits, and would complain a second time of an output that has failed."""
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
