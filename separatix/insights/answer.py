@@ -1,0 +1,58 @@
+"""What the three answers share."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from html import escape
+from textwrap import fill
+from typing import Any
+
+from separatix.display.table import Table, format_value, printable
+from separatix.evidence.intervals import Interval, Scores
+
+_CLEAR = 1.96
+
+
+@dataclass(frozen=True, repr=False)
+class Answer(ABC):
+    """A few plain sentences, over a table of the figures behind them."""
+
+    text: str
+
+    @property
+    @abstractmethod
+    def table(self) -> Table:
+        """The figures. ``pandas.DataFrame(answer.table)`` works."""
+
+    def __repr__(self) -> str:
+        table, text = self._view(), fill(printable(self.text), 100)
+        return f"{text}\n\n{table!r}" if table.n_rows else text
+
+    def _repr_html_(self) -> str:
+        table = self._view()
+        return f"<p>{escape(self.text)}</p>{table._repr_html_() if table.n_rows else ''}"
+
+    def _view(self) -> Table:
+        return self.table
+
+
+def worthwhile(scores: Scores, min_gain: float) -> float:
+    """Return ``min_gain`` in the metric's units: for a loss, it is a share of the baseline's."""
+    return min_gain * abs(scores.points["dummy"]) if scores.is_loss else min_gain
+
+
+def stands_out(gain: Interval, at_least: float) -> bool:
+    """Whether a gain is both large enough and beyond its noise."""
+    return gain.point >= at_least and gain.point > gain.margin(_CLEAR)
+
+
+def with_range(gain: Interval) -> str:
+    point, low, high = (
+        # A gain that is next to nothing beside its interval reads best as zero.
+        format_value(round(value, 3) if max(abs(gain.low), abs(gain.high)) >= 0.001 else value)
+        for value in (gain.point, gain.low, gain.high)
+    )
+    return f"{point} (95% interval {low} to {high})"
+
+
+def bounds(interval: Interval, name: str) -> dict[str, Any]:
+    return {name: interval.point, "lower": interval.low, "upper": interval.high}

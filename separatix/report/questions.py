@@ -1,0 +1,117 @@
+"""The questions that a report answers on demand."""
+
+from typing import TYPE_CHECKING, Any
+
+from separatix.evidence.ladder import Ladder
+from separatix.evidence.study import Study
+from separatix.evidence.support import measure_support
+from separatix.insights.learning import LearningCurve, learning_curve
+from separatix.insights.nonlinear import NonlinearTerms, nonlinear_terms
+from separatix.insights.suspects import SuspectRows, suspect_rows
+from separatix.metrics.scorers import deciding_metrics
+from separatix.report.evaluation import Evaluation
+from separatix.verdict.families import BASELINE, FAMILIES
+
+
+class Questions:
+    """The part of `DiagnosticReport` that says what to try next."""
+
+    if TYPE_CHECKING:
+        _study: Study | None
+        config: dict[str, Any]
+        recommended_probe: str | None
+
+        @property
+        def evaluation(self) -> Evaluation | None: ...
+
+    def learning_curve(self) -> LearningCurve:
+        """Say whether more rows would help, and whether the best family is changing.
+
+        The ladder runs again on an eighth, a quarter and a half of each fold's training rows or groups.
+
+        Returns
+        -------
+        LearningCurve
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_friedman1
+        >>> from separatix import diagnose
+        >>> diagnose(*make_friedman1(300, random_state=0)).learning_curve().answer
+        'yes'
+        """
+        families = {family.name: family.probes for family in FAMILIES}
+        return learning_curve(*self._refit("learning_curve"), families, self.config["min_gain"])
+
+    def nonlinear_terms(self, max_terms: int = 8) -> NonlinearTerms:
+        """Find the few squares, bends and products that a linear model lacks.
+
+        Parameters
+        ----------
+        max_terms : int
+            From 1 to 30. The search stops sooner when no term stands out.
+
+        Returns
+        -------
+        NonlinearTerms
+            Its ``transformer`` goes in front of a linear model.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_circles
+        >>> from separatix import diagnose
+        >>> found = diagnose(*make_circles(400, noise=0.1, factor=0.5, random_state=0)).nonlinear_terms()
+        >>> sorted(term.name for term in found.terms)
+        ['x0^2', 'x1^2']
+        """
+        return nonlinear_terms(*self._refit("nonlinear_terms"), self.config["min_gain"], max_terms)
+
+    def suspect_rows(self, confidence: float = 0.9, deviations: float = 4.5) -> SuspectRows:
+        """List the rows that every good probe gets confidently wrong, most suspect first. Nothing is refitted.
+
+        Parameters
+        ----------
+        confidence : float
+            For classes and labels: how sure the probes must be of another value. Lower it to list more rows.
+        deviations : float
+            For regression: how far every probe must miss, in standard deviations of a usual miss.
+
+        Returns
+        -------
+        SuspectRows
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from separatix import diagnose
+        >>> X, y = load_wine(return_X_y=True)
+        >>> y[10] = 2
+        >>> first = diagnose(X, y).suspect_rows().suspects[0]
+        >>> first.row, first.given, first.suggested
+        (10, 2, 0)
+        """
+        if self.evaluation is None:
+            raise ValueError(
+                "suspect_rows needs the held-out predictions, which a report read from terse JSON lacks. "
+                "Store it with to_json(terse=False), or call diagnose again."
+            )
+        record = self.evaluation._record
+        probes = [probe for probe in record.ladder if probe != BASELINE] if self.recommended_probe else []
+        return suspect_rows(record.table, probes, (record.members, record.owners), confidence, deviations)
+
+    def _refit(self, question: str) -> tuple[Study, Ladder, str]:
+        """Return the study, its ladder ready to run again, and the first deciding metric."""
+        study = self._study
+        if study is None:
+            raise ValueError(
+                f"{question} needs the data, which a report read from JSON lacks. Call diagnose again."
+            )
+        shortfall = measure_support(study.cohort).shortfall
+        if shortfall or BASELINE not in study.ladder:
+            reason = shortfall or f"the probes failed ({study.errors.get(BASELINE)})"
+            raise ValueError(
+                f"{question} needs a held-out comparison, but {reason}. See the report's advice."
+            )
+        probe = study.estimators[BASELINE]
+        ladder = Ladder(study.cohort, probe.scoring, probe.preprocessor, study.seed, study.n_jobs)
+        return study, ladder, deciding_metrics(study.cohort.target.kind, probe.scoring)[0]
