@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from separatix.display.html.report import RowPictures
-from separatix.display.values.ladder import is_held_out
+from separatix.display.values.ladder import is_held_out, strongest_simpler
 from separatix.report.evaluation import Evaluation
 
 FULL_FORM = (
@@ -36,15 +36,26 @@ def row_pictures(
         return RowPictures(notes=(f"{wanted} {FULL_FORM}",))
     if not is_binary:
         return RowPictures(rows["view"])
-    table = evaluation._record.table
-    names = dict.fromkeys([report["recommended_probe"], "linear", *metrics["candidates"]])
-    ran = [name for name in names if name in table.columns]
-    usable = [name for name in ran if table.columns[name].are_probabilities]
-    notes = [f"No curves for {name}, which gives no probabilities." for name in ran if name not in usable]
-    if (probe := report["recommended_probe"]) and probe not in ran:
-        notes.append(f"No curves for {probe}, which was scored apart from the ladder.")
+    models, notes = _curve_models(report, evaluation)
     try:
-        charts = evaluation.curves(usable, bands=True).chart_data() if usable else None
+        charts = evaluation.curves(models, bands=True).chart_data() if models else None
     except ValueError as error:  # such as one class in the test rows; the rest of the page still holds
         charts, notes = None, [f"No curves. {error}"]
     return RowPictures(rows["view"], charts, str(classes[1]), tuple(notes))
+
+
+def _curve_models(report: Mapping[str, Any], evaluation: Evaluation) -> tuple[list[str], list[str]]:
+    """Return the models whose curves are drawn, and a note on each that has none."""
+    columns, probe, notes = evaluation._record.table.columns, report["recommended_probe"], []
+    if probe and probe not in columns:
+        notes.append(
+            f"No curves for {probe}: the report keeps the networks' scores, but not their predictions."
+        )
+        probe = strongest_simpler(report, report["metrics"]["primary_metrics"][0])
+    ran = [
+        name for name in dict.fromkeys([probe, "linear", *report["metrics"]["candidates"]]) if name in columns
+    ]
+    models = [name for name in ran if columns[name].are_probabilities]
+    return models, notes + [
+        f"No curves for {name}, which gives no probabilities." for name in ran if name not in models
+    ]

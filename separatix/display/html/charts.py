@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from separatix.display.html.markup import Markup, ink, markup, notes, tag
-from separatix.display.html.svg import dot, key, line, ticks
+from separatix.display.html.svg import dot, key, line
 from separatix.display.values.scatter import Scatter
 from separatix.display.values.style import CLASS_COLOURS, MUTED, short_name
+from separatix.display.values.ticks import ticks
 
 Values = Mapping[str, Any]
 
@@ -62,7 +63,7 @@ def scatter_figure(scatter: Scatter) -> Markup:
     )
     keys = [(label, dot(0, 0, 4, colour=colour)) for label, colour in scatter.key]
     picture = _picture(frame, scatter.title, scatter.axes, drawing)
-    ringed = key([(scatter.wrong_label, dot(0, 0, 4.5, "sx-ring"))])
+    ringed = key([(scatter.wrong_label.capitalize(), dot(0, 0, 4.5, "sx-ring"))])
     return tag("figure", key(keys), picture, ringed, notes(scatter.notes))
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from separatix.display.html.markup import Markup, ink, markup, notes, tag
-from separatix.display.html.svg import dot, key, line, ticks
+from separatix.display.html.svg import dot, key, line
 from separatix.display.values.forest import ROLES, Forest, Row
 from separatix.display.values.style import MUTED, PALETTE, ROLE_COLOURS, short_name
+from separatix.display.values.ticks import ticks
 
 _SHAPES = {"recommended": "M0-7 7 0 0 7-7 0z", "candidate": "M-4-4h8v8h-8z", "off": "M0 0 9-5v10z"}
 _LINE, _GAIN = ("sx-stroke sx-thin", MUTED), ("sx-stroke sx-thin sx-dashed", PALETTE[4])

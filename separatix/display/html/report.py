@@ -94,12 +94,13 @@ def _from_rows(pictures: RowPictures) -> Iterator[Markup | None]:
     if pictures.charts:
         yield tag("h3", "Is it worth acting on?")
         yield notes([f"Held-out probabilities of class {pictures.event}, with 95% bands."])
+    yield notes(pictures.notes)
+    if pictures.charts:
         yield curve_figures(pictures.charts)
     if pictures.view and len(pictures.view["rows"]):
         scatter = data_scatter(pictures.view)
         figure = scatter_figure(scatter)
         yield folded(scatter.title, figure) if pictures.charts else markup(tag("h3", scatter.title), figure)
-    yield notes(pictures.notes)
 
 
 def _caveats(report: Values) -> Iterator[Markup | None]:
@@ -113,9 +114,7 @@ def _caveats(report: Values) -> Iterator[Markup | None]:
         for each in report["metrics"]["checks"]
         if each["severity"] == "tip" and not each["questions_verdict"]
     ]
-    yield bullets(items) or tag(
-        "p", "None beyond those beside the verdict." if alerts else "None were found."
-    )
+    yield bullets(items) or tag("p", "Nothing to add to the verdict above.")
     skipped = [(tag("b", each["name"]), f": {each['reason']}") for each in report["skipped_diagnostics"]]
     yield folded(f"Not run ({len(skipped)})", bullets(skipped))
 

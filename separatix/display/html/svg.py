@@ -1,33 +1,9 @@
-"""What the page's pictures share: ticks, colours and keys."""
+"""What the page's pictures share: lines, dots and keys."""
 
 from collections.abc import Iterable
-from math import ceil, floor, log10
 from typing import Any
 
 from separatix.display.html.markup import Markup, ink, tag
-
-
-def ticks(low: float, high: float, most: int = 6) -> list[tuple[float, str]]:
-    """Return at most ``most`` round values in a range, with their labels.
-
-    Examples
-    --------
-    >>> [label for _, label in ticks(0.47, 0.93)], [label for _, label in ticks(-4.2e9, 0, 3)]
-    (['0.5', '0.6', '0.7', '0.8', '0.9'], ['-4e9', '-2e9', '0'])
-    """
-    unit = 10.0 ** floor(log10((high - low) / most))
-    for step in (unit, 2 * unit, 5 * unit, 10 * unit, 20 * unit):
-        counts = range(ceil(low / step - 1e-9), floor(high / step + 1e-9) + 1)
-        if len(counts) <= most:
-            break
-    return [(count * step, _label(count * step)) for count in counts]
-
-
-def _label(value: float) -> str:
-    if not value or 1e-3 <= abs(value) < 1e5:
-        return f"{value:z,.8g}"
-    digits, power = f"{value:.5e}".split("e")
-    return f"{float(digits):g}e{int(power)}"
 
 
 def line(x1: Any, y1: Any, x2: Any, y2: Any, look: str = "sx-stroke", colour: str | None = None) -> Markup:

@@ -9,6 +9,7 @@ from separatix.display.plots.canvas import axes, literal
 from separatix.display.values.forest import ROLES, Forest, Row
 from separatix.display.values.scatter import Scatter
 from separatix.display.values.style import MUTED, PALETTE, ROLE_COLOURS, short_name
+from separatix.display.values.ticks import ticks
 
 _MARKERS = {"recommended": ("D", 8), "candidate": ("s", 6)}
 _NAME_LENGTH = 26
@@ -32,7 +33,7 @@ class IntervalDisplay:
     def plot(self, ax: Any = None) -> Self:
         """Draw on ``ax`` or a new figure."""
         forest = self.forest
-        self.ax_ = ax = axes(ax, (7.6, 1.6 + 0.3 * len(forest.rows) * bool(forest.scored)))
+        self.ax_ = ax = axes(ax, _size(forest))
         self.figure_, self.points_ = ax.figure, {}
         if not forest.scored:
             ax.set_axis_off()
@@ -41,12 +42,11 @@ class IntervalDisplay:
             return self
         self.points_ = {row.name: self._draw_row(row, at) for at, row in enumerate(forest.rows)}
         ax.set(xlim=forest.limits, ylim=(len(forest.rows) - 0.5, -0.5), xlabel=literal(forest.label))
-        ax.locator_params(axis="x", nbins=6)
-        ax.ticklabel_format(axis="x", useOffset=False, scilimits=(-3, 5))
+        ax.set_xticks(*zip(*ticks(*forest.limits), strict=True))
         self._label_rows()
         self._draw_groups()
         keys = [_marker(ax, [], [], role, label=ROLES[role]) for role in forest.roles]
-        _caption(ax, forest.title, [*keys, *self._draw_lines()], forest.notes, columns=3)
+        _caption(ax, forest.title, [*keys, *self._draw_lines()], (*forest.alerts, *forest.notes), columns=3)
         return self
 
     def _draw_row(self, row: Row, at: int) -> Any:
@@ -83,8 +83,8 @@ class IntervalDisplay:
             start += len(rows)
 
     def _draw_lines(self) -> list[Any]:
-        forest, look = self.forest, {"linewidth": 1, "zorder": 1}
-        lines = []
+        forest, lines = self.forest, []
+        look: dict[str, Any] = {"linewidth": 1, "zorder": 1}
         if forest.line is not None:
             lines.append(self.ax_.axvline(forest.line, color=_GREY, label=forest.line_label, **look))
         look |= {"color": PALETTE[4], "linestyle": "--", "label": forest.gain_label}
@@ -116,10 +116,21 @@ class DataDisplay:
         self.wrong_ = ax.scatter(*rings, s=52, facecolors="none", edgecolors=ink, linewidths=0.7)
         ax.set(xlabel=literal(scatter.axes[0]), ylabel=literal(scatter.axes[1]), xticks=[], yticks=[])
         keys = [ax.plot([], [], "o", color=colour)[0] for _, colour in scatter.key]
-        labels = [short_name(label, _NAME_LENGTH) for label, _ in scatter.key]
-        notes = (f"Ringed. {scatter.wrong_label}.", *scatter.notes)
-        _caption(ax, scatter.title, keys, notes, 5 if max(map(len, labels), default=0) < 15 else 3, labels)
+        labels = [label for label, _ in scatter.key]
+        columns = min(5, 90 // (6 + max(map(len, labels), default=0)))
+        _caption(
+            ax, scatter.title, keys, (f"Ringed: {scatter.wrong_label}.", *scatter.notes), columns, labels
+        )
         return self
+
+
+def _size(forest: Forest) -> tuple[float, float]:
+    """Return inches that leave the plot itself the same room, whatever the names and the notes."""
+    longest = max(
+        (len(short_name(row.name, _NAME_LENGTH)) for row in forest.scored and forest.rows), default=0
+    )
+    n_lines = len(_wrapped((*forest.alerts, *forest.notes)).splitlines())
+    return 6.9 + 0.085 * longest, 1.5 + 0.3 * len(forest.scored and forest.rows) + 0.15 * n_lines
 
 
 def _marker(ax: Any, x: list, y: list, role: str, **options: Any) -> Any:
@@ -134,7 +145,7 @@ def _beside(ax: Any, text: str, at: tuple[float, float], offset: float, **look: 
 
 
 def _wrapped(notes: tuple[str, ...]) -> str:
-    return literal("\n".join(fill(note, 72) for note in notes))
+    return literal("\n".join(fill(note, 80) for note in notes))
 
 
 def _caption(

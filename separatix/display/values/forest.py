@@ -37,7 +37,8 @@ class Forest:
     """A ladder of scores, or of differences from one probe.
 
     ``line`` is the baseline's score, or zero for differences. ``baseline`` is where the baseline falls
-    on the axis, and ``min_gain`` is in the axis's units.
+    on the axis, and ``min_gain`` is in the axis's units. ``unit`` is a whole gain: 1, or the
+    baseline's loss. ``alerts`` go wherever a title gives the verdict.
     """
 
     title: str
@@ -48,7 +49,9 @@ class Forest:
     baseline: float | None = None
     min_gain: float | None = None
     is_loss: bool = False
+    unit: float = 0.0
     notes: tuple[str, ...] = ()
+    alerts: tuple[str, ...] = ()
 
     @property
     def scored(self) -> list[Row]:
@@ -78,10 +81,11 @@ class Forest:
         points = [row.point for row in self.rows if row.point is not None] or [0.0]
         base, top = min(points) if self.baseline is None else self.baseline, max(points)
         widths = [row.ends[-1] - row.ends[0] for row in self.scored] or [0.0]
-        reach = max(top - base, 4 * (base - median(points)), median(widths))
+        reach = max(top - base, 4 * (base - median(points)), median(widths), self.unit / 10)
         near = [row for row in self.rows if row.point is not None and row.point >= base - reach]
         ends = [min(max(end, base - 2 * reach), top + 2 * reach) for row in near for end in row.ends]
         ends += [self.line or 0.0] * (self.line is not None or not ends) + self.gain_lines
+        ends += [base + self.unit / 20] * (self.min_gain is None)  # or noise would look like signal
         margin = 0.05 * (max(ends) - min(ends) or abs(top) or 1.0)
         return min(ends) - margin, max(ends) + margin
 

@@ -32,14 +32,17 @@ def ladder_forest(report: Values, metric: str | None = None) -> Forest:
     rows = tuple(_scored(row, entry, metric) for row, entry in _models(report))
     baseline, label = _baseline(report, metric), report["metrics"]["metric_labels"][metric]
     where = "Held-out" if is_held_out(report) else "Training"
+    interval = ", with 95% interval" * any(row.lower is not None for row in rows)
     forest = Forest(
         f"{report['summary']['headline']} ({report['confidence']} confidence)",
-        f"{where} {label}, with 95% interval (higher is better)",
+        f"{where} {label}{interval} (higher is better)",
         rows,
         baseline,
         "Baseline",
         baseline,
         is_loss=_is_loss(metric),
+        unit=_unit(report, metric),
+        alerts=tuple(f"Take care: {alert}" for alert in report["summary"]["alerts"]),
     )
     if not forest.scored:
         return replace(forest, notes=(report["summary"]["finding"],))
@@ -69,9 +72,9 @@ def differences_forest(report: Values, metric: str | None = None) -> Forest:
         0.0,
         f"Level with {reference}",
         baseline - metrics["probes"][reference]["scores"][metric],
-        # The rule counts a gain in a loss as a share of the baseline's loss.
-        report["config"]["min_gain"] * (abs(baseline) if _is_loss(metric) else 1),
+        report["config"]["min_gain"] * _unit(report, metric),
         _is_loss(metric),
+        _unit(report, metric),
         tuple(notes),
     )
 
@@ -89,6 +92,11 @@ def _is_loss(metric: str) -> bool:
     return metric.startswith("neg_")
 
 
+def _unit(report: Values, metric: str) -> float:
+    """The rule counts a gain in a loss as a share of the baseline's loss."""
+    return abs(_baseline(report, metric) or 0.0) if _is_loss(metric) else 1.0
+
+
 def _baseline(report: Values, metric: str) -> float | None:
     return report["metrics"]["probes"][_BASELINE]["scores"].get(metric)
 
@@ -96,7 +104,9 @@ def _baseline(report: Values, metric: str) -> float | None:
 def _models(report: Values) -> Iterator[tuple[Row, Values]]:
     """Yield each model's row, as yet without numbers, and its entry in the report."""
     metrics, evidence = report["metrics"], _evidence(report)
-    plausible = evidence["plausible_family_set"]["plausible_families"]
+    # The set weighs the core families only against each other, so it is moot once trees or a network win.
+    core_lost = evidence["recommended_family"] in ("partitioning", "feedforward_mlp")
+    plausible = [] if core_lost else evidence["plausible_family_set"]["plausible_families"]
     for name, entry in (metrics["probes"] | metrics["mlp_probes"]["architectures"]).items():
         role = "plausible" if entry["family"] in plausible else "other"
         recommended = evidence["recommended_family"] and name == report["recommended_probe"]
@@ -112,24 +122,28 @@ def _scored(row: Row, entry: Values, metric: str) -> Row:
     return replace(row, point=interval["score"], lower=interval["lower_95"], upper=interval["upper_95"])
 
 
-def _strongest_simpler(report: Values, metric: str) -> str | None:
+def strongest_simpler(report: Values, metric: str) -> str | None:
     audit = report["metrics"]["mlp_probes"]["pairwise_comparison_audit"]
     return audit["comparators_by_metric"][metric]["strongest_simpler"]
 
 
 def _network_notes(report: Values, metric: str, forest: Forest) -> Iterator[str]:
-    networks, rival = report["metrics"]["mlp_probes"], _strongest_simpler(report, metric)
-    if rival and networks["n_samples"] != report["metrics"]["probe_evaluation"]["n_samples"]:
-        score = forest.format(networks["aligned_comparators"][rival]["scores"][metric])
-        yield f"The networks ran on {networks['n_samples']:,} rows, on which {rival} scores {score}."
+    networks, rival = report["metrics"]["mlp_probes"], strongest_simpler(report, metric)
+    if rival is None:
+        return
+    own, aligned = (
+        probes[rival]["scores"].get(metric)
+        for probes in (report["metrics"]["probes"], networks["aligned_comparators"])
+    )
+    if own is None or forest.format(own) != forest.format(aligned):
+        rows = f"{networks['n_samples']:,} rows"
+        yield f"The networks had their own folds of {rows}, on which {rival} scores {forest.format(aligned)}."
 
 
 def _reference(report: Values, metric: str) -> str:
     """A recommended network is shown against the probe that it had to beat."""
     chosen = next((row.name for row, _ in _models(report) if row.role == "recommended"), _BASELINE)
-    return (
-        chosen if chosen in report["metrics"]["probes"] else _strongest_simpler(report, metric) or _BASELINE
-    )
+    return chosen if chosen in report["metrics"]["probes"] else strongest_simpler(report, metric) or _BASELINE
 
 
 def _pairs(report: Values) -> Iterator[tuple[str, str, Values]]:

@@ -49,7 +49,7 @@ def data_scatter(view: Mapping[str, Any]) -> Scatter:
         colours,
         key,
         wrong,
-        f"{view['wrong_means'].capitalize()}: {wrong.sum():,} of the {len(wrong):,} rows shown",
+        f"{view['wrong_means']} ({wrong.sum():,} of the {len(wrong):,} rows shown)",
         tuple(notes),
     )
 
@@ -83,7 +83,7 @@ def _by_value(view: Mapping[str, Any]) -> tuple[tuple[str, ...], tuple[tuple[str
     ramp = [RAMP[at] for at in np.linspace(0, len(RAMP) - 1, len(cuts)).round().astype(int)]
     for step, colour in enumerate(ramp):
         ends = dict.fromkeys(_short(end(values[steps == step])) for end in (np.min, np.max))
-        key.append((f"{view['color_label']} " * (not step) + " to ".join(ends), colour))
+        key.append((f"{view['color_label']}: " * (not step) + " to ".join(ends), colour))
     return tuple(ramp[step] for step in steps), tuple(key)
 
 
