@@ -45,7 +45,7 @@ def _line(name: str, report: DiagnosticReport) -> str:
 
 def _datasets() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     rng = np.random.default_rng(0)
-    yield "breast cancer", *datasets.load_breast_cancer(return_X_y=True)
+    yield "wine", *datasets.load_wine(return_X_y=True)
     yield "diabetes (a quantity)", *datasets.load_diabetes(return_X_y=True)
     X, y = datasets.load_digits(return_X_y=True)
     yield "digits, odd or even", X, y % 2

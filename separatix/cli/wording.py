@@ -35,7 +35,7 @@ _WORDS = "groups|scoring|topology|budget|cv|decimal|encoding|sheet|alpha|missing
 _NAMES = "target_mode|max_samples|max_dense_mb|min_gain|mlp_probes|n_jobs|random_state|n_components|"
 _NAMES += "n_permutations|cluster_threshold"
 _PATTERN = re.compile(
-    r"(?<!\w)'[^']*'(?!\w)"  # the user's own names are quoted, and stay as they are
+    r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"[^"']*'[^"]*")(?!\w)"""  # the user's own names, which stay as they are
     rf"|(?P<phrase>{'|'.join(map(re.escape, _PHRASES))})"
     rf"|\b(?P<option>(?:{_NAMES})\b|(?:{_WORDS})(?==| must ))"
     r"(?:=(?:\"(?P<quoted>[^\"]*)\"|(?P<value>'[^']*'|\d+(?:\.\d+)?))?)?"

@@ -234,3 +234,26 @@ def test_sample_is_spent_on_rows_with_a_target(read):
 def test_utf8_survives_where_only_the_start_is_examined(read, monkeypatch, head):
     monkeypatch.setattr(sources, "_ENCODING_BYTES", 1002)
     assert read("x,Kind\n" + f"1,{head}\n" * 500 + "2,−ü\n").frame["Kind"].iloc[-1] == "−ü"
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.csv"])
+@pytest.mark.parametrize("groups", [None, "person"])
+def test_weights_give_a_sample_the_files_class_counts(long, name, groups):
+    frame, folder = long
+    table = read_table(folder / name, "y", groups=groups, max_rows=1000)
+    counts, truth = pd.Series(table.weights).groupby(table.frame["y"]).sum(), frame["y"].value_counts()
+    assert table.sampled and counts["rare"] == 3 and counts.sum() == pytest.approx(len(frame))
+    assert counts["b"] == pytest.approx(truth["b"], rel=0.15)
+
+
+def test_weights_cover_several_labels_and_multiply_the_files_own(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((30_000, 3)) < (0.5, 0.02, 0.003), columns=list("abc")).assign(w=2)
+    frame.to_parquet(tmp_path / "a.parquet")
+    table = read_table(tmp_path / "a.parquet", list("abc"), weights="W", max_rows=1000)
+    assert list(table.frame) == list("abc") and table.frame["c"].sum() >= 50
+    np.testing.assert_allclose(table.weights @ table.frame, 2 * frame[list("abc")].sum(), rtol=0.1)
+
+
+def test_an_even_sample_needs_no_weights(long):
+    assert read_table(long[1] / "a.parquet", "site", max_rows=1000).weights is None

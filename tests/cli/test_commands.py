@@ -1,0 +1,142 @@
+import json
+from pathlib import Path
+
+import jsonschema
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from separatix import DiagnosticReport, diagnose
+from separatix.cli.wording import reword
+from separatix.drivers import find_drivers
+
+FAST = "diagnose a.csv --budget fast --target"
+
+
+def checked(run, line):
+    """Return a command's JSON, held to the schema that the command line prints."""
+    done = run(f"{line} --json -")
+    assert (done.status, done.err) == (0, "")
+    data = json.loads(done.out)
+    jsonschema.Draft202012Validator(json.loads(run(f"schema {line.split()[0]}").out)).validate(data)
+    return data
+
+
+def scores(report):
+    return {name: probe["scores"] for name, probe in report["metrics"]["probes"].items()}
+
+
+def test_diagnose_gives_the_librarys_answer(run, frame):
+    frame.assign(who=np.arange(150) // 3, w=np.arange(150) % 4 + 1).to_csv("a.csv", index=False)
+    found = checked(run, f"{FAST} KIND --drop town --groups who --weights w --scoring roc_auc --cv 4")
+    roles = frame[["size", "other"]], frame["kind"], np.arange(150) // 3, np.arange(150) % 4 + 1
+    assert scores(found) == scores(diagnose(*roles, budget="fast", scoring="roc_auc", cv=4).to_dict())
+
+
+def test_text_page_full_json_and_progress(run):
+    done = run(f"{FAST} kind --json a.json --full --html a.html --progress")
+    report = DiagnosticReport.from_json(Path("a.json").read_text())
+    assert done.out == f"{report}\n" and report.evaluation is not None
+    assert report.summary["headline"] in Path("a.html").read_text("utf-8")
+    assert "Reading 'a.csv'" in done.err and "Comparing" in done.err
+
+
+def test_a_messy_file_gives_the_clean_scores_and_says_what_was_done(run, frame):
+    clean = checked(run, f"{FAST} kind")
+    Path("a.csv").write_text("Survey\n\n" + frame.to_csv(index=False, sep=";", decimal=","), "utf-8-sig")
+    messy, note = checked(run, f"{FAST} kind"), "Left out rows above the header: 1."
+    assert scores(messy) == scores(clean) and note in messy["warnings"] and note in run(f"{FAST} kind").text
+
+
+def test_several_targets(run, frame):
+    assert checked(run, f"{FAST} size other")["target"]["names"] == ["size", "other"]
+    frame.assign(a=frame["size"] > 0, b=np.where(frame["other"] > 0, "Yes", "no")).to_csv(
+        "a.csv", index=False
+    )
+    assert checked(run, f"{FAST} a --target b")["target"]["kind"] == "multilabel"
+
+
+@pytest.mark.parametrize("cv, splitter", [("time", "TimeSeriesSplit"), ("shuffled", "KFold")])
+def test_named_splits(run, cv, splitter):
+    assert checked(run, f"{FAST} kind --cv {cv}")["config"]["cv"].startswith(splitter)
+
+
+def test_a_sampled_file_is_reported_at_its_own_size_and_class_frequencies(run):
+    rng, n = np.random.default_rng(0), 300_000
+    x, y = rng.normal(size=n), rng.random(n) < 0.001
+    pd.DataFrame({"x": x + 2 * y, "y": y}).to_parquet("a.parquet")
+    found = checked(run, "diagnose a.parquet --target y --max-samples 1000 --budget fast --full")
+    assert "of the file's 300,000 rows" in found["summary"]["alerts"][-1] in found["recommendation_text"]
+    assert found["sampling"]["n_rows"] == n and found["sampling"]["growth"]
+    rows = found["evaluation"]["rows"]
+    assert np.average(rows["target"], weights=rows["weights"]) == pytest.approx(y.mean(), rel=0.2)
+
+
+def test_a_sample_is_owned_up_to_when_few_of_its_rows_have_a_target(run):
+    x = np.random.default_rng(0).normal(size=50_000)
+    pd.DataFrame({"x": x, "y": np.where(np.arange(50_000) % 200, np.nan, x)}).to_csv(
+        "a.csv", index=False, na_rep="NA"
+    )
+    assert "of the file's 50,000 rows" in run(f"{FAST} y").text
+
+
+def test_reading_options_settle_what_the_errors_name(run, frame):
+    frame.assign(day=["01/02/2024", "03/04/2024"] * 75).to_csv("a.csv", index=False, encoding="cp1250")
+    assert "--encoding" in run(f"{FAST} kind --encoding utf-8").err
+    assert "--day-first or --month-first" in run(f"{FAST} kind").err
+    assert run(f"{FAST} kind --encoding cp1250 --month-first").status == 0
+    Path("a.csv").write_text("n;kind\n" + "1.234;a\n2.345;b\n" * 10)
+    assert "--decimal '.' or --decimal ','" in run(f"{FAST} kind").err
+    assert run(f"{FAST} kind --decimal ,").status == 0
+    frame.to_excel("a.xlsx", sheet_name="trees", index=False)
+    assert "The workbook has: 'trees'" in run("drivers a.xlsx --target kind --sheet tree").err
+
+
+def test_compare_ranks_stored_reports(run):
+    run(f"{FAST} kind --json with.json --full")
+    run(f"{FAST} kind --drop size --json without.json")
+    done = run("compare without.json with.json --html both.html")
+    assert done.status == 0 and done.out.index("with ") < done.out.index("without ")
+    assert (
+        "worse" in done.out
+        and "diagnose --full" in done.text
+        and "without" in Path("both.html").read_text("utf-8")
+    )
+    run(f"{FAST} size --json size.json")
+    assert "different targets" in run("compare with.json size.json").err
+
+
+def test_drivers_match_the_library_and_take_labels(run, frame):
+    expected = find_drivers(frame[["size", "other"]], (frame["kind"] == "oak").rename("kind=oak"))
+    found = checked(run, "drivers a.csv --target kind --drop town")
+    assert found["drivers"] == {"kind=oak": [["size"]]}
+    assert found["per_attribute"][0]["q2_cv"] == pytest.approx(expected.per_attribute[0].q2_cv)
+    found = checked(run, "drivers a.csv --target town size --max-samples 100")
+    assert len(found["drivers"]) == 4 and "100 of the file's 150 rows" in found["notes"][0]
+
+
+@pytest.mark.parametrize("command", ["", "diagnose", "drivers"])
+def test_help_points_to_the_schemas(run, command):
+    done = run(f"{command} --help")
+    assert done.status == 0 and "separatix schema" in done.text
+
+
+@pytest.mark.parametrize(
+    "python, shell",
+    [
+        ("for new ones, pass 'y groups=' as groups=.", "for new ones, pass 'y groups=' as --groups."),
+        ("over max_dense_mb=0.5. Raise max_dense_mb.", "over --max-dense-mb 0.5. Raise --max-dense-mb."),
+        ("Collect more rows or groups.", "Collect more rows or groups."),
+    ],
+)
+def test_rewording(python, shell):
+    assert reword(python) == shell
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.lists(st.sampled_from(["y", "X", " ", "min_gain", "groups=", " of X", "'", "sample_weight"])))
+def test_rewording_leaves_a_users_names_alone(parts):
+    sentence = f"No column is named {''.join(parts)!r}."
+    assert reword(sentence) == sentence
