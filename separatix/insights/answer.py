@@ -9,8 +9,6 @@ from typing import Any
 from separatix.display.table import Table, format_value, printable
 from separatix.evidence.intervals import Interval, Scores
 
-_CLEAR = 1.96
-
 
 @dataclass(frozen=True, repr=False)
 class Answer(ABC):
@@ -40,9 +38,9 @@ def worthwhile(scores: Scores, min_gain: float) -> float:
     return min_gain * abs(scores.points["dummy"]) if scores.is_loss else min_gain
 
 
-def stands_out(gain: Interval, at_least: float) -> bool:
+def stands_out(gain: Interval, at_least: float, z: float = 1.96) -> bool:
     """Whether a gain is both large enough and beyond its noise."""
-    return gain.point >= at_least and gain.point > gain.margin(_CLEAR)
+    return gain.point >= at_least and gain.point > gain.margin(z)
 
 
 def with_range(gain: Interval) -> str:

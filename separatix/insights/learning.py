@@ -13,6 +13,7 @@ from separatix.insights.answer import Answer, bounds, stands_out, with_range, wo
 from separatix.insights.subsets import MIN_TRAINING_ROWS, Steps, run_steps
 
 _FLAT = 0.02  # a curve is flat only if its interval rules out a gain of this much
+_CHANGE_Z = 2.5  # many pairs of families and sizes get a chance to cross
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class LearningCurve(Answer):
     best_families : tuple of str
         The family with the highest score at each size, however slight its lead.
     best_is_changing : bool
-        Whether one family has clearly overtaken another, or is on course to.
+        Whether a family has clearly taken the lead from another, or is on course to.
     points : tuple of CurvePoint
     """
 
@@ -100,13 +101,13 @@ def learning_curve(
     if len(steps.sizes) < 2 or not members or "dummy" not in steps.probes:
         raise ValueError(
             next(iter(steps.errors.values()), None)
-            or f"A learning curve needs two groups and {2 * MIN_TRAINING_ROWS} rows to train on in each fold. "
-            "Pass more rows, or use more folds."
+            or f"A learning curve needs two groups and {2 * MIN_TRAINING_ROWS} training rows in each fold. "
+            "Pass more of them, or use more folds."
         )
     trend = _Trend(steps, members, min_gain)
     answer, verdict = trend.answer()
     change = trend.change() if study.recommended else None
-    settled = "No family has clearly overtaken another." if study.recommended else ""
+    settled = "The best family has not clearly changed." if study.recommended else ""
     return LearningCurve(
         text=" ".join(filter(None, [verdict, change or settled, *_limits(steps)])),
         answer=answer,
@@ -143,17 +144,17 @@ class _Trend:
         steps, gain = self.steps, self.last_gain()
         if steps.study.recommended is None:
             return "unclear", (
-                f"Unclear: no probe shows signal with {steps.sizes[-1]:,} training rows, so there is no trend to "
-                "follow. More rows could only reveal a signal too faint to see here."
+                f"Unclear: no probe shows signal with {steps.sizes[-1]:,} training rows, so there is no "
+                "trend to follow. More rows could only reveal a signal too faint to see here."
             )
         fact = (
             f"Going from {steps.sizes[-2]:,} to {steps.sizes[-1]:,} training rows changed the best "
             f"{steps.scores(-1).label} by {with_range(gain)}"
         )
         if stands_out(gain, self._worthwhile):
-            return "yes", f"Yes, more rows should help. {fact}. Expect less from the next such step."
-        flat = max(worthwhile(steps.scores(-1), _FLAT), self._worthwhile)
-        if gain.point >= self._worthwhile or gain.high >= flat:
+            return "yes", f"Yes, more rows should help. {fact}."
+        flat = max(worthwhile(steps.scores(-1), _FLAT), 2 * self._worthwhile)
+        if gain.point >= flat / 2 or gain.high >= flat:
             return "unclear", f"Unclear whether more rows would help. {fact}, which is too noisy to call."
         if self._challenger():
             return "unclear", f"More rows would help only another family. {fact}."
@@ -167,7 +168,8 @@ class _Trend:
         for step, size in reversed(list(enumerate(self.steps.sizes[:-1]))):
             then, lead = self.leader(step), [(1, now, -1), (-1, self.leader(step), -1)]
             swing = self._sum(*lead, (1, then, step), (-1, now, step))
-            if then != now and stands_out(self._sum(*lead), self._worthwhile) and stands_out(swing, 0):
+            beats = stands_out(self._sum(*lead), self._worthwhile, _CHANGE_Z)
+            if then != now and beats and stands_out(swing, 0, _CHANGE_Z):
                 return f"The best family is changing: {then} led with {size:,} rows, and {now} now beats it."
         return None
 
@@ -180,7 +182,7 @@ class _Trend:
         for family in self.members:
             ahead = self._sum((2, family, -1), (-1, family, -2), (-2, now, -1), (1, now, -2))
             above_baseline = self._sum((1, family, -1)).point > self.steps.scores(-1).points["dummy"]
-            if family != now and above_baseline and stands_out(ahead, 2 * self._worthwhile):
+            if family != now and above_baseline and stands_out(ahead, 2 * self._worthwhile, _CHANGE_Z):
                 return family
         return None
 

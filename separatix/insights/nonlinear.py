@@ -99,7 +99,7 @@ def nonlinear_terms(
     _check(study, max_terms)
     cohort, preprocessed = study.cohort, ladder.preprocessor is not None
     ladder = replace(ladder, preprocessor=None)  # terms are of the caller's own columns
-    units = Units(cohort.columns, ladder.scaling, tuple(map(str, getattr(cohort.inputs.X, "columns", ()))))
+    units = Units.of(cohort, ladder.scaling, ladder.scaled)
     with one_blas_thread():
         terms = choose_terms(ladder, units, np.arange(len(cohort.rows)), max_terms)
         tasks = [(ladder, units, max_terms, *split) for split in cohort.splits]
@@ -116,7 +116,7 @@ def nonlinear_terms(
     if not (stands_out(gains[-1], enough) and scores.points[f"terms {max_terms}"] > scores.points["dummy"]):
         terms = ()
     has_gap = best != "dummy" and study.recommended is not None and stands_out(gap, enough)
-    text = _describe(len(terms), scores, gains[-1], best, gap if has_gap else None)
+    text = _describe(len(terms), scores, gains[-1], best, gap if has_gap else None, enough)
     return NonlinearTerms(
         text=text + preprocessed * " The search read your raw columns, without the preprocessor.",
         terms=tuple(_found(term, gain, units, chosen) for term, gain in zip(terms, gains, strict=False)),
@@ -167,7 +167,11 @@ def _found(term: Term, gain: Interval, units: Units, chosen: tuple[tuple[Term, .
     )
 
 
-def _describe(count: int, scores: Scores, gain: Interval, best: str, gap: Interval | None) -> str:
+def _describe(
+    count: int, scores: Scores, gain: Interval, best: str, gap: Interval | None, enough: float
+) -> str:
+    if not count and gain.point > enough and not stands_out(gain, enough):
+        return f"No terms: the best found gain {with_range(gain)} in {scores.label}, which may be noise."
     if not count:
         none = "No terms: no square, bend or product clearly improves on a linear model by min_gain or more."
         if gap is None:
@@ -177,7 +181,7 @@ def _describe(count: int, scores: Scores, gain: Interval, best: str, gap: Interv
     text = f"{subject} a linear model's held-out {scores.label} by {with_range(gain)}."
     if gap is None:
         return text
-    if gain.point >= gap.point:
+    if gain.point >= 0.995 * gap.point:
         return f"{text} That closes the whole gap to the best probe, {best}."
     share = gain.point / gap.point
     rest = " Most of it takes a richer model." if share < 0.5 else ""

@@ -16,6 +16,7 @@ from separatix.probes.rungs.linear import Linear
 
 MAX_ROWS = 5000
 _MAX_OUTPUTS = 6
+_MIN_CLUSTERS = 10  # fewer can pass no test, so only the held-out gain guards against their quirks
 _SHORTLIST = 16  # of products, and of squares and bends
 _KNOTS = np.array([0.07, 0.2, 0.35, 0.5, 0.65, 0.8, 0.93])
 _FINE_KNOTS = np.linspace(0.02, 0.98, 49)
@@ -29,7 +30,7 @@ def choose_terms(ladder: Ladder, units: Units, train: np.ndarray, max_terms: int
     search = _Search.of(ladder, units, train)
     chosen: list[Term] = []
     gained = 0.0
-    while len(chosen) < max_terms and search.singles[0] + search.pairs.tolist():
+    while len(chosen) < max_terms and search.n_candidates:
         step = _Step.after(search, chosen)
         term, gain = step.best(step.shortlist())
         if term is None or gain < max(_SHARE_OF_GAIN * gained, _SMALLEST_GAIN):
@@ -61,11 +62,16 @@ class _Search:
         X = take_columns(batch.X, batch.pool.columns)
         varies = np.ptp(X, axis=0) > 0
         clusters = np.unique(cohort.units[rows], return_inverse=True)[1]
+        clusters = clusters if clusters.max() + 1 >= _MIN_CLUSTERS else each
         return cls(replace(batch, X=X[:, varies]), batch.pool.columns[varies], clusters, units)
 
     @property
     def X(self) -> np.ndarray:
         return self.batch.X
+
+    @property
+    def n_candidates(self) -> int:
+        return len(self.pairs) + len(self.singles[0])
 
     @cached_property
     def pairs(self) -> np.ndarray:
@@ -73,7 +79,7 @@ class _Search:
 
     @cached_property
     def singles(self) -> tuple[list[Term], np.ndarray]:
-        """Every square and coarse bend, and their values (terms, rows) less what the column itself explains."""
+        """Every square and coarse bend, and their values (terms, rows) less their linear parts."""
         terms, blocks = [], [np.empty((0, len(self.X)), dtype=np.float32)]
         for column in np.flatnonzero(~self._is_flag).tolist():
             own, x = [self.product(column, column), *self.bends(column, _KNOTS)], self.X[:, column]
@@ -143,14 +149,14 @@ class _Step:
         return [*best_singles, *(search.product(*pair) for pair in best_pairs.tolist())]
 
     def best(self, terms: list[Term]) -> tuple[Term | None, float]:
-        """Return the term that cuts the deviance most, among those that stand out from chance, and the cut."""
+        """Return the term that cuts the deviance most, of those beyond chance, and the cut."""
         X, search = self.search.X, self.search
         values = np.column_stack([term(X) for term in terms])
         involved = sorted({column for term in (*terms, *self.chosen) for column in term.columns})
         known = np.column_stack([np.ones(len(X)), X[:, involved], *(term(X) for term in self.chosen)])
-        gains, statistics = sum(self._test(values, known, output) for output in range(len(self.slope)))
+        gains, statistics = np.sum([self._test(values, known, k) for k in range(len(self.slope))], axis=0)
         chance = fdtrc(len(self.slope), max(search.clusters.max(), 1), statistics / len(self.slope))
-        gains = gains * (chance * (len(search.pairs) + len(search.singles[0])) < _LEVEL) / len(X)
+        gains = gains * (chance * search.n_candidates < _LEVEL) / len(X)
         return (terms[gains.argmax()], float(gains.max())) if gains.any() else (None, 0.0)
 
     def _test(self, values: np.ndarray, known: np.ndarray, output: int) -> np.ndarray:

@@ -76,7 +76,8 @@ class Steps:
 def run_steps(study: Study, ladder: Ladder, metric: str) -> Steps:
     """Fit the probes again at each smaller size, each sized as a diagnosis of that many rows would."""
     whole = _size(study.cohort.splits)
-    sizes, columns, errors = [], [], {}
+    sizes, columns = [], []
+    errors: dict[str, str] = {}
     for splits in nested_splits(study.cohort, study.seed):
         smaller = replace(ladder, cohort=replace(study.cohort, splits=splits))
         batch = smaller.batches[0]

@@ -237,9 +237,10 @@ def _histogram(suspicion: np.ndarray, listed: np.ndarray, at_least: float) -> di
 def _describe(count: int, n_checked: int, good: tuple[str, ...]) -> str:
     probes = f"every good probe ({', '.join(good)})"
     if not count:
-        return f"No rows are suspect: none of the {n_checked:,} checked is confidently wrong by {probes}."
+        return f"No rows are suspect: in none of the {n_checked:,} checked is {probes} confidently wrong."
+    verb = "looks" if count == 1 else "look"
     return (
-        f"{count:,} of the {n_checked:,} rows checked ({count / n_checked:.1%}) {'looks' if count == 1 else 'look'} "
+        f"{count:,} of the {n_checked:,} rows checked ({count / n_checked:.1%}) {verb} "
         f"mislabelled: {probes} is confidently wrong there. Check each at its source, since a correct but "
         "unusual row looks the same."
     )

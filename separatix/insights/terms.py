@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from separatix.data.cohort import Cohort
 from separatix.data.columns import Columns
-from separatix.data.matrices import Matrix, dense
+from separatix.data.matrices import Matrix, dense, spread_rows
 from separatix.data.scaling import Scaling
 
 
@@ -42,7 +43,15 @@ class Units:
 
     columns: Columns
     scaling: Scaling
-    named: tuple[str, ...] = ()  # the columns of a frame
+    named: tuple[str, ...]  # the columns of a frame
+    bulk: np.ndarray  # the spread of most rows in each scaled column, which is small under a heavy tail
+
+    @classmethod
+    def of(cls, cohort: Cohort, scaling: Scaling, scaled: Matrix) -> "Units":
+        sample, bulk = scaled[spread_rows(scaled.shape[0], 1000)], np.ones(scaled.shape[1])
+        sizes = 2 * np.median(np.abs(dense(sample[:, : len(scaling.centred)])), axis=0)
+        bulk[: len(sizes)] = np.where(sizes > 0, sizes.clip(1e-4, 1), 1)
+        return cls(cohort.columns, scaling, tuple(map(str, getattr(cohort.inputs.X, "columns", ()))), bulk)
 
     @cached_property
     def centre(self) -> np.ndarray:
@@ -64,8 +73,8 @@ class Units:
         )
 
     def shown(self, column: int, origin: float) -> float:
-        """Return a scaled value in the caller's units, to about a hundredth of the column's spread."""
-        digits = 1 - int(np.floor(np.log10(self.scale[column] * 1.1)))
+        """Return a scaled value in the caller's units, to within a tenth of the column's spread."""
+        digits = 1 - int(np.floor(np.log10(self.scale[column] * self.bulk[column] * 1.2)))
         return round(float(origin * self.scale[column] + self.centre[column]), digits) + 0.0
 
     def snapped(self, column: int, origin: float) -> float:

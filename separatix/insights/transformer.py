@@ -53,7 +53,7 @@ class TermFeatures(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Matrix:
         """Return the scaled columns, then the scaled terms."""
         scaled = self.units.scaling.transform(self.units.columns.transform(self._checked(X)))
-        return with_terms(scaled.astype(float), self.terms)
+        return with_terms(scaled[:, : len(self.units.scale)].astype(float), self.terms)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the columns' names, then each term's formula."""

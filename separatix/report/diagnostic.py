@@ -21,12 +21,13 @@ from separatix.evidence.study import Study
 from separatix.report.evaluation import Evaluation
 from separatix.report.pictures import FULL_FORM, required_view, row_pictures
 from separatix.report.plain import plain
+from separatix.report.questions import Questions
 
 SCHEMA_VERSION = 1
 
 
 @dataclass(frozen=True, repr=False)
-class DiagnosticReport:
+class DiagnosticReport(Questions):
     """A verdict, its evidence and its limits. ``print`` it for a one-screen summary.
 
     Attributes

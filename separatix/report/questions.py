@@ -67,7 +67,7 @@ class Questions:
         return nonlinear_terms(*self._refit("nonlinear_terms"), self.config["min_gain"], max_terms)
 
     def suspect_rows(self, confidence: float = 0.9, deviations: float = 4.5) -> SuspectRows:
-        """List the rows that every good probe gets confidently wrong, most suspect first. Nothing is refitted.
+        """List the rows that every good probe gets confidently wrong, most suspect first.
 
         Parameters
         ----------

@@ -75,7 +75,8 @@ def plot_suspects(result: dict[str, Any], ax: Any = None) -> Any:
     ax.stairs(listed + histogram["others"], edges, fill=True, color=MUTED, alpha=0.5, label="not listed")
     ax.stairs(listed, edges, fill=True, color=PALETTE[1], label="suspect")
     ax.axvline(result["threshold"], color="black", linestyle=":", linewidth=1, label="threshold")
-    ax.set(yscale="log", ylim=(0.5, None), xlabel=_MEASURES[result["measure"]], ylabel="Values of y")
+    ax.set(yscale="log", ylim=(0.5, None), xlabel=_MEASURES[result["measure"]], ylabel="Count")
     ax.yaxis.set_major_formatter("{x:,.0f}")
-    ax.legend(frameon=False, fontsize="small")
+    ax.yaxis.set_minor_formatter("")
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderaxespad=0, fontsize="small")
     return ax
