@@ -61,15 +61,15 @@ def _run(argv: Sequence[str] | None) -> None:
 
 
 def _explain(error: BaseException) -> tuple[int, str]:
-    # DuckDB wraps an interrupt in an error of its own.
-    if any(isinstance(each, KeyboardInterrupt) for each in (error, error.__cause__, error.__context__)):
+    if isinstance(error, KeyboardInterrupt):
         return _INTERRUPTED, "Interrupted."
     if isinstance(error, UsageError):
         return _MISUSED, str(error)
     if isinstance(error, BrokenPipeError):
         return _PIPE_CLOSED, "The output was closed before all of it was written."
     if isinstance(error, OSError):
-        return _FAILED, f"Cannot use {error.filename or 'the output'!r}: {error.strerror or error}."
+        what = repr(str(error.filename)) if error.filename else "the output"
+        return _FAILED, f"Cannot use {what}: {error.strerror or error}."
     if isinstance(error, MemoryError):
         return _FAILED, "Out of memory. Lower --max-samples, or --drop some columns."
     if isinstance(error, ValueError | TypeError | ImportError):

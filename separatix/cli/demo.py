@@ -43,7 +43,8 @@ def _line(name: str, report: DiagnosticReport) -> str:
     return _LINE.format(name, f"{report.sampling['n_rows']:,}", linear, best, verdict)
 
 
-def _datasets() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+def _datasets() -> Iterator[tuple[Any, ...]]:
+    """Yield a name, X and y."""
     rng = np.random.default_rng(0)
     yield "wine", *datasets.load_wine(return_X_y=True)
     yield "diabetes (a quantity)", *datasets.load_diabetes(return_X_y=True)

@@ -19,6 +19,8 @@ class Parser(argparse.ArgumentParser):
     """Raises its errors, which are then shown without the usage text."""
 
     def error(self, message: str) -> NoReturn:
+        if message.endswith("required: FILE"):  # --target and --drop take every word after them
+            message += ", before the options"
         raise UsageError(f"{message[:1].upper()}{message[1:]}. See `{self.prog} --help`.")
 
 

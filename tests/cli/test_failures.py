@@ -29,6 +29,7 @@ sys.exit(status)
     "line, status, message",
     [
         ("", 2, "required: COMMAND"),
+        ("diagnose --target kind a.csv", 2, "FILE, before the options"),
         ("diagnose a.csv", 2, "required: --target"),
         (f"{BASE} --budget huge", 2, "invalid choice"),
         (f"{BASE} --cv often", 2, "not a number of folds"),

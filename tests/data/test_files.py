@@ -1,6 +1,8 @@
 import csv
 import io
+import signal
 import tempfile
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -257,3 +259,17 @@ def test_weights_cover_several_labels_and_multiply_the_files_own(tmp_path):
 
 def test_an_even_sample_needs_no_weights(long):
     assert read_table(long[1] / "a.parquet", "site", max_rows=1000).weights is None
+
+
+def test_ctrl_c_inside_a_query_is_an_interrupt(long, monkeypatch):
+    def endless(db, relation):
+        threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
+        db.execute("SELECT sum(hash(i)) FROM range(100000000000) AS rows(i)").fetchall()
+
+    monkeypatch.setattr(sources, "_count", endless)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            read_table(long[1] / "a.parquet", "y")
+    finally:
+        signal.signal(signal.SIGINT, before)

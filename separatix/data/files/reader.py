@@ -138,7 +138,9 @@ def _database(path: Path) -> Iterator[tuple[Any, Path]]:
             yield db, Path(folder, "cells.csv")
     except OSError as error:
         raise ValueError(f"Cannot read {str(path)!r}: {error.strerror or error}.") from None
-    except duckdb.Error as error:
+    except (duckdb.Error, RuntimeError) as error:
+        if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None  # DuckDB turns Ctrl-C into an error of its own
         raise ValueError(f"Cannot read {path.name!r}: {_cause(str(error))}") from None
 
 
