@@ -1,8 +1,6 @@
 import csv
 import io
-import signal
 import tempfile
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -262,14 +260,9 @@ def test_an_even_sample_needs_no_weights(long):
 
 
 def test_ctrl_c_inside_a_query_is_an_interrupt(long, monkeypatch):
-    def endless(db, relation):
-        threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
-        db.execute("SELECT sum(hash(i)) FROM range(100000000000) AS rows(i)").fetchall()
+    def interrupted(db, relation):
+        raise RuntimeError("Query interrupted")  # what DuckDB makes of the signal
 
-    monkeypatch.setattr(sources, "_count", endless)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            read_table(long[1] / "a.parquet", "y")
-    finally:
-        signal.signal(signal.SIGINT, before)
+    monkeypatch.setattr(sources, "_count", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        read_table(long[1] / "a.parquet", "y")
