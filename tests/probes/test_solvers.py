@@ -1,0 +1,117 @@
+"""Each solver against scikit-learn's own estimator, fold by fold."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsRegressor, NearestNeighbors
+
+from separatix.probes.batch import Batch
+from separatix.probes.rungs.base import fit_features
+from separatix.probes.rungs.kernel import fit_nystrom
+from separatix.probes.rungs.neighbors import Neighbors
+from separatix.probes.rungs.trees import Trees
+from separatix.probes.solvers.glm import Effort
+from separatix.probes.solvers.losses import Logistic, Softmax, Squared
+from separatix.probes.solvers.neighbors import nearest
+from separatix.probes.views import Projection, Space
+
+PENALTY = 3.0
+EXACT = Effort(max_steps=500, tolerance=1e-7, penalty=PENALTY)
+
+
+def batch_of(X, Y, loss, weights=None, partition=True):
+    fold = np.arange(X.shape[0]) % 3
+    train = np.array(
+        [fold != k if partition else (fold != k) & (np.arange(len(fold)) > 9 * k) for k in range(3)]
+    )
+    weights = np.ones(len(fold)) if weights is None else weights
+    tests = tuple(np.flatnonzero(fold == k) for k in range(3))
+    Y = np.ascontiguousarray(np.reshape(Y, (len(fold), -1)).T, dtype=np.float32)
+    return Batch(X.astype(np.float32), Y, weights.astype(np.float32), loss, train, tests, 0)
+
+
+def effective(weights):
+    """The solvers scale weights so that they add up to Kish's effective number of rows."""
+    return weights * weights.sum() / (weights**2).sum()
+
+
+@pytest.mark.parametrize("partition", [True, False], ids=["partition", "uneven folds"])
+@pytest.mark.parametrize("shape", ["tall", "wide", "sparse"])
+@pytest.mark.parametrize("kind", ["ridge", "binary", "softmax", "multilabel"])
+def test_linear_models_match(kind, shape, partition):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 90) if shape == "wide" else (150, 6))
+    X *= rng.random(X.shape) < (0.5 if shape == "sparse" else 1)
+    signal, weights = X[:, :3] + rng.normal(size=(len(X), 3)), rng.uniform(0.5, 2, len(X))
+    Y, loss = {
+        "ridge": (signal, Squared()),
+        "binary": (signal[:, :1] > 0, Logistic()),
+        "softmax": (np.eye(3)[signal.argmax(1)], Softmax()),
+        "multilabel": (signal > 0.5, Logistic()),
+    }[kind]
+    batch = batch_of(sparse.csr_array(X) if shape == "sparse" else X, Y, loss, weights, partition)
+    model, held_out = fit_features(lambda X: X, np.ones(1), batch, EXACT)
+    logistic = LogisticRegression(C=1 / PENALTY, tol=1e-9, max_iter=1000)
+    for train, test, found in zip(batch.train, batch.tests, held_out, strict=True):
+        rows, w = X[train], effective(weights[train])
+        if kind == "ridge":
+            expected = Ridge(PENALTY).fit(rows, Y[train], w).predict(X[test])
+        elif kind == "softmax":
+            expected = logistic.fit(rows, Y[train].argmax(1), w).predict_proba(X[test])
+        else:
+            expected = np.transpose(
+                [logistic.fit(rows, y, w).predict_proba(X[test])[:, 1] for y in Y[train].T]
+            )
+        assert_allclose(found, expected, atol=5e-3)
+    assert_allclose(model.predict(batch.X[batch.tests[0]]), held_out[0], atol=1e-4)
+
+
+def test_nystrom_features_give_the_same_kernel():
+    X = np.random.default_rng(0).normal(size=(200, 4)).astype(np.float32)
+    theirs = Nystroem(gamma=0.5, n_components=30, random_state=0).fit(X)
+    ours, expected = fit_nystrom(Space(Projection(None)), theirs.components_, (0.5,))(X), theirs.transform(X)
+    assert_allclose(ours @ ours.T, expected @ expected.T, atol=0.01)
+
+
+@pytest.mark.parametrize("classify", [False, True], ids=["squared", "logistic"])
+def test_boosting_matches_when_every_cut_is_tried(classify):
+    rng = np.random.default_rng(0)
+    X = rng.integers(8, size=(900, 4)).astype(float)
+    y = np.sin(X[:, 0]) + (X[:, 1] > 3) * (X[:, 2] - 3) / 2 + rng.normal(size=900) / 2
+    y = y > 0 if classify else y
+    batch = batch_of(X, y, Logistic() if classify else Squared())
+    model, held_out = Trees(
+        rounds=6, depth=2, rate=0.3, bins_per_tree=16, rows_per_tree=900, penalty=1.0
+    ).fit(batch)
+    theirs = (HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor)(
+        max_iter=6, max_depth=2, learning_rate=0.3, l2_regularization=1.0, min_samples_leaf=1
+    )
+    for train, test, found in zip(batch.train, batch.tests, held_out, strict=True):
+        theirs.fit(X[train], y[train])
+        expected = theirs.predict_proba(X[test])[:, 1] if classify else theirs.predict(X[test])
+        assert_allclose(found[:, 0], expected, atol=1e-3)
+    assert_allclose(model.predict(batch.X[batch.tests[0]]), held_out[0], atol=1e-4)
+
+
+@pytest.mark.parametrize(("n_references", "count"), [(5, 5), (37, 1), (301, 10), (4001, 3)])
+def test_the_nearest_rows_are_exact(n_references, count):
+    rng = np.random.default_rng(0)
+    queries, references = rng.normal(size=(150, 5)), rng.normal(size=(n_references, 5))
+    distances, expected = NearestNeighbors(n_neighbors=count).fit(references).kneighbors(queries)
+    positions, squared = nearest(queries, references, count)
+    assert_array_equal(np.sort(positions), np.sort(expected))
+    assert_allclose(np.sort(squared), distances**2, atol=1e-9)
+
+
+def test_neighbours_vote_by_inverse_squared_distance():
+    rng = np.random.default_rng(0)
+    batch = batch_of(rng.normal(size=(150, 5)), rng.normal(size=(150, 2)), Squared())
+    theirs = KNeighborsRegressor(7, weights=lambda distances: distances**-2.0)
+    for train, test, found in zip(batch.train, batch.tests, Neighbors(7).fit(batch)[1], strict=True):
+        assert_allclose(
+            found, theirs.fit(batch.points[train], batch.Y.T[train]).predict(batch.points[test]), atol=1e-3
+        )
