@@ -19,16 +19,15 @@ from separatix.evidence.ladder import Ladder
 from separatix.evidence.study import Study
 from separatix.evidence.support import measure_support
 from separatix.geometry import describe_geometry
-from separatix.metrics.scorers import deciding_metrics
+from separatix.metrics.scorers import SCORERS, deciding_metrics
 from separatix.probes import Probe
 from separatix.probes.ladder import size_networks
 from separatix.report.outcome import NetworkTrial, Outcome
 from separatix.verdict.contest import Contest
-from separatix.verdict.families import BASELINE, FAMILIES, MLP
+from separatix.verdict.families import BASELINE, FAMILY_OF, MLP, PROBES
 from separatix.verdict.networks import SKILL_TRIGGER, Challenge, best_skill
 from separatix.verdict.rule import decide, insufficient
 
-_PROBES = (BASELINE, *(probe for family in FAMILIES for probe in family.probes))
 _CELLS_WORTH_THREADS = 20_000
 
 
@@ -45,7 +44,7 @@ class Diagnosis:
         self.seed = self.settings.draw_seed()
         self.metrics = deciding_metrics(self.inputs.target.kind, self.settings.scoring)
         if self.settings.candidates is not None:
-            name_estimators(self.settings.candidates, taken=_PROBES)  # fails before the slow part
+            name_estimators(self.settings.candidates, taken=FAMILY_OF)  # fails before the slow part
 
     def say(self, step: str) -> None:
         if self.settings.verbose:
@@ -91,7 +90,7 @@ class Diagnosis:
         """With no jobs asked for, the probes share the threads that BLAS would have used."""
         if self.settings.n_jobs is not None or effective_n_jobs(None) > 1:
             return self.settings.n_jobs
-        return min(self.threads, len(_PROBES)) if np.prod(cohort.matrix.shape) >= _CELLS_WORTH_THREADS else 1
+        return min(self.threads, len(PROBES)) if np.prod(cohort.matrix.shape) >= _CELLS_WORTH_THREADS else 1
 
     def _study(self, cohort: Cohort) -> Study:
         return Study.of(
@@ -106,21 +105,24 @@ class Diagnosis:
         if BASELINE not in study.ladder:
             return None
         metrics = [score_models(study.table, metric, study.resamples) for metric in self.metrics]
-        contest = Contest(metrics, measure_support(study.cohort), self.settings.min_gain)
+        kind = study.table.target.kind
+        counts_decisions = kind != "regression" and SCORERS[kind][self.metrics[0]].needs == "decisions"
+        witness = score_models(study.table, "neg_brier_score", study.resamples) if counts_decisions else None
+        contest = Contest(metrics, measure_support(study.cohort), self.settings.min_gain, witness)
         return contest if contest.families else None
 
     def _judge(self, ladder: Ladder, room: Room) -> Outcome:
         cohort, study, skipped = ladder.cohort, self._study(ladder.cohort), {}
         if not cohort.splits:
-            skipped = dict.fromkeys(_PROBES, "the rows cannot be split into folds")
+            skipped = dict.fromkeys(PROBES, "the rows cannot be split into folds")
         elif not room.for_feature_maps:
             skipped = dict.fromkeys(
-                _PROBES[2:], f"its dense features would not fit in max_dense_mb={self.settings.max_dense_mb}"
+                PROBES[2:], f"its dense features would not fit in max_dense_mb={self.settings.max_dense_mb}"
             )
         if cohort.splits:
             study = ladder.run(
                 study,
-                ladder.rungs(*(name for name in _PROBES if name not in skipped)),
+                ladder.rungs(*PROBES[:2]) if skipped else ladder.rungs(),
                 self.say if self.settings.verbose else None,
             )
         if self.settings.candidates is not None:
@@ -167,7 +169,7 @@ class Diagnosis:
             return replace(
                 outcome, networks=trial, skipped={**outcome.skipped, "mlp_probes": trial.reason or ""}
             )
-        errors = {name: text for name, text in trial.study.errors.items() if name not in _PROBES}
+        errors = {name: text for name, text in trial.study.errors.items() if name not in FAMILY_OF}
         return replace(
             outcome,
             networks=trial,
@@ -217,7 +219,7 @@ class Diagnosis:
         verdict, cohort = outcome.verdict, outcome.study.cohort
         if outcome.judged is None:
             return outcome
-        if absent := [name for name in _PROBES if name not in outcome.study.ladder]:
+        if absent := [name for name in PROBES if name not in outcome.study.ladder]:
             verdict = verdict.doubted("low", f"Not every probe ran: {', '.join(absent)} did not.")
         if any(finding.questions_verdict for finding in outcome.findings):
             verdict = verdict.doubted(

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from separatix.data.scaling import NARROW
 from separatix.probes.rungs.base import Rung
 from separatix.probes.rungs.dummy import Dummy
 from separatix.probes.rungs.kernel import Kernel
-from separatix.probes.rungs.linear import Linear
+from separatix.probes.rungs.linear import Linear, ScreenedLinear
 from separatix.probes.rungs.neighbors import Neighbors
 from separatix.probes.rungs.network import Network
 from separatix.probes.rungs.polynomial import Polynomial
@@ -18,6 +19,7 @@ def size_ladder(n_rows: int, n_columns: int, n_outputs: int) -> dict[str, Rung]:
     return {
         "dummy": Dummy(),
         "linear": Linear(),
+        **({"linear_screened": ScreenedLinear()} if n_columns > NARROW else {}),
         "smooth_poly": Polynomial(
             n_directions=_between(np.sqrt(n_rows / 2.5), 8, 20),
             degree=3 if n_columns <= 4 else 2,

@@ -15,7 +15,7 @@ from separatix._version import __version__
 from separatix.probes.estimator import Probe
 from separatix.probes.rungs.dummy import Dummy
 from separatix.probes.rungs.kernel import Kernel
-from separatix.probes.rungs.linear import Linear
+from separatix.probes.rungs.linear import Linear, ScreenedLinear
 from separatix.probes.rungs.neighbors import Neighbors
 from separatix.probes.rungs.network import Network
 from separatix.probes.rungs.polynomial import Polynomial
@@ -28,7 +28,8 @@ MAX_VALUES = 20_000
 MAX_DEPTH = 12
 
 _RUNGS = {
-    rung.__name__: rung for rung in (Dummy, Linear, Polynomial, Spline, Neighbors, Kernel, Trees, Network)
+    rung.__name__: rung
+    for rung in (Dummy, Linear, ScreenedLinear, Polynomial, Spline, Neighbors, Kernel, Trees, Network)
 }
 # The range of every number in a recipe, so that a small recipe cannot ask for a huge model.
 _RANGES: dict[str, tuple[float, float]] = {

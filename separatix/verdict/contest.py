@@ -14,7 +14,10 @@ from separatix.verdict.families import BASELINE, FAMILIES, Family
 
 SIGNAL_LEVEL = 0.975
 SIGNAL_STRETCH = 1.1  # for the folds' shared training rows
-CLEAR = 1.65
+CLEAR = 1.45
+BACKING = 1.8
+CLEAR_IF_BACKED = 0.8
+CLEAR_IF_NOT_BACKED = 2.6
 SMALLEST_SIGNAL = 0.01
 
 
@@ -25,6 +28,7 @@ class Contest:
     metrics: Sequence[Scores]
     support: Support
     min_gain: float
+    witness: Scores | None = None  # the Brier score, where the deciding metrics count hard decisions
 
     def vote(self, holds: Callable[[Scores], bool]) -> bool:
         """One metric of one or two decides, or two of three.
@@ -37,7 +41,14 @@ class Contest:
         return replace(self, metrics=[scores])
 
     def probes(self, family: Family) -> list[str]:
-        return [probe for probe in family.probes if all(probe in scores.points for scores in self.metrics)]
+        return [
+            probe
+            for probe in family.probes + family.wide_probes
+            if all(probe in scores.points for scores in self.metrics)
+        ]
+
+    def is_complete(self, family: Family) -> bool:
+        return set(family.probes) <= set(self.probes(family))
 
     @property
     def families(self) -> list[Family]:
@@ -57,7 +68,12 @@ class Contest:
 
     def beats(self, first: Family, second: Family) -> bool:
         """Whether the first is better both clearly and by ``min_gain``."""
-        return self.vote(lambda scores: is_clear(self.gap(scores, first, second), CLEAR, self.min_gain))
+        z = CLEAR
+        if self.witness is not None:
+            # A few rows at a boundary can flip by luck; a real gain shows in the probabilities too.
+            backing = self.witness.difference(self.best(first), self.best(second))
+            z = CLEAR_IF_BACKED if backing.point > backing.margin(BACKING) else CLEAR_IF_NOT_BACKED
+        return self.vote(lambda scores: is_clear(self.gap(scores, first, second), z, self.min_gain))
 
     def gain(self, scores: Scores, probe: str) -> Interval:
         """Return a probe's gain over the baseline."""

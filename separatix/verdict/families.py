@@ -10,6 +10,7 @@ class Family:
     verdict: str
     noun: str  # as a sentence names it
     advice: str
+    wide_probes: tuple[str, ...] = ()  # run only on data with many columns
 
 
 LINEAR = Family(
@@ -18,6 +19,7 @@ LINEAR = Family(
     "linear_likely_sufficient",
     "a linear model",
     "Start with regularised linear or logistic regression, and spend your effort on the features.",
+    wide_probes=("linear_screened",),
 )
 SMOOTH = Family(
     "smooth_nonlinear",
@@ -51,6 +53,10 @@ MLP = Family(
 CORE = (LINEAR, SMOOTH, LOCAL)
 FAMILIES = (*CORE, TREES)
 BASELINE = "dummy"
+PROBES = (BASELINE, *(probe for family in FAMILIES for probe in family.probes))
+FAMILY_OF = {BASELINE: None} | {
+    probe: family.name for family in FAMILIES for probe in family.probes + family.wide_probes
+}
 
 BOTTLENECK = "feature_or_target_bottleneck_likely"
 INSUFFICIENT = "insufficient_data_or_unreliable_geometry"

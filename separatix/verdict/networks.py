@@ -41,7 +41,7 @@ class Challenge:
 
     @property
     def is_complete(self) -> bool:
-        return all(len(self.contest.probes(family)) == len(family.probes) for family in FAMILIES)
+        return all(map(self.contest.is_complete, FAMILIES))
 
     @property
     def is_paired(self) -> bool:

@@ -30,7 +30,7 @@ def plausible_set(contest: Contest | None, recommended: Family | None) -> Plausi
     """Return the families, from the simplest that the rule supports, that no other core family beats."""
     if contest is None:
         return _empty("not_applicable", "the data cannot support a held-out comparison", [])
-    present = [family for family in CORE if len(contest.probes(family)) == len(family.probes)]
+    present = [family for family in CORE if contest.is_complete(family)]
     if recommended is None:
         return _empty("not_applicable", "no probe shows signal", present)
     if len(present) < len(CORE):

@@ -26,6 +26,17 @@ class Linear:
         return fit_features(_in_double if precise else _as_given, np.ones(1), batch, effort)
 
 
+@dataclass(frozen=True)
+class ScreenedLinear:
+    """The smooth probes' own linear part, for wide data: the best columns and the leading directions.
+
+    Without it, they could win by being a better linear model.
+    """
+
+    def fit(self, batch: Batch) -> Fit:
+        return fit_features(batch.base, batch.base.allowed(), batch, Effort())
+
+
 def _as_given(X: Matrix) -> Matrix:
     return X
 

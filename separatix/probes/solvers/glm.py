@@ -1,6 +1,7 @@
 """Penalised linear and logistic models, with the penalty chosen inside each training fold."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +15,7 @@ from separatix.probes.solvers.selection import forward_select
 
 _MAX_EIGEN = 800
 _MAX_BASIS_CELLS = 2_000_000
-_ROWS_PER_FEATURE_THAT_NEED_NO_SELECTION = 40
+_ROWS_PER_FEATURE_THAT_NEED_NO_SELECTION = 100
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,12 @@ def _dense_or_sparse_ridge(moments: Moments, scale: np.ndarray, loss: Loss, pena
     tied = loss.coupled
     ridge, strong = fit_ridge(moments, scale, tied, penalty), _strong_features(moments, scale, penalty)
     if type(loss) is not Squared:
-        # Least squares overlooks columns that sharpen a boundary, so trust it only where it drops very many.
-        n_features = np.count_nonzero(scale, axis=1)
-        strong &= ((n_features >= 30) & (4 * strong.sum(1) <= n_features))[:, None]
+        # Least squares overlooks the columns that sharpen a clean boundary, so there it must drop very many.
+        n_features, noisy = (
+            np.count_nonzero(scale, axis=1),
+            (ridge.noise * moments.size / moments.target_squares).min(1) > 0.45,
+        )
+        strong &= (noisy | ((n_features >= 30) & (4 * strong.sum(1) <= n_features)))[:, None]
     used = np.flatnonzero(strong.any(0))
     if not len(used):
         return ridge
@@ -80,6 +84,7 @@ class _Descent:
     spectrum: np.ndarray
     start: np.ndarray
     penalty: np.ndarray  # (folds, outputs)
+    strong: np.ndarray | None = None  # (folds, features)
 
     @classmethod
     def from_ridge(cls, moments: Moments, loss: Loss, ridge: Ridge, effort: Effort) -> "_Descent":
@@ -93,29 +98,26 @@ class _Descent:
 
     @classmethod
     def on_columns(cls, moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> "_Descent":
-        """Too wide to decompose: work on the columns, and loosen the penalty on those that stand out."""
+        """Too wide to decompose: work on the columns, with a penalty of their own for those that stand out."""
         strong = _strong_features(moments, scale, effort.penalty)
-        boost = np.sqrt(np.minimum(scale.shape[1] / np.maximum(strong.sum(1, keepdims=True), 1), 4))
-        scale = np.where(strong, boost * scale, scale).astype(scale.dtype)
         spectrum = moments.squares * scale**2
-        guess = spectrum.sum(1, keepdims=True) / moments.size * loss.curvature(moments.target_mean) + 1e-3
-        start = np.zeros(moments.cross.shape, dtype=scale.dtype)
+        guess = (spectrum.sum(1, keepdims=True) / moments.size + 1e-3) * (
+            loss.curvature(moments.target_mean) + 1e-3
+        )
+        penalty = guess if effort.penalty is None else np.full_like(guess, effort.penalty)
         return cls(
-            moments,
-            loss,
-            scale,
-            spectrum,
-            start,
-            guess if effort.penalty is None else 0 * guess + effort.penalty,
+            moments, loss, scale, spectrum, np.zeros(moments.cross.shape, dtype=scale.dtype), penalty, strong
         )
 
     def solve(self, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
         start = _with_last(self.start, self.loss.link(self.moments.target_mean))
         shared = self.penalty.mean(1, keepdims=True) if self.loss.coupled else self.penalty
-        penalty = _with_last(np.broadcast_to(shared[:, :, None], self.start.shape), 0 * self.penalty)
+        penalty = self._each(
+            shared[:, :, None] * (1 if self.strong is None else np.where(self.strong[:, None], 0.03, 1))
+        )
         retune = self._retune if effort.penalty is None else None
         found = minimize(
-            self._evaluate, self._flat(start), self._flat(penalty), retune, effort.max_steps, effort.tolerance
+            self._evaluate, self._flat(start), penalty, retune, effort.max_steps, effort.tolerance
         )
         found = found.reshape(start.shape)
         return self._coef(found), found[:, :, -1]
@@ -143,27 +145,65 @@ class _Descent:
         value = self._flat(value).sum(1, keepdims=True)
         return Point(flat, value, self._flat(_with_last(gradient, slope.sum(2))), self._flat(diagonal))
 
+    def _each(self, values: np.ndarray | float) -> np.ndarray:
+        """Spread values over the coefficients, with zero for the last coordinate, a row per problem."""
+        spread = np.zeros((*self.penalty.shape, self.start.shape[2] + 1), dtype=self.start.dtype)
+        spread[:, :, :-1] = values
+        return self._flat(spread)
+
+    @cached_property
+    def _groups(self) -> list[np.ndarray]:
+        """Masks of the coefficients that share a penalty."""
+        if self.strong is None or not self.strong.any():
+            return [self._each(1)]
+        return [self._each(~self.strong[:, None]), self._each(self.strong[:, None])]
+
     def _retune(self, point: Point, penalty: np.ndarray) -> np.ndarray:
-        """MacKay's update: the penalty is the number of fitted parameters over the squared coefficients."""
-        penalised, current = penalty > 0, penalty[:, :1]
-        n_outputs = self.penalty.shape[1]
-        per_problem = n_outputs if self.loss.coupled else 1
-        rows = self._flat(np.repeat(self.moments.size, n_outputs, axis=1)).sum(1, keepdims=True)
-        curvature = point.curvature * penalised
-        fitted = (curvature / (curvature + current)).sum(1, keepdims=True)
-        if self.basis.ndim == 2:  # columns' own variances overstate the rank, which the rows bound
-            fitted = fitted * rows / (fitted + rows)
-        wanted = fitted / (np.vecdot(point.position * penalised, point.position)[:, None] + 1e-12)
+        """MacKay's update: a penalty is the number of fitted parameters over their sum of squares."""
+        shares, squares = point.curvature / (point.curvature + penalty), point.position**2
+        fitted = [np.vecdot(shares, group) for group in self._groups]
+        if self.basis.ndim == 2:
+            fitted[0] = _bound_by_rows(fitted[0], np.vecdot(shares**2, self._groups[0]), self._rows)
+        factor = self._correction(point, sum(fitted))
+        ceiling = (
+            10
+            * np.vecdot(point.curvature, self._groups[0])
+            / (self.penalty.shape[1] if self.loss.coupled else 1)
+        )
+        wanted = sum(
+            np.clip(factor * count / (np.vecdot(squares, group) + 1e-12), 1e-7, ceiling + 1e-6)[:, None]
+            * group
+            for count, group in zip(fitted, self._groups, strict=True)
+        )
+        return np.minimum(np.maximum(wanted, penalty / 2), penalty * 2)
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        return self._flat(np.repeat(self.moments.size, self.penalty.shape[1], axis=1)).sum(1)
+
+    @cached_property
+    def _first_curvature(self) -> np.ndarray:
+        return self._flat(self.loss.curvature(self.moments.target_mean) * self.moments.size).sum(1) + 1e-3
+
+    def _correction(self, point: Point, fitted: np.ndarray) -> np.ndarray | float:
         if type(self.loss) is Squared:
-            wanted *= 2 * point.loss / np.maximum(rows - fitted, 1)
-        elif self.basis.ndim == 3:
-            # Once classes separate, only rows near a boundary count, and the mean curvature overstates the rank.
-            at_start = self._flat(self.loss.curvature(self.moments.target_mean) * self.moments.size)
-            now = self._flat(point.curvature.reshape(*self.penalty.shape, -1)[:, :, -1])
-            share = now.sum(1, keepdims=True) / (at_start.sum(1, keepdims=True) + 1e-3)
-            wanted *= 0.7 * share**0.5 if self.loss.coupled else share**0.25
-        ceiling = 10 * curvature.sum(1, keepdims=True) / per_problem
-        return penalised * np.maximum(np.minimum(wanted, ceiling).clip(current / 2, current * 2), 1e-7)
+            return 2 * point.loss[:, 0] / np.maximum(self._rows - fitted, 1)  # the noise variance
+        if self.basis.ndim == 2:
+            return 1.0
+        # Once classes separate, only rows near a boundary count, and the mean curvature overstates the rank.
+        share = (
+            self._flat(point.curvature.reshape(*self.penalty.shape, -1)[:, :, -1]).sum(1)
+            / self._first_curvature
+        )
+        return 0.7 * share**0.5 if self.loss.coupled else share**0.25
+
+
+def _bound_by_rows(total: np.ndarray, of_squares: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Columns' own variances overstate the fitted parameters; correct them by the Marchenko-Pastur law."""
+    share = np.clip(of_squares / (total + 1e-12), 1e-6, 1 - 1e-6)
+    odds, aspect = share / (1 - share), total / share / rows
+    middle = odds + 1 + aspect * odds
+    return 2 * rows * aspect * odds / (middle + np.sqrt(np.maximum(middle**2 - 4 * odds**2 * aspect, 0)))
 
 
 def _with_last(values: np.ndarray, last: np.ndarray) -> np.ndarray:

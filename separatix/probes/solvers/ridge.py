@@ -45,7 +45,11 @@ def fit_ridge(moments: Moments, scale: np.ndarray, tied: bool, penalty: float | 
     path = top * _PATH[_PATH > np.finfo(basis.dtype).eps] if penalty is None else np.full_like(top, penalty)
     shifted = spectrum[:, :, None] + path[:, None]
     total = moments.target_squares[:, :, None]
-    left = np.maximum(total - projected**2 @ (1 / shifted), 1e-6 * total)
+    explained = projected**2 / np.where(spectrum > 0, spectrum, np.inf)[:, None]
+    # With about as many features as rows, a perfect fit is chance, and the least penalty is the worst.
+    doubt = np.where(np.count_nonzero(spectrum, axis=1) > moments.size[:, 0] * 0.7, 0.02, 1e-7)[:, None, None]
+    unexplained = np.maximum(total - explained.sum(2, keepdims=True), doubt * total)
+    left = unexplained + explained @ (path[:, None] / shifted)
     evidence = (
         -(moments.size[:, :, None] - 1) * np.log(left) - np.log(shifted / path[:, None]).sum(1)[:, None]
     )
@@ -87,7 +91,7 @@ def _from_rows(moments: Moments, fold: int, scale: np.ndarray) -> tuple[np.ndarr
 def _eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the eigenvalues that stand above rounding error, and their vectors as rows."""
     values, vectors = eigh(matrix.T, driver="evd", overwrite_a=True, check_finite=False)
-    first = min(int(np.searchsorted(values, values[-1] * np.finfo(matrix.dtype).eps)), len(values) - 1)
+    first = min(int(np.searchsorted(values, 4 * values[-1] * np.finfo(matrix.dtype).eps)), len(values) - 1)
     return np.maximum(values[first:], 0), vectors.T[first:]
 
 

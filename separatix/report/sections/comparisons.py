@@ -10,7 +10,7 @@ from separatix.evidence.study import Study
 from separatix.probes.recipes import write_recipe
 from separatix.report.outcome import Outcome
 from separatix.verdict.contest import Contest, in_units, is_clear
-from separatix.verdict.families import BASELINE, FAMILIES
+from separatix.verdict.families import BASELINE, FAMILY_OF, PROBES
 from separatix.verdict.plausible import decision_method, plausible_set
 
 EVIDENCE_KEYS = {
@@ -18,7 +18,6 @@ EVIDENCE_KEYS = {
     "multilabel": "multilabel_recommendation_evidence",
     "regression": "regression_recommendation_evidence",
 }
-_FAMILY_OF = {BASELINE: None} | {probe: family.name for family in FAMILIES for probe in family.probes}
 
 
 def model_entry(
@@ -52,7 +51,7 @@ def probe_entry(
 ) -> dict[str, Any]:
     entry, ran = model_entry(study, metrics, name, why_not), name in study.estimators
     return entry | {
-        "family": _FAMILY_OF.get(name, "feedforward_mlp"),
+        "family": FAMILY_OF.get(name, "feedforward_mlp"),
         "probe_recipe": write_recipe(study.estimators[name]) if ran else None,
         "probe_recipe_status": {"status": "available" if ran else "unavailable", "reason": entry["reason"]},
     }
@@ -60,7 +59,8 @@ def probe_entry(
 
 def probes_section(study: Study, contest: Contest | None, skipped: Any) -> dict[str, Any]:
     metrics = contest.metrics if contest else ()
-    return {name: probe_entry(study, metrics, name, skipped.get(name)) for name in _FAMILY_OF}
+    names = [name for name in FAMILY_OF if name in (*PROBES, *study.ladder, *study.errors)]
+    return {name: probe_entry(study, metrics, name, skipped.get(name)) for name in names}
 
 
 def pair_entry(metrics: Sequence[Scores], first: str, second: str) -> dict[str, Any]:
@@ -149,7 +149,7 @@ def candidates_section(outcome: Outcome) -> dict[str, Any]:
     """Compare each of the caller's estimators with the recommended probe, or else with the linear one."""
     study, contest = outcome.study, outcome.contest
     probe = outcome.verdict.probe if outcome.verdict.probe in study.ladder else "linear"
-    names = [*study.candidates, *(name for name in study.errors if name not in _FAMILY_OF)]
+    names = [*study.candidates, *(name for name in study.errors if name not in FAMILY_OF)]
     entries = {name: model_entry(study, contest.metrics if contest else (), name) for name in names}
     for name, entry in entries.items():
         comparable = contest and all({name, probe} <= scores.points.keys() for scores in contest.metrics)
