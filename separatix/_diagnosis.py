@@ -164,17 +164,20 @@ class Diagnosis:
     def _with_networks(self, outcome: Outcome, ladder: Ladder) -> Outcome:
         if not self.settings.mlp_probes:
             return outcome
-        trial = self._try_networks(outcome)
-        if trial.challenge is None or trial.study is None:
-            return replace(
-                outcome, networks=trial, skipped={**outcome.skipped, "mlp_probes": trial.reason or ""}
-            )
-        errors = {name: text for name, text in trial.study.errors.items() if name not in FAMILY_OF}
+        trial, verdict, skipped = self._try_networks(outcome), outcome.verdict, outcome.skipped
+        errors = {
+            name: text
+            for name, text in (trial.study.errors if trial.study else {}).items()
+            if name not in FAMILY_OF
+        }
+        if trial.challenge is None:
+            skipped = {**skipped, "mlp_probes": trial.reason or ""}
+        else:
+            verdict = trial.challenge.apply(verdict)
+        if errors:
+            verdict = verdict.doubted("medium", f"Not every network ran: {', '.join(errors)} did not.")
         return replace(
-            outcome,
-            networks=trial,
-            verdict=trial.challenge.apply(outcome.verdict),
-            errors={**outcome.errors, **errors},
+            outcome, networks=trial, verdict=verdict, skipped=skipped, errors={**outcome.errors, **errors}
         )
 
     def _try_networks(self, outcome: Outcome) -> NetworkTrial:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
+
+_ATTEMPTS = 3
 
 
 @cache
@@ -48,4 +51,10 @@ def run_tasks(function: Callable[..., Any], tasks: Sequence[tuple], n_jobs: int 
     """Return ``function(*task)`` for each task, on threads unless joblib is configured otherwise."""
     if len(tasks) <= 1 or effective_n_jobs(n_jobs) == 1:
         return [function(*task) for task in tasks]
-    return Parallel(n_jobs=n_jobs, prefer="threads")(delayed(function)(*task) for task in tasks)
+    attempts = _ATTEMPTS
+    while True:
+        try:
+            return Parallel(n_jobs=n_jobs, prefer="threads")(delayed(function)(*task) for task in tasks)
+        except CancelledError:  # a cluster's worker died, and the data that was sent to it went too
+            if not (attempts := attempts - 1):
+                raise

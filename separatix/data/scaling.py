@@ -1,12 +1,13 @@
 """Put columns on one scale, with no units, no gaps and no sentinels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from separatix.data.hazards.sentinels import find_sentinels
-from separatix.data.matrices import Matrix, filled_columns, take_columns
+from separatix.data.imputation import MAX_COLUMNS, Imputation, fit_imputation
+from separatix.data.matrices import Matrix, filled_columns, spread_rows, take_columns
 
 NARROW = 128  # up to this many columns, every probe sees all of them, dense
 MAX_SPARSE_COLUMNS = 100_000
@@ -29,6 +30,7 @@ class Scaling:
     n_sentinel_cells: int
     kept_sparse: np.ndarray
     sparse_scale: np.ndarray
+    imputation: Imputation | None = None
 
     def transform(self, X: Matrix) -> Matrix:
         step = max(1, _CELLS_AT_ONCE // max(1, len(self.centred)))
@@ -49,29 +51,33 @@ class Scaling:
         return np.hstack([raw, flags])
 
     def _centre(self, X: Matrix) -> np.ndarray:
+        scaled, missing = self._scale(X)
+        if self.imputation is not None and missing.any():
+            self.imputation.fill(scaled, missing)
+        return np.hstack([scaled, missing[:, self.flagged]], dtype=np.float32)
+
+    def _scale(self, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        """Return the centred columns, with the mean in each missing cell, and those cells."""
         raw = take_columns(X, self.centred)
         missing = np.isnan(raw)
         for column, values in self.sentinels.items():
             at = np.searchsorted(self.centred, column)
             missing[:, at] |= np.isin(raw[:, at], values)
-        scaled = np.clip(
-            ((np.where(missing, self.fill, raw) if missing.any() else raw) - self.centre) / self.scale,
-            -1e6,
-            1e6,
-        )
-        return np.hstack([scaled, missing[:, self.flagged]], dtype=np.float32)
+        scaled = (np.where(missing, self.fill, raw) if missing.any() else raw) - self.centre
+        scaled /= self.scale
+        return scaled.clip(-1e6, 1e6, out=scaled), missing
 
 
-def fit_scaling(X: Matrix, leave_out: tuple[int, ...] = (), keep_sparse: bool = False) -> Scaling:
+def fit_scaling(X: Matrix, leave_out: tuple[int, ...] = ()) -> Scaling:
     """Learn the map from a float64 matrix. Constant columns are dropped."""
-    columns, kept_sparse = _split_columns(X, leave_out, keep_sparse)
+    columns, kept_sparse = _split_columns(X, leave_out)
     step = max(1, _CELLS_AT_ONCE // X.shape[0])
     parts = [_describe(X, columns[start : start + step]) for start in range(0, max(1, len(columns)), step)]
     centre, scale, fill, gaps, coded = np.hstack([numbers for numbers, _ in parts])
     # A column with one value, present or not, still says something through its flag.
     used = (scale > 0) | ((gaps > 0) & (gaps < X.shape[0]))
     sentinels = {column: values for _, found in parts for column, values in found.items()}
-    return Scaling(
+    scaling = Scaling(
         centred=columns[used],
         centre=centre[used],
         scale=np.where(scale > 0, scale, np.inf)[used],
@@ -83,16 +89,22 @@ def fit_scaling(X: Matrix, leave_out: tuple[int, ...] = (), keep_sparse: bool = 
         kept_sparse=kept_sparse,
         sparse_scale=_sparse_scale(X[:, kept_sparse]) if len(kept_sparse) else np.ones(0),
     )
+    if not len(scaling.flagged) or len(scaling.centred) > MAX_COLUMNS:
+        return scaling
+    mean = (scaling.fill - scaling.centre) / scaling.scale
+    return replace(
+        scaling, imputation=fit_imputation(*scaling._scale(X[spread_rows(X.shape[0], 5000)]), mean)
+    )
 
 
-def _split_columns(X: Matrix, leave_out: tuple[int, ...], keep_sparse: bool) -> tuple[np.ndarray, np.ndarray]:
+def _split_columns(X: Matrix, leave_out: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """Return the columns to centre and those to keep sparse. Centring a filled column costs no memory."""
     filled = np.setdiff1d(filled_columns(X), leave_out)
     if not sparse.issparse(X):
         return filled, filled[:0]
     counts = np.bincount(X.indices[X.data != 0], minlength=X.shape[1])
     counts[list(leave_out)] = 0
-    if np.count_nonzero(counts) <= NARROW and not keep_sparse:
+    if np.count_nonzero(counts) <= NARROW:
         return np.flatnonzero(counts), filled[:0]
     counts[filled] = 0
     shared = np.flatnonzero(counts > 1)  # a column seen in one row cannot help with another

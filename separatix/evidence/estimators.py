@@ -231,7 +231,8 @@ def run_estimators(
         inputs.X if len(members) == len(inputs.target) else take_rows(inputs.X, members),
         cohort.target.values[cohort.owners],
         cohort.target.take(slice(0)),
-        *(None if values is None else values[members] for values in (inputs.weights, inputs.groups)),
+        _training_weights(cohort),
+        None if inputs.groups is None else inputs.groups[members],
     )
     position = np.empty(len(inputs.target), dtype=np.intp)
     position[members] = np.arange(len(members))
@@ -241,6 +242,15 @@ def run_estimators(
     tasks = [(estimator, *data, *split) for estimator in estimators.values() for split in splits]
     results = iter(run_tasks(_attempt, tasks, n_jobs))
     return {name: _gather([next(results) for _ in splits]) for name in estimators}
+
+
+def _training_weights(cohort: Cohort) -> np.ndarray | None:
+    """Return the caller's weights, times those that undo a sample's lean towards rare classes."""
+    own = cohort.inputs.weights_of(cohort.members)
+    lean = (cohort.weights / np.bincount(cohort.owners, own))[cohort.owners]
+    if np.allclose(lean, lean[0]):
+        return None if cohort.inputs.weights is None else own
+    return own * lean / lean.mean()
 
 
 def _gather(results: list) -> Run | Exception:

@@ -81,7 +81,7 @@ def write_recipe(probe: Probe) -> dict[str, Any]:
             "preprocessor": None
             if probe.preprocessor is None
             else " ".join(repr(probe.preprocessor).split()),
-            "steps": ["encode_table", "mask_sentinels", "impute_mean", "flag_missing", "scale"],
+            "steps": ["encode_table", "mask_sentinels", "impute", "flag_missing", "scale"],
         },
         "training_policy": {
             "copies": "merged into weights",

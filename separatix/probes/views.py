@@ -47,14 +47,19 @@ class Space:
         return points if self.reach is None else np.arcsinh(points / self.reach) * self.stretch
 
 
+def usual_sizes(X: np.ndarray) -> np.ndarray:
+    """Return each column's median distance from zero, among the rows where it is not zero."""
+    sizes = np.sort(np.abs(X[spread_rows(len(X), 500)].T))
+    usual = sizes[np.arange(len(sizes)), -1 - np.count_nonzero(sizes, axis=1) // 2]
+    return np.where(usual > 1e-9, usual, 1)
+
+
 def fit_space(X: Matrix, projection: Projection) -> Space:
     """Keep each column's spread, but stop a few far rows from holding all of it."""
     if projection.axes is not None:
         return Space(projection)
     sample = dense(X[spread_rows(X.shape[0], _ROWS_FOR_COMPONENTS)])
-    sizes = np.sort(np.abs(sample), axis=0)
-    usual = sizes[len(sizes) - 1 - np.count_nonzero(sizes, axis=0) // 2, np.arange(X.shape[1])]
-    reach = 2.5 * np.where(usual > 0, usual, 1).astype(np.float32)
+    reach = 2.5 * usual_sizes(sample)
     return Space(projection, reach, (sample.std(0) + 1e-6) / (np.arcsinh(sample / reach).std(0) + 1e-6))
 
 
@@ -105,7 +110,7 @@ def scaled_residuals(moments: Moments, outputs: np.ndarray, seed: int) -> Residu
     rng = np.random.default_rng(seed)
     weights = moments.row_weights
     # Heavy rows, such as those of a rare class, carry most of the information.
-    rows = np.sort(np.argsort(rng.random(len(weights)) / weights)[:_ROWS_FOR_SCREENING])
+    rows = np.argsort(rng.random(len(weights)) / weights)[:_ROWS_FOR_SCREENING]
     values = (moments.Y[:, rows] - outputs[:, :, rows]) * moments.weights[:, None, rows]
     if values.shape[1] > 3:
         values = rng.standard_normal((3, values.shape[1]), dtype=np.float32) @ values

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import inf
 
 from separatix.evidence.intervals import PAIRED, Scores
 from separatix.verdict.contest import CLEAR, Contest, is_clear
@@ -87,15 +88,13 @@ def _with_signal(contest: Contest) -> Verdict:
         )
     at = families.index(family)
     if close := [simpler for simpler in families[:at] if not _surely_worse(contest, simpler, family)]:
-        verdict = verdict.doubted("medium", f"The scores do not rule out that {close[0].noun} would do.")
+        verdict = verdict.doubted("medium", f"Its lead over {close[-1].noun} is narrow.")
     if rivals := [richer for richer in families[at + 1 :] if _may_be_better(contest, richer, family)]:
         rival = max(rivals, key=lambda richer: contest.merit(contest.best(richer)))
         far = contest.vote(
             lambda scores: contest.gap(scores, rival, family).point > MUCH_BETTER + contest.min_gain
         )
-        verdict = verdict.doubted(
-            "low" if far else "medium", f"The scores do not rule out that {rival.noun} is better."
-        )
+        verdict = verdict.doubted("low" if far else "medium", f"{rival.noun.capitalize()} may yet be better.")
     if not metrics_agree(contest, families):
         verdict = verdict.doubted("medium", "The deciding metrics favour different families.")
     return verdict
@@ -104,7 +103,7 @@ def _with_signal(contest: Contest) -> Verdict:
 def _surely_worse(contest: Contest, simpler: Family, chosen: Family) -> bool:
     def holds(scores: Scores) -> bool:
         gap = contest.gap(scores, chosen, simpler)
-        return is_clear(gap, 2.5, contest.min_gain + gap.margin(1))
+        return is_clear(gap, 2.5, 1.3 * contest.min_gain + gap.margin(1.5))
 
     return contest.vote(holds)
 
@@ -112,7 +111,8 @@ def _surely_worse(contest: Contest, simpler: Family, chosen: Family) -> bool:
 def _may_be_better(contest: Contest, richer: Family, chosen: Family) -> bool:
     def holds(scores: Scores) -> bool:
         gap = contest.gap(scores, richer, chosen)
-        nearly_won = is_clear(gap, 1, 0.7 * contest.min_gain)
-        return nearly_won or gap.point + gap.margin(CLEAR) > max(MUCH_BETTER, contest.min_gain)
+        room = inf if scores.is_loss else 1 - scores.points[contest.best(chosen)]
+        nearly_won = is_clear(gap, 0.5, 0.5 * contest.min_gain)
+        return nearly_won or min(gap.point + gap.margin(1.96), room) > max(MUCH_BETTER, contest.min_gain)
 
     return contest.vote(holds)

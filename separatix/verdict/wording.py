@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from separatix.display.summary import number
-from separatix.evidence.intervals import Interval, Scores
-from separatix.verdict.contest import Contest
+from separatix.display.summary import number, span
+from separatix.evidence.intervals import Scores
+from separatix.verdict.contest import Contest, unit
 from separatix.verdict.families import BASELINE, BOTTLENECK, INCONCLUSIVE, INSUFFICIENT, LINEAR, MLP, Family
 from separatix.verdict.networks import Challenge
 from separatix.verdict.rule import Verdict
@@ -40,7 +40,7 @@ def finding(contest: Contest, verdict: Verdict, challenge: Challenge | None) -> 
             ),
         )
         simpler = challenge.strongest_simpler(scores) or BASELINE
-        return f"{_scores(scores, challenge.network)} It leads {simpler}, the best simpler probe, by {_span(scores.difference(challenge.network, simpler))}."
+        return f"{_scores(scores, challenge.network)} It leads {simpler}, the best simpler probe, by {_lead(scores, challenge.network, simpler)}."
     if verdict.family is None:
         best = max((contest.best(family) for family in contest.families), key=contest.merit)
         ruled_out = (
@@ -60,9 +60,9 @@ def _finding_with_family(contest: Contest, family: Family) -> str:
     other = max(others, key=contest.merit)
     if not at:
         scores = _widest(contest, lambda scores: scores.points[probe] - scores.points[BASELINE])
-        return f"{_scores(scores, probe)} No richer probe is clearly and usefully better: the best, {other}, differs by {_span(scores.difference(other, probe))}."
+        return f"{_scores(scores, probe)} No richer probe is clearly and usefully better: the best, {other}, differs by {_lead(scores, other, probe)}."
     scores = _widest(contest, lambda scores: scores.points[probe] - scores.points[other])
-    return f"{_scores(scores, probe)} It leads {other}, the best simpler probe, by {_span(scores.difference(probe, other))}."
+    return f"{_scores(scores, probe)} It leads {other}, the best simpler probe, by {_lead(scores, probe, other)}."
 
 
 def _widest(contest: Contest, lead: Callable[[Scores], float]) -> Scores:
@@ -72,11 +72,13 @@ def _widest(contest: Contest, lead: Callable[[Scores], float]) -> Scores:
 
 
 def _scores(scores: Scores, probe: str, before: str = "The ", after: str = " probe") -> str:
-    return f"{before}{probe}{after} scores {number(scores.points[probe])} in {scores.label}, against {number(scores.points[BASELINE])} for the baseline."
+    own, baseline = (number(scores.points[name], unit=unit(scores)) for name in (probe, BASELINE))
+    return f"{before}{probe}{after} scores {own} in {scores.label}, against {baseline} for the baseline."
 
 
-def _span(interval: Interval) -> str:
-    return f"{number(interval.point, '+')} (95% interval {number(interval.low, '+')} to {number(interval.high, '+')})"
+def _lead(scores: Scores, first: str, second: str) -> str:
+    gap = scores.difference(first, second)
+    return span(gap.point, gap.low, gap.high, unit(scores))
 
 
 def decision_path(contest: Contest, verdict: Verdict) -> Iterator[str]:
@@ -84,15 +86,13 @@ def decision_path(contest: Contest, verdict: Verdict) -> Iterator[str]:
     scores = contest.metrics[0]
     best = max((contest.best(family) for family in contest.families), key=contest.merit)
     passed = contest.has_signal()
-    yield f"Signal gate {'passed' if passed else 'failed'}: {best} minus the baseline is {_span(scores.difference(best, BASELINE))}."
+    yield f"Signal gate {'passed' if passed else 'failed'}: {best} minus the baseline is {_lead(scores, best, BASELINE)}."
     if not passed:
         yield f"Useful signal is {'' if verdict.recommendation == BOTTLENECK else 'not '}ruled out."
         return
     for at, family in enumerate(contest.families):
         for richer in contest.families[at + 1 :]:
-            outcome = (
-                "clearly beats" if contest.beats(richer, family) else "does not clearly and usefully beat"
-            )
-            yield f"{richer.name} {outcome} {family.name}: {_span(scores.difference(contest.best(richer), contest.best(family)))}."
+            outcome = "beats" if contest.beats(richer, family) else "does not beat"
+            yield f"{richer.name} {outcome} {family.name} by the margin required: {_lead(scores, contest.best(richer), contest.best(family))}."
         if family is verdict.family:
             return

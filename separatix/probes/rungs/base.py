@@ -53,10 +53,14 @@ class FeatureModel:
 
 
 def fit_features(
-    features: Callable[[Matrix], Matrix], scale: np.ndarray, batch: Batch, effort: Effort
+    features: Callable[[Matrix], Matrix],
+    scale: np.ndarray,
+    batch: Batch,
+    effort: Effort,
+    calm: np.ndarray | None = None,
 ) -> tuple[FeatureModel, list[np.ndarray]]:
     """Fit every fold on ``features(batch.X)``; ``scale`` is each coefficient's prior size, per fold or for all."""
-    moments = batch.moments(features(batch.X))
+    moments = replace(batch.moments(features(batch.X)), calm=calm)
     coef, at_mean = fit_glm(moments, batch.loss, scale, effort)
     model = FeatureModel(
         features, np.atleast_2d(scale)[0], effort, batch.loss, coef[0], moments.intercept(coef, at_mean)[0]

@@ -31,7 +31,7 @@ class Kernel:
         features = fit_nystrom(
             batch.space, _centres(batch.points[chosen], batch.points[chosen[: self.n_landmarks]])
         )
-        return fit_features(features, np.ones(1), batch, Effort())
+        return fit_features(features, np.ones(1), batch, Effort(select="never"))
 
 
 def _centres(points: np.ndarray, seeds: np.ndarray) -> np.ndarray:

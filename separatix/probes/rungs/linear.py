@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from separatix.data.matrices import Matrix
-from separatix.data.scaling import NARROW
 from separatix.probes.batch import Batch
 from separatix.probes.rungs.base import Fit, fit_features
 from separatix.probes.solvers.glm import Effort
 from separatix.probes.solvers.losses import Squared
+from separatix.probes.views import usual_sizes
+
+_MAX_PRECISE_RANK = 320
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,21 @@ class Linear:
 
     def fit(self, batch: Batch) -> Fit:
         # Spectra and other near-collinear columns hold their signal below single precision.
-        precise = type(batch.loss) is Squared and batch.X.shape[1] <= 2 * NARROW
-        effort = Effort(self.max_steps, self.tolerance)
-        return fit_features(_in_double if precise else _as_given, np.ones(1), batch, effort)
+        precise = isinstance(batch.X, np.ndarray) and min(batch.X.shape) <= _MAX_PRECISE_RANK
+        effort = Effort(self.max_steps, self.tolerance, select="always")
+        plain = type(batch.loss) is Squared or not isinstance(batch.X, np.ndarray)
+        scale, calm = (np.ones(1), None) if plain else _allow_for_tails(batch.X)
+        return fit_features(_in_double if precise else _as_given, scale, batch, effort, calm)
+
+
+def _allow_for_tails(X: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Far rows rule the sums of squares but say nothing of a boundary, so scale and steer by the others."""
+    usual = usual_sizes(X)
+    if (usual < 0.15).mean() < 0.4:
+        return np.ones(1), None
+    reach = X**2 @ usual**-2
+    calm = np.minimum(1, 4 * np.median(reach[reach > 0]) / (reach + 1e-12)).astype(np.float32)
+    return 1 / np.sqrt(np.maximum(calm @ X**2 / calm.sum(), (0.4 * usual) ** 2)).clip(max=1), calm
 
 
 @dataclass(frozen=True)
@@ -34,7 +48,7 @@ class ScreenedLinear:
     """
 
     def fit(self, batch: Batch) -> Fit:
-        return fit_features(batch.base, batch.base.allowed(), batch, Effort())
+        return fit_features(batch.base, batch.base.allowed(), batch, Effort(select="always"))
 
 
 def _as_given(X: Matrix) -> Matrix:

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 
-from separatix.data.matrices import Matrix, dense, take_columns
+from separatix.data.matrices import Matrix, take_columns
 from separatix.probes.batch import Base, Batch
 from separatix.probes.rungs.base import Fit, fit_features
 from separatix.probes.solvers.glm import Effort
@@ -13,7 +14,9 @@ from separatix.probes.solvers.selection import significance_bar, top_mask
 from separatix.probes.views import Projection, Residuals, fit_projection
 
 _FACTOR_LIMIT = 8  # deviations; further out, one row's square would rule the fit
-_SCREENING_COST = 2e8  # rows × columns², up to which every pair is tried
+_SCREENING_COST = 4e8  # rows × columns² in each fold
+_FEWEST_SCREENING_ROWS = 300
+MAX_PAIRED_COLUMNS = int((_SCREENING_COST / _FEWEST_SCREENING_ROWS) ** 0.5)
 
 
 @dataclass(frozen=True)
@@ -70,27 +73,39 @@ def _multiply(columns: np.ndarray, terms: np.ndarray) -> np.ndarray:
 
 
 def screen_products(batch: Batch, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the pairs of columns that some fold picks, and which each fold picks (folds, pairs)."""
-    residuals, pool = batch.residuals, batch.pool
-    # Two columns may matter only together, so look beyond the pool where that is cheap.
-    everything = len(residuals.rows) * batch.X.shape[1] ** 2 * residuals.values.shape[1] <= _SCREENING_COST
-    columns = np.arange(batch.X.shape[1]) if everything else pool.columns
-    first, second = np.triu_indices(len(columns))
-    values = dense(batch.X[residuals.rows][:, columns]).clip(-_FACTOR_LIMIT, _FACTOR_LIMIT)
-    scores = np.array(
-        [_pair_scores(values, residuals, fold)[first, second] for fold in range(len(batch.train))]
+    """Return the pairs of columns that some fold picks, and which each fold picks (folds, pairs).
+
+    Two columns may matter only together, so every pair is tried; of very many columns, only the pool's.
+    """
+    residuals, n_columns = batch.residuals, batch.X.shape[1]
+    everything = n_columns <= MAX_PAIRED_COLUMNS
+    columns = np.arange(n_columns) if everything else batch.pool.columns
+    values = take_columns(batch.X[residuals.rows], columns).clip(-_FACTOR_LIMIT, _FACTOR_LIMIT)
+    values -= values.mean(0)
+    n_tried = n_columns if everything else int(batch.pool.allowed.sum(1).max())
+    bar = significance_bar(n_tried * (n_tried + 1) // 2, residuals.values.shape[1], false_finds=0.5)
+    shortlists = [
+        _shortlist(values, residuals, fold, 3 * count, bar, True if everything else allowed)
+        for fold, allowed in enumerate(batch.pool.allowed)
+    ]
+    listed = np.unique(np.concatenate(shortlists))
+    pairs = np.column_stack(np.divmod(listed, len(columns)))
+    scores = residuals.association(_multiply(values, pairs).T)
+    picked = top_mask(
+        scores * [np.isin(listed, own, assume_unique=True, kind="sort") for own in shortlists], count, bar
     )
-    if not everything:
-        scores *= pool.allowed[:, first] & pool.allowed[:, second]
-    picked = top_mask(scores, count, significance_bar(len(first), residuals.values.shape[1], false_finds=0.5))
-    used = np.flatnonzero(picked.any(0))
-    return np.column_stack([columns[first[used]], columns[second[used]]]), picked[:, used]
+    return columns[pairs[picked.any(0)]], picked[:, picked.any(0)]
 
 
-def _pair_scores(values: np.ndarray, residuals: Residuals, fold: int) -> np.ndarray:
-    """Return Residuals.association for every product of two centred columns, without making the products."""
-    values = values - values.mean(0)
-    shares = residuals.shares[fold, :, None]
-    fit = sum(((values * output[:, None]).T @ values) ** 2 for output in residuals.values[fold])
-    rooted, squared = values * np.sqrt(shares), values**2 * np.sqrt(shares)
-    return fit / (np.maximum(squared.T @ squared - (rooted.T @ rooted) ** 2, 0) + 1e-4)
+def _shortlist(
+    values: np.ndarray, residuals: Residuals, fold: int, count: int, bar: float, allowed: Any
+) -> np.ndarray:
+    """Return the likeliest pairs, by one matrix product for each output, as positions in a square matrix."""
+    n_rows = int(_SCREENING_COST / (values.shape[1] if allowed is True else allowed.sum()) ** 2)
+    rows = np.flatnonzero(residuals.shares[fold])[:n_rows]
+    outputs = residuals.values[fold][: max(1, n_rows // max(1, len(rows))), rows]
+    values, shares = values[rows] * allowed, residuals.shares[fold, rows]
+    values /= np.sqrt(shares @ values**2 / (shares.sum() + 1e-12) + 1e-4)
+    scores = np.triu(sum(((values * output[:, None]).T @ values) ** 2 for output in outputs)).ravel()
+    likely = np.flatnonzero(scores > bar / 6 * shares.sum())
+    return likely[top_mask(scores[None, likely], count)[0]]

@@ -114,26 +114,24 @@ class _SplitSearch:
     def __init__(
         self, bins: np.ndarray, weights: np.ndarray, rows: slice, allowed: np.ndarray, growth: Growth
     ) -> None:
-        self.growth, self.allowed, self.rows = growth, allowed, rows
-        self.bins = bins[rows].astype(np.int32)
-        self.widths = np.maximum(1, -(-bins.max(0).astype(np.int32) // (growth.bins_per_tree - 1)))
-        self.n_bins = int((-(-bins.max(0).astype(np.int32) // self.widths)).max()) + 1
+        self.growth, self.rows, self.bins = growth, rows, bins[rows].astype(np.float32)
+        self.own_columns = np.nonzero(allowed)[1].reshape(len(allowed), -1)
+        self.shared = bool(allowed.all())
+        top = bins.max(0).astype(np.intp)
+        self.widths = np.maximum(1, -(-top // (growth.bins_per_tree - 1)))
+        self.n_bins = int((-(-top // self.widths)).max()) + 1
+        self.n_columns = min(_COLUMNS_PER_TREE, self.own_columns.shape[1])
         folds, self.used_rows = np.nonzero(weights[:, rows])
+        self.rows_by_fold = np.split(self.used_rows, np.searchsorted(folds, np.arange(1, len(weights))))
         self.used = folds * len(self.bins) + self.used_rows
         self.used_nodes = folds * len(bins) + np.arange(len(bins))[rows][self.used_rows]
-        self.n_columns = min(_COLUMNS_PER_TREE, bins.shape[1])
-        size = len(folds) * self.n_columns
         # One matrix per level maps rows to histogram cells. Only its indices change from tree to tree.
-        parts = (
-            np.ones(size, np.float32),
-            np.zeros(size, np.int32),
-            np.arange(0, size + 1, self.n_columns, dtype=np.int32),
-        )
-        n_cells = self.n_bins * self.n_columns * len(weights)
+        size, n_cells = len(folds) * self.n_columns, self.n_bins * self.n_columns * len(weights)
+        starts = np.arange(0, size + 1, self.n_columns, dtype=np.int32)
+        parts = (np.ones(size, np.float32), np.zeros(size, np.int32), starts)
         self.places = [
             sparse.csc_array(parts, shape=(n_cells << level, len(folds))) for level in range(growth.depth)
         ]
-        self.cumulate = np.tri(self.n_bins, dtype=np.float32)
 
     def begin(self, slope: np.ndarray, curvature: np.ndarray, rng: np.random.Generator) -> "_SplitSearch":
         """Draw the next tree's columns and cuts."""
@@ -142,30 +140,34 @@ class _SplitSearch:
             slope = rng.standard_normal((_SKETCH, slope.shape[1]), dtype=np.float32) @ slope
         channels = np.stack([*slope.transpose(1, 0, 2), curvature[:, :, self.rows].mean(1)], axis=2)
         self.channels = channels.reshape(-1, channels.shape[2]).take(self.used, axis=0)
-        self.columns = np.sort(rng.permutation(len(self.widths))[: self.n_columns])
-        self.width = self.widths[self.columns]
-        self.shift = (rng.random(self.n_columns) * self.width).astype(np.int32)
-        coarse = ((self.bins[:, self.columns] + self.shift + np.float32(0.5)) / self.width).astype(np.int32)
-        self.cells = (coarse + np.arange(self.n_columns, dtype=np.int32) * self.n_bins).take(
-            self.used_rows, axis=0
-        )
+        self.columns = self.own_columns[
+            :, np.sort(rng.permutation(self.own_columns.shape[1])[: self.n_columns])
+        ]
+        self.shifts = (rng.random() * self.widths).astype(np.intp)
+        coarse = (
+            (self.bins + (self.shifts + 0.5).astype(np.float32)) / self.widths.astype(np.float32)
+        ).astype(np.int32)
+        first_cells = np.arange(self.n_columns, dtype=np.int32) * self.n_bins
+        if self.shared:
+            self.cells = (coarse[:, self.columns[0]] + first_cells).take(self.used_rows, axis=0)
+        else:
+            pairs = zip(self.columns, self.rows_by_fold, strict=True)
+            self.cells = (
+                np.concatenate([coarse.take(own, axis=1).take(rows, axis=0) for own, rows in pairs])
+                + first_cells
+            )
         return self
 
     def best_splits(self, nodes: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray]:
         """Return each node's column, and the last of its fine bins that goes left."""
         left = self._left_sums(nodes.take(self.used_nodes), level)
         gain = self._fit(left) + self._fit(left[:, -1:] - left)  # the last bin stands for no split
-        gain = gain.reshape(self.n_bins, len(nodes), -1, self.n_columns)
-        if not self.allowed.all():
-            gain *= self.allowed[:, None, self.columns]
-        best = (
-            gain.reshape(self.n_bins, -1, self.n_columns)
-            .transpose(1, 0, 2)
-            .reshape(len(nodes) << level, -1)
-            .argmax(1)
+        by_node = (
+            gain.reshape(self.n_bins, -1, self.n_columns).transpose(1, 0, 2).reshape(len(nodes) << level, -1)
         )
-        cut, at = np.divmod(best, self.n_columns)
-        return self.columns[at], np.minimum((cut + 1) * self.width[at] - self.shift[at] - 1, 255).astype(
+        cut, at = np.divmod(by_node.argmax(1), self.n_columns)
+        column = self.columns[np.arange(len(at)) >> level, at]
+        return column, np.minimum((cut + 1) * self.widths[column] - self.shifts[column] - 1, 255).astype(
             np.uint8
         )
 
@@ -179,9 +181,8 @@ class _SplitSearch:
     @cached_property
     def _regroup(self) -> np.ndarray:
         """One product both adds up the bins and sets the channels apart."""
-        return np.einsum(
-            "ab,cd->cabd", self.cumulate, np.eye(self.channels.shape[1], dtype=np.float32)
-        ).reshape(self.n_bins * self.channels.shape[1], -1)
+        both = np.einsum("ab,cd->cabd", np.tri(self.n_bins), np.eye(self.channels.shape[1]))
+        return both.reshape(self.n_bins * self.channels.shape[1], -1).astype(np.float32)
 
     def _fit(self, sums: np.ndarray) -> np.ndarray:
         squares = sums[0] ** 2

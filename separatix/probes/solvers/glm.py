@@ -20,11 +20,16 @@ _ROWS_PER_FEATURE_THAT_NEED_NO_SELECTION = 100
 
 @dataclass(frozen=True)
 class Effort:
-    """How hard to solve. A fixed ``penalty`` turns off both its tuning and the selection of features."""
+    """How hard to solve.
+
+    ``select`` says when to try a fit on only the strongest features: "always", "never", or "if_noisy", which
+    leaves out cleanly separated classes. A fixed ``penalty`` turns off both its tuning and that selection.
+    """
 
     max_steps: int = 25
     tolerance: float = 2e-3
     penalty: float | None = None
+    select: str = "if_noisy"
 
 
 def fit_glm(moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
@@ -37,29 +42,30 @@ def fit_glm(moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> 
     rank = min(n_rows, n_features)
     if sparse.issparse(moments.X) or rank > _MAX_EIGEN or rank * n_features > _MAX_BASIS_CELLS:
         return _Descent.on_columns(moments, loss, scale, effort).solve(effort)
-    ridge = _dense_or_sparse_ridge(moments, scale, loss, effort.penalty)
+    ridge = _dense_or_sparse_ridge(moments, scale, loss, effort)
     if type(loss) is Squared:
         return ridge.coef(), moments.target_mean
-    return _Descent.from_ridge(moments, loss, ridge, effort).solve(effort)
+    return _Descent.from_ridge(moments.in_single(), loss, ridge.in_single(), effort).solve(effort)
 
 
-def _strong_features(moments: Moments, scale: np.ndarray, penalty: float | None) -> np.ndarray:
-    if penalty is not None or moments.size.min() > _ROWS_PER_FEATURE_THAT_NEED_NO_SELECTION * scale.shape[1]:
+def _strong_features(moments: Moments, scale: np.ndarray, effort: Effort) -> np.ndarray:
+    plenty_of_rows = moments.size.min() > _ROWS_PER_FEATURE_THAT_NEED_NO_SELECTION * scale.shape[1]
+    if effort.penalty is not None or effort.select == "never" or plenty_of_rows:
         return np.zeros(scale.shape, dtype=bool)
     return forward_select(moments, scale > 0)
 
 
-def _dense_or_sparse_ridge(moments: Moments, scale: np.ndarray, loss: Loss, penalty: float | None) -> Ridge:
+def _dense_or_sparse_ridge(moments: Moments, scale: np.ndarray, loss: Loss, effort: Effort) -> Ridge:
     """Fit all features, and only the strong ones; keep, per fold, whichever has more evidence."""
-    tied = loss.coupled
-    ridge, strong = fit_ridge(moments, scale, tied, penalty), _strong_features(moments, scale, penalty)
-    if type(loss) is not Squared:
-        # Least squares overlooks the columns that sharpen a clean boundary, so there it must drop very many.
-        n_features, noisy = (
-            np.count_nonzero(scale, axis=1),
-            (ridge.noise * moments.size / moments.target_squares).min(1) > 0.45,
-        )
-        strong &= (noisy | ((n_features >= 30) & (4 * strong.sum(1) <= n_features)))[:, None]
+    tied, n_features = loss.coupled, np.count_nonzero(scale, axis=1)
+    ridge = fit_ridge(moments, scale, tied, effort.penalty)
+    # Least squares overlooks the columns that sharpen a clean boundary, so there it must drop very many.
+    trusted = ((ridge.noise * moments.size / moments.target_squares).min(1) > 0.45) | (type(loss) is Squared)
+    if effort.select != "always" and not trusted.any():
+        return ridge
+    strong = _strong_features(moments, scale, effort)
+    drops_most = np.where(n_features < 30, 6, 4) * strong.sum(1) <= n_features
+    strong &= (trusted | (drops_most & (effort.select == "always")))[:, None]
     used = np.flatnonzero(strong.any(0))
     if not len(used):
         return ridge
@@ -67,7 +73,7 @@ def _dense_or_sparse_ridge(moments: Moments, scale: np.ndarray, loss: Loss, pena
         replace(moments, X=take_columns(moments.X, used)), strong[:, used].astype(scale.dtype), tied
     )
     n_strong = np.maximum(strong.sum(1), 1)
-    cost_of_choosing = n_strong * (1 + np.log(np.maximum(np.count_nonzero(scale, axis=1) / n_strong, 1)))
+    cost_of_choosing = n_strong * (1 + np.log(np.maximum(n_features / n_strong, 1)))
     basis = np.zeros((*few.basis.shape[:2], scale.shape[1]), dtype=scale.dtype)
     basis[:, :, used] = few.basis
     keep_all = (ridge.evidence > few.evidence - cost_of_choosing) | ~strong.any(1)
@@ -99,7 +105,7 @@ class _Descent:
     @classmethod
     def on_columns(cls, moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> "_Descent":
         """Too wide to decompose: work on the columns, with a penalty of their own for those that stand out."""
-        strong = _strong_features(moments, scale, effort.penalty)
+        strong = _strong_features(moments, scale, effort)
         spectrum = moments.squares * scale**2
         guess = (spectrum.sum(1, keepdims=True) / moments.size + 1e-3) * (
             loss.curvature(moments.target_mean) + 1e-3
@@ -136,7 +142,7 @@ class _Descent:
     def _evaluate(self, flat: np.ndarray) -> Point:
         moments, position = self.moments, flat.reshape(*self.penalty.shape, -1)
         raw = moments.outputs(self._coef(position), position[:, :, -1])
-        value, slope, curvature = self.loss.evaluate(raw, moments.Y, moments.weights)
+        value, slope, curvature = self.loss.evaluate(raw, moments.Y, moments.full_weights)
         gradient = moments.against(slope)
         gradient = gradient @ self.basis.mT if self.basis.ndim == 3 else gradient * self.basis[:, None]
         diagonal = _with_last(

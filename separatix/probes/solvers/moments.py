@@ -1,6 +1,6 @@
 """Weighted, centred sums over each fold's training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,13 @@ class Moments:
     Y: np.ndarray
     row_weights: np.ndarray
     train: np.ndarray
+    calm: np.ndarray | None = None  # how far each row counts in the sums; in a likelihood it counts in full
+
+    def in_single(self) -> "Moments":
+        if self.X.dtype == np.float32:
+            return self
+        X, Y, row_weights = (part.astype(np.float32) for part in (self.X, self.Y, self.row_weights))
+        return replace(self, X=X, Y=Y, row_weights=row_weights)
 
     @cached_property
     def _stretch(self) -> np.ndarray:
@@ -23,8 +30,12 @@ class Moments:
         return (self.train @ self.row_weights) / (self.train @ self.row_weights**2)
 
     @cached_property
-    def weights(self) -> np.ndarray:
+    def full_weights(self) -> np.ndarray:
         return self.train * self.row_weights * self._stretch[:, None]
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return self.full_weights if self.calm is None else self.full_weights * self.calm
 
     @cached_property
     def size(self) -> np.ndarray:
@@ -71,7 +82,7 @@ class Moments:
 
     def grams(self) -> np.ndarray:
         """Return each fold's Gram matrix: the total less its held-out block, where the folds partition the rows."""
-        rooted = self.X * np.sqrt(self.row_weights)[:, None]
+        rooted = self.X * np.sqrt(self.row_weights * (1 if self.calm is None else self.calm))[:, None]
         times_out = (~self.train).sum(0)
         if times_out.min() == times_out.max() > 0:
             blocks = np.array([_gram(rooted[~rows]) for rows in self.train])

@@ -27,6 +27,9 @@ class Ridge:
     def coef(self) -> np.ndarray:
         return self.solution @ self.basis
 
+    def in_single(self) -> "Ridge":
+        return Ridge(*(part.astype(np.float32, copy=False) for part in vars(self).values()))
+
     def where(self, keep: np.ndarray, other: "Ridge") -> "Ridge":
         """Return this fit for the folds in ``keep``, and the other fit for the rest."""
         if keep.all() or not keep.any():
