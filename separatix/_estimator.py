@@ -28,7 +28,8 @@ def _refits(diagnostic: "SeparabilityDiagnostic") -> bool:
 
 
 def _gives_probabilities(diagnostic: "SeparabilityDiagnostic") -> bool:
-    return _refits(diagnostic) and getattr(diagnostic, "estimator_", diagnostic).target_mode != "regression"
+    delivered = getattr(diagnostic, "estimator_", diagnostic)
+    return _refits(diagnostic) and delivered.target_mode != "regression"
 
 
 class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
@@ -163,7 +164,7 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
             diagnosis.say(f"Refitting on {inputs.n_usable:,} rows")
             self.estimator_ = clone(probe).set_params(batch_rows=outcome.room.batch_rows)._fit(inputs)
         else:
-            vars(self).pop("estimator_", None)
+            self.__dict__.pop("estimator_", None)
         self._remember(inputs.X, inputs.target)
         self.report_, self.recommend_ = report, report.recommendation
         self.plausible_family_set_ = Bunch(**deepcopy(report.plausible_family_set))

@@ -92,7 +92,8 @@ class Ladder:
 
     def rungs(self, *names: str) -> dict[str, Rung]:
         """Return the named rungs, or all, sized to this cohort."""
-        sized = size_ladder(*self.batches[0].X.shape, len(self.batches[0].Y))
+        (n_outputs, n_rows), n_columns = self.batches[0].Y.shape, self.batches[0].X.shape[1]
+        sized = size_ladder(n_rows, n_columns, n_outputs)
         return {name: sized[name] for name in names or sized}
 
     def probe(self, rung: Rung | None = None, threshold: float | None = None) -> Probe:

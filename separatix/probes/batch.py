@@ -56,7 +56,7 @@ class Batch:
 
     def __sizeof__(self) -> int:
         """Dask sends a large argument to its workers only once, and this is how it tells."""
-        return getattr(self.X, "data", self.X).nbytes + self.Y.nbytes
+        return 4 * self.X.size + self.Y.nbytes
 
     def moments(self, features: Matrix) -> Moments:
         dtype = features.dtype

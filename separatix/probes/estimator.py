@@ -18,7 +18,7 @@ from separatix.data.targets import Target
 from separatix.metrics.scorers import SCORERS, deciding_metrics
 from separatix.metrics.weighting import Weighting
 from separatix.probes.batch import make_batch
-from separatix.probes.heads import Values, decision_settings, fit_head
+from separatix.probes.heads import Head, Values, decision_settings, fit_head
 from separatix.probes.predictor import Predictor
 from separatix.probes.preparation import fit_reader
 from separatix.probes.rungs.base import Rung
@@ -54,6 +54,9 @@ class Probe(Predictor):
     >>> Probe().fit(X, y).predict(X[[0, 50, 100]])
     array([0, 1, 2])
     """
+
+    model_: Any
+    _head: Head
 
     def __init__(
         self,
@@ -136,7 +139,7 @@ class Probe(Predictor):
         """The linear probe's coefficients in the columns' own units, one for each of ``feature_names_``."""
         if not isinstance(self.rung or Linear(), Linear) or not hasattr(self, "model_"):
             raise AttributeError("Only a fitted linear probe has coef_.")
-        coef = self._scaling.unscale(self.model_.coef, self._reader.columns.count)  # type: ignore[attr-defined]
+        coef = self._scaling.unscale(self.model_.coef, self._reader.columns.count)
         if not isinstance(self._head, Values):
             return coef
         return coef[0] * self._head.scale if len(coef) == 1 else coef * self._head.scale[:, None]

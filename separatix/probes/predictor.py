@@ -33,7 +33,7 @@ class Predictor(BaseEstimator):
     def _remember(self, X: Any, target: Target) -> None:
         """Set the attributes that describe the training data."""
         validate_data(self, _head(X), skip_check_array=True)
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)
         if target.kind == "singlelabel":
             self.classes_: Any = target.names
         elif target.kind == "multilabel":

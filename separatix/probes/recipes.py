@@ -211,7 +211,8 @@ def _build_probe(node: Any) -> Probe:
         raise ValueError("leave_out in the recipe must be a list of column positions.")
     if parameters["target_mode"] not in ("classification", "regression"):
         raise ValueError('target_mode in the recipe must be "classification" or "regression".')
-    return Probe(**parameters | {"rung": rung(**settings), "leave_out": tuple(leave_out)})
+    parameters.update(rung=rung(**settings), leave_out=tuple(leave_out))
+    return Probe(**parameters)
 
 
 def _check_environment(written: Mapping[str, Any], policy: str) -> None:

@@ -23,7 +23,7 @@ def underfitting(model: CheckedModel) -> Observation | None:
     train, test = model.training_score(metric), model.score(metric)
     numbers, name = {"metric": metric, "train": train, "test": test}, label(model, metric)
     probe, reached = _best_probe(model, metric)
-    if reached - max(train, test) >= _MIN_SHORTFALL + _noise(model):
+    if reached - max(train, test) >= _MIN_SHORTFALL + 2 * _noise(model):
         return Observation(
             f"Its {name} is {train:.3f} on its own training rows, while the {probe} probe reaches "
             f"{reached:.3f} on held-out rows.",

@@ -1,6 +1,7 @@
 """A weighted vote of the nearest rows."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -18,19 +19,16 @@ class Neighbors:
     n_neighbors: int = 10
 
     def fit(self, batch: Batch) -> Fit:
-        memories = (
-            Memory(
-                batch.space,
-                self.n_neighbors,
-                [(batch.points[rows], batch.Y.T[rows], batch.weights[rows])],
-            )
-            for rows in batch.train
-        )
-        fits = [
-            (memory if not at else None, memory.vote(batch.points[test]))
-            for at, (memory, test) in enumerate(zip(memories, batch.tests, strict=True))
+        votes = [
+            self._remember(batch, rows).vote(batch.points[test])
+            for rows, test in zip(batch.train, batch.tests, strict=True)
         ]
-        return fits[0][0], [votes for _, votes in fits]
+        return self._remember(batch, batch.train[0]), votes
+
+    def _remember(self, batch: Batch, rows: np.ndarray) -> "Memory":
+        return Memory(
+            batch.space, self.n_neighbors, [(batch.points[rows], batch.Y.T[rows], batch.weights[rows])]
+        )
 
 
 @dataclass(frozen=True)
@@ -50,16 +48,19 @@ class Memory:
     def vote(self, queries: np.ndarray) -> np.ndarray:
         if not len(queries):
             return np.zeros((0, self.blocks[0][1].shape[1]))
-        found = None
-        for points, targets, weights in self.blocks:
-            at, distances = nearest(
-                queries, points.astype(queries.dtype, copy=False), min(self.n_neighbors, len(points))
-            )
-            more = (distances, targets[at], weights[at])
-            found = more if found is None else self._nearest_of(found, more)
-        distances, targets, weights = found
+        distances, targets, weights = reduce(
+            self._nearest_of, (self._search(queries, *block) for block in self.blocks)
+        )
         votes = weights / (distances + 1e-5)
         return (votes[:, None] @ targets)[:, 0] / votes.sum(1, keepdims=True)
+
+    def _search(
+        self, queries: np.ndarray, points: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
+        at, distances = nearest(
+            queries, points.astype(queries.dtype, copy=False), min(self.n_neighbors, len(points))
+        )
+        return distances, targets[at], weights[at]
 
     def _nearest_of(self, *candidates: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
         joined = [np.concatenate(parts, axis=1) for parts in zip(*candidates, strict=True)]

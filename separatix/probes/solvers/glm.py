@@ -170,7 +170,7 @@ class _Descent:
         fitted = [np.vecdot(shares, group) for group in self._groups]
         if self.basis.ndim == 2:
             fitted[0] = _bound_by_rows(fitted[0], np.vecdot(shares**2, self._groups[0]), self._rows)
-        factor = self._correction(point, sum(fitted))
+        factor = self._correction(point, np.sum(fitted, axis=0))
         ceiling = (
             10
             * np.vecdot(point.curvature, self._groups[0])

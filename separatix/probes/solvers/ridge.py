@@ -104,5 +104,5 @@ def _stack(arrays: list[np.ndarray]) -> np.ndarray:
         (len(arrays), *np.max([a.shape for a in arrays], axis=0).astype(int)), dtype=arrays[0].dtype
     )
     for at, array in enumerate(arrays):
-        stacked[(at, *map(slice, array.shape))] = array
+        stacked[at, ...][tuple(slice(size) for size in array.shape)] = array
     return stacked

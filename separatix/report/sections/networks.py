@@ -56,7 +56,9 @@ def _audit(outcome: Outcome) -> dict[str, Any]:
         if challenge
         else {}
     )
-    audit = resampling(study or outcome.study, challenge and challenge.contest, outcome.networks.reason)
+    audit = resampling(
+        study or outcome.study, challenge.contest if challenge else None, outcome.networks.reason
+    )
     return audit | {
         "status": audit["status"] if challenge else "not_run",
         "method": PAIRED,

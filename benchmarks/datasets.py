@@ -1,0 +1,45 @@
+"""Generated inputs of many kinds, for the timing scripts."""
+
+import numpy as np
+from scipy import sparse
+
+
+def latent(n_rows, n_columns, n_outputs=1, seed=0):
+    """Return correlated columns, and noisy outputs that are partly nonlinear in them."""
+    rng = np.random.default_rng(seed)
+    X = (
+        rng.normal(size=(n_rows, n_columns))
+        + rng.normal(size=(n_rows, 4)) @ rng.normal(size=(4, n_columns)) / 2
+    )
+    terms = np.column_stack([X[:, :8], X[:, 0] * X[:, 1], np.abs(X[:, 2])])
+    return X, terms @ rng.normal(size=(terms.shape[1], n_outputs)) + 2 * rng.normal(size=(n_rows, n_outputs))
+
+
+def binary(n_rows, n_columns=20):
+    X, outputs = latent(n_rows, n_columns)
+    return X, (outputs[:, 0] > np.quantile(outputs, 0.7)).astype(int)
+
+
+def classes(n_rows, n_columns=20, n_classes=20):
+    X, outputs = latent(n_rows, n_columns, n_classes)
+    return X, ((outputs - outputs.mean(0)) / outputs.std(0)).argmax(1)
+
+
+def labels(n_rows, n_columns=20, n_labels=10):
+    X, outputs = latent(n_rows, n_columns, n_labels)
+    return X, (outputs > np.quantile(outputs, 0.85, axis=0)).astype(int)
+
+
+def regression(n_rows, n_columns=20):
+    X, outputs = latent(n_rows, n_columns)
+    return X, outputs[:, 0]
+
+
+def text(n_rows, n_columns=20_000, words_per_row=40):
+    """Return word counts that follow Zipf's law, and a class that some words give away."""
+    rng = np.random.default_rng(0)
+    words = (n_columns ** rng.random(n_rows * words_per_row)).astype(int) - 1
+    rows = np.repeat(np.arange(n_rows), words_per_row)
+    X = sparse.csr_matrix((np.ones(len(rows)), (rows, words)), shape=(n_rows, n_columns))
+    score = X[:, 10:300] @ rng.normal(size=290) + rng.normal(size=n_rows)
+    return X, (score > np.median(score)).astype(int)
