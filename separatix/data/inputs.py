@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
+from separatix.data.hazards.sentinels import target_sentinels
 from separatix.data.tables import as_array, is_table
 from separatix.data.target_mode import infer_mode, mostly_unique
 from separatix.data.targets import Target
@@ -26,6 +27,7 @@ class Inputs:
     usable: np.ndarray  # has a target and a positive weight
     n_without_target: int
     inferred: str | None  # why target_mode="auto" chose as it did
+    target_codes: tuple[float, ...] = ()  # sentinels in y, whose rows count as having no target
 
     @cached_property
     def n_usable(self) -> int:
@@ -61,13 +63,20 @@ def check_inputs(
         target_mode, inferred = (
             ("classification", "it is categorical") if categorical else infer_mode(present)
         )
-    target = _spread(_encode(present, names, target_mode), usable)
+    target, codes = _encode(present, names, target_mode), np.zeros(0)
+    if target.kind == "regression" and (coded := target_sentinels(target.values)).any():
+        codes, absent = np.unique(target.values[coded]), coded.any(1)
+        missing = missing.copy()
+        missing[np.flatnonzero(usable)[absent]] = True
+        target, usable = target.take(~absent), usable & ~missing
+    target = _spread(target, usable)
     if strict and target.kind == "singlelabel" and mostly_unique(len(target.names), len(present)):
         raise ValueError(
             f"y has {len(target.names):,} distinct values in {len(present):,} rows, too many for classes. "
             'Pass target_mode="regression" if it is a quantity.'
         )
-    return Inputs(X, target, weights, _check_groups(groups, X), usable, int(missing.sum()), inferred)
+    groups = _check_groups(groups, X)
+    return Inputs(X, target, weights, groups, usable, int(missing.sum()), inferred, tuple(codes.tolist()))
 
 
 def check_features(X: Any, raw: bool = False) -> Any:
@@ -158,8 +167,8 @@ def _encode(y: np.ndarray, names: list[str] | None, target_mode: str) -> Target:
         target = _encode_labels(y, columns) if target_mode == "classification" else _encode_values(y, columns)
     if len(target.names) > MAX_OUTPUTS:
         raise ValueError(
-            f"y has {len(target.names):,} classes or columns, and the limit is {MAX_OUTPUTS:,}. Merge or leave "
-            'out the rare ones, or pass target_mode="regression" if y is a quantity.'
+            f"y has {len(target.names):,} classes or columns, and the limit is {MAX_OUTPUTS:,}. Merge or "
+            'leave out the rare ones, or pass target_mode="regression" if y is a quantity.'
         )
     return target
 
