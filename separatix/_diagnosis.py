@@ -235,6 +235,12 @@ class Diagnosis:
             verdict = verdict.doubted("medium", "The training and test rows overlap.")
         if outcome.growth and outcome.growth.is_growing:
             verdict = verdict.doubted("medium", "A richer family is still gaining with more rows.")
+        if cohort.hazards.drift_outlasts_blocks:
+            verdict = verdict.doubted(
+                "low", "The series is short beside its memory, so chance can pass for signal."
+            )
+        if cohort.hazards.n_synthetic:
+            verdict = verdict.doubted("medium", "Some synthetic rows may remain among those tested.")
         if cohort.hazards.n_stray_rows > len(cohort.rows) / 10:
             verdict = verdict.doubted("medium", "Many rows are in classes too rare to compare on.")
         return replace(outcome, verdict=verdict)

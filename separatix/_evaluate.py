@@ -15,8 +15,8 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from separatix._parallel import one_blas_thread
-from separatix.data import cohort as cohorts
-from separatix.data.folds import MAX_SPLITS, given_splits
+from separatix.data.cohort import Cohort, build_cohort
+from separatix.data.folds import MAX_SPLITS
 from separatix.data.inputs import Inputs, check_inputs
 from separatix.data.targets import Target
 from separatix.evidence.estimators import behind, name_estimators, run_estimators
@@ -90,11 +90,10 @@ def evaluate(
     inputs = check_inputs(X, y, sample_weight, groups, _target_mode(named.values()), raw=True)
     scoring = scoring and deciding_metrics(inputs.target.kind, scorer_name(scoring))[0]
     if _is_prefit(cv, named.values(), preprocessor):
-        cohort = _all_rows(_with_known_classes(inputs, named.values()), max_samples, random_state)
-        cohort = replace(cohort, splits=((np.arange(0), np.arange(len(cohort.rows))),))
+        cohort = _cohort(_with_known_classes(inputs, named.values()), "prefit", max_samples, random_state)
         to_run = deepcopy(named)  # or refitting one later would change this evaluation
     else:
-        cohort = _folded(inputs, 5 if cv is None else cv, max_samples, random_state)
+        cohort = _cohort(inputs, 5 if cv is None else cv, max_samples, random_state)
         to_run = {name: behind(preprocessor, estimator) for name, estimator in named.items()}
     with one_blas_thread() if effective_n_jobs(n_jobs) > 1 else nullcontext():
         results = run_estimators(to_run, cohort, n_jobs)
@@ -157,19 +156,11 @@ def _with_known_classes(inputs: Inputs, estimators: Collection) -> Inputs:
     )
 
 
-def _folded(inputs: Inputs, cv: Any, max_rows: int, seed: int) -> cohorts.Cohort:
+def _cohort(inputs: Inputs, cv: Any, max_rows: int, seed: int) -> Cohort:
+    """Given splits are obeyed exactly, so their hazards shape only the intervals and the notes."""
+    keep = ["synthetic"]
     if isinstance(cv, Integral):
         check_scalar(cv, "cv", Integral, min_val=2, max_val=MAX_SPLITS)
-        return cohorts.build_cohort(
-            inputs, cv=cv, max_rows=max_rows, n_folds=int(cv), repeat_rows=0, seed=seed
-        )
-    cohort = _all_rows(inputs, max_rows, seed)
-    return replace(cohort, splits=given_splits(cv, inputs, cohort.rows))
-
-
-def _all_rows(inputs: Inputs, max_rows: int, seed: int) -> cohorts.Cohort:
-    """Return a cohort with no row merged or set aside. Its hazards shape only the intervals and the notes."""
-    cohort = cohorts._without_counters(cohorts._sampled(inputs, max_rows, seed))
-    if inputs.groups is None:
-        cohort = cohorts._with_drift_blocks(cohorts._with_copies_joined(cohort, merge=False))
-    return replace(cohort, plan="given")
+    else:
+        keep += ["copies", "strays"]
+    return build_cohort(inputs, cv=cv, max_rows=max_rows, seed=seed, keep=keep)

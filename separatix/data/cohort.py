@@ -1,5 +1,6 @@
 """The rows that every model is judged on, their folds, and what was done to make that fair."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -7,28 +8,26 @@ from typing import Any
 import numpy as np
 
 from separatix.data.columns import Columns, read_columns
-from separatix.data.folds import Splits, contiguous_splits, given_splits, restrict_splits, shuffled_splits
+from separatix.data.folds import (
+    Splits,
+    contiguous_splits,
+    given_splits,
+    restrict_splits,
+    shuffled_splits,
+    split_roles,
+)
 from separatix.data.hazards.copies import find_copies, merge_copies
 from separatix.data.hazards.counters import find_counters
-from separatix.data.hazards.drift import drift_block
+from separatix.data.hazards.drift import find_drift
+from separatix.data.hazards.found import Hazards
+from separatix.data.hazards.near_copies import find_near_copies, find_synthetic, read_measures
 from separatix.data.inputs import Inputs, check_target_varies
 from separatix.data.matrices import Matrix
-from separatix.data.sampling import sample_rows
+from separatix.data.sampling import sample_rows, subsample
 from separatix.data.tables import take_rows
 from separatix.data.targets import Target
 
 MIN_CLASS_ROWS = 5
-
-
-@dataclass(frozen=True)
-class Hazards:
-    """What was found in the sampled rows."""
-
-    counters: tuple[int, ...] = ()  # columns left out
-    n_copies: int = 0  # rows that repeat an earlier one
-    drift_block: int | None = None  # consecutive rows resampled as one
-    stray_classes: tuple = ()
-    n_stray_rows: int = 0
 
 
 @dataclass(frozen=True)
@@ -66,22 +65,36 @@ class Cohort:
 
 
 def build_cohort(
-    inputs: Inputs, *, cv: Any, max_rows: int, n_folds: int, repeat_rows: int, seed: int
+    inputs: Inputs,
+    *,
+    cv: Any,
+    max_rows: int,
+    seed: int,
+    n_folds: int = 5,
+    repeat_rows: int = 0,
+    keep: Collection[str] = (),
 ) -> Cohort:
-    """Sample, defuse the hazards and plan the folds, repeating them until about ``repeat_rows`` are tested."""
-    given = cv is not None and not isinstance(cv, Integral)
+    """Sample, defuse the hazards and plan the folds, repeating them until about ``repeat_rows`` are tested.
+
+    ``keep`` names the rows to leave in place, of "copies", "strays" and "synthetic". With ``cv="prefit"``
+    there is one split, which tests every row.
+    """
     if isinstance(cv, Integral):
-        n_folds, repeat_rows = int(cv), 0
+        cv, n_folds, repeat_rows = None, int(cv), 0
     cohort = _sampled(inputs, max_rows, seed)
+    if cv is not None:
+        everyone = np.arange(len(cohort.rows))
+        prefit = isinstance(cv, str) and cv == "prefit"
+        splits = ((everyone[:0], everyone),) if prefit else given_splits(cv, inputs, cohort.rows)
+        cohort = replace(cohort, splits=splits, plan="given")
+    if inputs.groups is None:
+        cohort = _with_copies_joined(cohort, merge="copies" not in keep)
+        cohort = _with_near_copies_joined(cohort, drop_synthetic="synthetic" not in keep)
     cohort = _without_counters(cohort)
-    if inputs.groups is None:
-        cohort = _with_copies_joined(cohort, merge=not given)
-    cohort = _without_stray_classes(cohort, min(n_folds, MIN_CLASS_ROWS))
-    if inputs.groups is None:
-        cohort = _with_drift_blocks(cohort)
-    if given:
-        return replace(cohort, splits=given_splits(cv, inputs, cohort.rows), plan="given")
-    return _with_folds(cohort, n_folds, repeat_rows, seed)
+    if "strays" not in keep:
+        cohort = _without_stray_classes(cohort, min(n_folds, MIN_CLASS_ROWS))
+    cohort, places = _with_drift_blocks(cohort) if inputs.groups is None else (cohort, None)
+    return cohort if cv is not None else _with_folds(cohort, places, n_folds, repeat_rows, seed)
 
 
 def _sampled(inputs: Inputs, max_rows: int, seed: int) -> Cohort:
@@ -102,6 +115,8 @@ def _codes(values: np.ndarray) -> np.ndarray:
 
 def _take(cohort: Cohort, keep: np.ndarray) -> Cohort:
     kept = np.isin(cohort.owners, keep)
+    position = np.full(len(cohort.rows), -1)
+    position[keep] = np.arange(len(keep))
     return replace(
         cohort,
         rows=cohort.rows[keep],
@@ -110,13 +125,20 @@ def _take(cohort: Cohort, keep: np.ndarray) -> Cohort:
         weights=cohort.weights[keep],
         units=_codes(cohort.units[keep]),
         members=cohort.members[kept],
-        owners=np.searchsorted(keep, cohort.owners[kept]),
+        owners=position[cohort.owners[kept]],
+        splits=restrict_splits(cohort.splits, position),
     )
 
 
+def _noting(cohort: Cohort, **found: Any) -> Cohort:
+    return replace(cohort, hazards=replace(cohort.hazards, **found))
+
+
 def _without_counters(cohort: Cohort) -> Cohort:
-    counters = find_counters(cohort.matrix, cohort.target, len(cohort.rows) / len(cohort.inputs.target))
-    return replace(cohort, hazards=Hazards(counters=tuple(counters.tolist())))
+    share = cohort.n_sampled / len(cohort.inputs.target)
+    groups = None if cohort.inputs.groups is None else cohort.units
+    counters = find_counters(cohort.matrix, cohort.target, share, cohort.columns.name, groups)
+    return _noting(cohort, counters=tuple(counters.tolist()))
 
 
 def _with_copies_joined(cohort: Cohort, merge: bool) -> Cohort:
@@ -124,12 +146,33 @@ def _with_copies_joined(cohort: Cohort, merge: bool) -> Cohort:
     if source is None:
         return cohort
     n_copies = int((source != np.arange(len(source))).sum())
-    cohort = replace(cohort, units=_codes(source), hazards=replace(cohort.hazards, n_copies=n_copies))
+    cohort = _noting(replace(cohort, units=_codes(source)), n_copies=n_copies)
     if not merge:
         return cohort
-    keep, owners = merge_copies(source, cohort.target.values)
+    # Copies that the caller's splits part must stay two rows.
+    roles = split_roles(cohort.splits, len(source))
+    keep, owners = merge_copies(source * len(source) + roles, cohort.target.values)
     weights = np.bincount(owners, cohort.weights)
     return replace(_take(replace(cohort, owners=keep[owners]), keep), weights=weights)
+
+
+def _with_near_copies_joined(cohort: Cohort, drop_synthetic: bool) -> Cohort:
+    if (measures := read_measures(cohort.matrix)) is None:
+        return cohort
+    if drop_synthetic and len(synthetic := find_synthetic(measures, cohort.target)):
+        real = np.delete(np.arange(len(cohort.rows)), synthetic)
+        return _noting(_take(cohort, real), n_synthetic=len(synthetic))
+    if (codes := find_near_copies(measures, cohort.target)) is None:
+        return cohort
+    units = _codes(codes[_first_rows(cohort.units)])
+    n_near = int(cohort.units.max() - units.max())
+    cohort = replace(cohort, units=units)
+    return _noting(cohort, n_copies=cohort.hazards.n_copies + n_near, n_near_copies=n_near)
+
+
+def _first_rows(units: np.ndarray) -> np.ndarray:
+    """Return, for each row, the first row of its unit."""
+    return np.unique(units, return_index=True)[1][units]
 
 
 def _without_stray_classes(cohort: Cohort, min_rows: int) -> Cohort:
@@ -153,22 +196,29 @@ def _without_stray_classes(cohort: Cohort, min_rows: int) -> Cohort:
     )
 
 
-def _with_drift_blocks(cohort: Cohort) -> Cohort:
+def _with_drift_blocks(cohort: Cohort) -> tuple[Cohort, np.ndarray | None]:
+    """Also return each row's place in time, if the rows drift. Copies share the place of the first."""
     encoder = cohort.columns.encoder
-    block = drift_block(cohort.matrix, cohort.target, () if encoder is None else list(encoder.date_features_))
-    if block is None:
-        return cohort
-    first = np.unique(cohort.units, return_index=True)[1][cohort.units]
-    units = _codes(first * (len(first) // block) // len(first))
-    return replace(cohort, units=units, hazards=replace(cohort.hazards, drift_block=block))
+    drift = find_drift(cohort.matrix, cohort.target, () if encoder is None else list(encoder.date_features_))
+    # Given splits are held against the dates by the check of time overlap.
+    if drift is None or (drift.date is not None and cohort.plan == "given"):
+        return cohort, None
+    places = np.argsort(drift.order)[_first_rows(cohort.units)]
+    cohort = replace(cohort, units=_codes(places * (len(places) // drift.block) // len(places)))
+    cohort = _noting(
+        cohort, drift_block=drift.block, drift_date=drift.date, drift_outlasts_blocks=drift.outlasts_blocks
+    )
+    return cohort, places
 
 
-def _with_folds(cohort: Cohort, n_folds: int, repeat_rows: int, seed: int) -> Cohort:
+def _with_folds(
+    cohort: Cohort, places: np.ndarray | None, n_folds: int, repeat_rows: int, seed: int
+) -> Cohort:
     n_rows, n_units = len(cohort.rows), int(cohort.units.max()) + 1
     if n_units < 2:
         return cohort
-    if cohort.hazards.drift_block:
-        return replace(cohort, splits=contiguous_splits(n_rows, min(n_folds, n_rows)), plan="contiguous")
+    if places is not None:
+        return replace(cohort, splits=contiguous_splits(places, min(n_folds, n_rows)), plan="contiguous")
     repeats = 1 if n_units <= n_folds else int(np.clip(repeat_rows // n_rows, 1, 4))
     splits = shuffled_splits(cohort.target, cohort.units, min(n_folds, n_units), repeats, seed)
     plan = "shuffled" if cohort.inputs.groups is None else "grouped"
@@ -177,12 +227,8 @@ def _with_folds(cohort: Cohort, n_folds: int, repeat_rows: int, seed: int) -> Co
 
 def shrink_cohort(cohort: Cohort, share: float, seed: int) -> Cohort:
     """Return about this share of the rows, rare classes kept, in the same folds."""
-    everyone = np.ones(len(cohort.rows), dtype=bool)
-    inputs = Inputs(None, cohort.target, cohort.weights, None, everyone, 0, None)
-    keep, weights = sample_rows(inputs, max(2, int(share * len(everyone))), seed)
-    position = np.full(len(everyone), -1)
-    position[keep] = np.arange(len(keep))
-    return replace(_take(cohort, keep), weights=weights, splits=restrict_splits(cohort.splits, position))
+    keep, weights = subsample(cohort.target, cohort.weights, max(2, int(share * len(cohort.rows))), seed)
+    return replace(_take(cohort, keep), weights=weights)
 
 
 def with_resubstitution(cohort: Cohort) -> Cohort:

@@ -22,9 +22,9 @@ def shuffled_splits(target: Target, units: np.ndarray, n_folds: int, repeats: in
     return sum((_partition(deal(strata, units, n_folds, rng)) for _ in range(repeats)), ())
 
 
-def contiguous_splits(n_rows: int, n_folds: int) -> Splits:
-    """Cut the rows, in their order, into equal stretches."""
-    return _partition(np.arange(n_rows) * n_folds // n_rows)
+def contiguous_splits(places: np.ndarray, n_folds: int) -> Splits:
+    """Cut the rows into equal stretches of time, given each row's place in time."""
+    return _partition(places * n_folds // len(places))
 
 
 def _partition(fold: np.ndarray) -> Splits:
@@ -71,24 +71,42 @@ def given_splits(cv: Any, inputs: Inputs, rows: np.ndarray) -> Splits:
     position = np.full(n_rows, -1)
     position[rows] = np.arange(len(rows))
     y = inputs.target.decode(inputs.target.values)
-    splitter = check_cv(cv)
+    splitter = check_cv(cv if hasattr(cv, "split") else islice(cv, MAX_SPLITS + 1))
     # A splitter that ignores groups warns when given them, though the resamples still use them.
     routing = getattr(splitter, "get_metadata_routing", None)
     ignores = type(splitter).__module__.startswith("sklearn") and not (
         routing and routing().consumes("split", ["groups"])
     )
-    given = islice(splitter.split(inputs.X, y, None if ignores else inputs.groups), MAX_SPLITS + 1)
+    arguments = (inputs.X, y, None if ignores else inputs.groups)
+    if hasattr(splitter, "get_n_splits"):
+        _check_count(splitter.get_n_splits(*arguments) or 0)
     try:
-        splits = [restrict_splits([split], position) for split in given]
+        splits = [
+            restrict_splits([split], position) for split in islice(splitter.split(*arguments), MAX_SPLITS + 1)
+        ]
     except IndexError as error:
         raise ValueError(f"cv must give row positions below {n_rows:,}: {error}.") from error
-    if len(splits) > MAX_SPLITS:
-        raise ValueError(
-            f"cv gives more than {MAX_SPLITS:,} splits, which is the limit. Use fewer, such as cv=10."
-        )
+    _check_count(len(splits))
     if not splits:
         raise ValueError("cv gave no splits. A generator can be used only once: pass a list or a splitter.")
     return sum(splits, ())
+
+
+def _check_count(n_splits: int) -> None:
+    if n_splits > MAX_SPLITS:
+        raise ValueError(
+            f"cv gives more than {MAX_SPLITS:,} splits, which is the limit. Use fewer, such as cv=10."
+        )
+
+
+def split_roles(splits: Splits, n_rows: int) -> np.ndarray:
+    """Return a code shared by rows that are on the same side of every split."""
+    roles = np.zeros(n_rows, dtype=np.uint64)
+    salts = np.random.default_rng(0).integers(2**63, size=(len(splits), 2), dtype=np.uint64)
+    for split, pair in zip(splits, salts, strict=True):
+        for side, salt in zip(split, pair, strict=True):
+            np.add.at(roles, side, salt)
+    return np.unique(roles, return_inverse=True)[1]
 
 
 def restrict_splits(splits: Iterable, position: np.ndarray) -> Splits:

@@ -27,6 +27,12 @@ def sample_rows(inputs: Inputs, cap: int, seed: int) -> tuple[np.ndarray, np.nda
     return rows, inputs.weights_of(rows) / chance
 
 
+def subsample(target: Target, weights: np.ndarray, cap: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positions and weights of at most ``cap`` of these rows, rare classes kept."""
+    everyone = np.ones(len(target), dtype=bool)
+    return sample_rows(Inputs(None, target, weights, None, everyone, 0, None), cap, seed)
+
+
 def _priority(target: Target, cap: int) -> np.ndarray:
     """Return how many times likelier than usual each row should be drawn."""
     priority = np.ones(len(target), dtype=np.float32)
@@ -80,7 +86,7 @@ def deal_batches(inputs: Inputs, size: int, seed: int) -> Iterator[tuple[np.ndar
     common, shared = rows[~rare], rows[rare]
     if len(shared) > size:
         common, shared = rows, rows[:0]
-    # Each run of consecutive rows gives one to every batch, in a random rotation, so no period in the file matters.
+    # Each run of rows gives one to every batch, in a random rotation, so no period in the file matters.
     starts = np.arange(0, len(common), count)
     turns = np.random.default_rng(seed).integers(count, size=len(starts))
     for batch in range(count):

@@ -10,8 +10,7 @@ import numpy as np
 
 from separatix._parallel import run_tasks
 from separatix.data.cohort import Cohort
-from separatix.data.inputs import Inputs
-from separatix.data.sampling import sample_rows
+from separatix.data.sampling import subsample
 from separatix.data.tables import take_rows
 from separatix.evidence.bootstrap import Resamples, draw_resamples
 from separatix.evidence.estimators import (
@@ -213,9 +212,7 @@ class Study:
 
     def _sample(self, side: np.ndarray, cap: int) -> tuple[np.ndarray, np.ndarray]:
         """Return at most ``cap`` of these cohort rows, rare classes kept, and the weight of each."""
-        everyone = np.ones(len(side), dtype=bool)
-        inputs = Inputs(None, self.table.target.take(side), self.table.weights[side], None, everyone, 0, None)
-        chosen, weights = sample_rows(inputs, cap, self.seed)
+        chosen, weights = subsample(self.table.target.take(side), self.table.weights[side], cap, self.seed)
         return side[chosen], weights
 
     @cached_property

@@ -3,10 +3,12 @@
 import numpy as np
 from scipy import sparse
 
-from separatix.data.matrices import Matrix, filled_columns, take_columns
+from separatix.data.matrices import Matrix, dense, filled_columns, spread_rows, take_columns
 
-# A row is no chance repeat if it is this many times commoner than its two halves would make it.
-_SURPRISE = 15
+_EXCESS = 3  # times more pairs of equal rows than chance would give
+_MAX_MEAN_COPIES = 20  # rows that each repeat more often than this are a list of settings or prices
+_MAX_DENSE_COLUMNS = 128
+_MAX_CELLS = 10_000_000  # compared
 
 
 def hash_rows(X: Matrix) -> np.ndarray:
@@ -31,13 +33,50 @@ def find_copies(X: Matrix, y: np.ndarray) -> np.ndarray | None:
     )
     if len(first) == len(pattern):
         return None
-    copied = counts[pattern] > 1
-    if not _has_measured_column(X[first]):
-        half = X.shape[1] // 2
-        by_chance = _frequency(X[:, :half]) * _frequency(X[:, half:]) / len(pattern)
-        copied &= counts[pattern] > _SURPRISE * by_chance
-    source = np.where(copied, first[pattern], np.arange(len(pattern)))
-    return source if _targets_agree(source, y) else None
+    each = np.arange(len(pattern))
+    if len(first) * _MAX_MEAN_COPIES >= len(pattern) and _has_measured_column(X[first[:2000]]):
+        return first[pattern] if _targets_agree(first[pattern], y) else None
+    # A very common row, such as all zeros, is a feature of the population.
+    ordinary = counts[pattern] <= max(10, len(pattern) / 20)
+    source = np.where(ordinary, first[pattern], each)
+    if (source != each).mean() < 0.005 or not _targets_agree(source, y):
+        return None
+    return source if _repeats_exceed_chance(X[first], counts, np.sort(pattern[ordinary])) else None
+
+
+def _repeats_exceed_chance(distinct: Matrix, counts: np.ndarray, patterns: np.ndarray) -> bool:
+    """Compare the pairs of equal rows with the pairs that differ in one cell, and in two.
+
+    With independent columns, Newton's inequality bounds the first by the other two. Indicator columns
+    differ two at a time, so the two smallest differences that occur stand for one and two.
+    """
+    if _is_wide(distinct):  # short documents repeat by chance, so ask the longer ones
+        sizes = np.diff(distinct.indptr)[patterns]
+        patterns = patterns[sizes >= np.median(sizes)]
+    asked = patterns[spread_rows(len(patterns), int(np.clip(_MAX_CELLS // max(1, distinct.size), 20, 100)))]
+    differences = _cells_differing(distinct, asked)
+    pairs = np.bincount(differences.ravel(), np.tile(counts, len(asked)))[1:]
+    pairs = pairs[pairs > 0]
+    if len(pairs) < 2:
+        return False
+    by_chance = pairs[0] * min(1, pairs[0] / pairs[1]) / 2 * len(patterns) / len(asked)
+    return bool((counts[patterns] - 1).sum() > _EXCESS * by_chance + 10)
+
+
+def _is_wide(X: Matrix) -> bool:
+    return sparse.issparse(X) and X.shape[1] > _MAX_DENSE_COLUMNS
+
+
+def _cells_differing(X: Matrix, rows: np.ndarray) -> np.ndarray:
+    """Return in how many cells each of these rows differs from every row."""
+    if _is_wide(X):
+        filled = (X != 0).astype(np.int32)
+        sizes = filled.sum(1)
+        return sizes[rows, None] + sizes - 2 * dense(filled[rows] @ filled.T)
+    differences = np.zeros((len(rows), X.shape[0]), dtype=np.min_scalar_type(X.shape[1]))
+    for column in (_bits(dense(X)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(48)).T.astype(np.uint16, "C"):
+        differences += column[rows, None] != column
+    return differences
 
 
 def _frequency(X: Matrix) -> np.ndarray:
@@ -47,7 +86,7 @@ def _frequency(X: Matrix) -> np.ndarray:
 
 def _has_measured_column(distinct_rows: Matrix) -> bool:
     """Say whether some column is so fine-grained that its values would hardly repeat by chance."""
-    values = take_columns(distinct_rows, filled_columns(distinct_rows))[:2000]
+    values = take_columns(distinct_rows, filled_columns(distinct_rows))
     steps = np.diff(np.sort(values, axis=0), axis=0)
     moved = steps > 0
     finest = np.where(moved, steps, np.inf).min(0, initial=np.inf)

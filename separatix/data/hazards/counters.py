@@ -1,46 +1,86 @@
 """Row numbers and IDs that give the target away because the file was sorted by it."""
 
+import re
+from collections.abc import Callable
+
 import numpy as np
 
 from separatix.data.matrices import Matrix, filled_columns, take_columns
 from separatix.data.targets import Target
 
 _MIN_ROWS = 20
+_ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^(index|row|row_?(id|number))$)|[a-z]I[dD]$")
 
 
-def find_counters(X: Matrix, target: Target, sampled_share: float = 1.0) -> np.ndarray:
-    """Return the columns that number the rows in an order which sorts the target."""
+def find_counters(
+    X: Matrix, target: Target, sampled_share: float, name_of: Callable[[int], str], groups: np.ndarray | None
+) -> np.ndarray:
+    """Return the columns that number the rows, or the groups, in an order which sorts the target."""
     if X.shape[1] == 1 or X.shape[0] < _MIN_ROWS:  # a lone counter can only be the real feature
         return np.zeros(0, dtype=np.intp)
-    columns = filled_columns(X)
-    columns = columns[_on_a_grid_without_repeats(take_columns(X[:64], columns))]
-    found = [
-        column
-        for column, values in zip(columns, take_columns(X, columns).T, strict=True)
-        if _numbers_rows(values, sampled_share) and is_sorted(target.take(np.argsort(values)))
-    ]
-    return np.array(found if len(found) < X.shape[1] else [], dtype=np.intp)
+    filled = filled_columns(X)
+    choices: list[np.ndarray] = [np.arange(X.shape[0])]
+    if groups is not None and groups.max() + 1 >= _MIN_ROWS:
+        choices.append(np.sort(np.unique(groups, return_index=True)[1]))
+    found = set()
+    for rows in choices:
+        columns = filled[_on_a_grid_without_repeats(take_columns(X[rows[:64]], filled))]
+        for column, values in zip(columns, take_columns(X, columns).T, strict=True):
+            known = np.flatnonzero(np.isfinite(values))
+            # A column that numbers the groups has no more values than there are groups.
+            if len(rows) < len(values) and len(np.unique(values[known])) > len(rows):
+                continue
+            named = bool(_ID_NAME.search(name_of(column)))
+            if _numbers_rows(values[rows], sampled_share, named):
+                order = known[np.argsort(values[known], kind="stable")]
+                if _gives_away(values[order], target.take(order)):
+                    found.add(column)
+    return np.array(sorted(found) if len(found) < X.shape[1] else [], dtype=np.intp)
 
 
 def _on_a_grid_without_repeats(head: np.ndarray) -> np.ndarray:
     """A cheap first look, at all columns together."""
     steps = np.diff(np.sort(head, axis=0), axis=0)
+    moved = steps > 0
     with np.errstate(all="ignore"):
-        multiples = steps / steps.min(0)
+        multiples = steps / np.where(moved, steps, np.inf).min(0)
         regular = (np.abs(multiples - np.round(multiples)) < 0.01).mean(0) > 0.15
-    return (steps > 0).all(0) & (regular | (head == np.round(head)).all(0))
+    return (moved.mean(0) > 0.9) & (regular | (head == np.round(head)).all(0, where=np.isfinite(head)))
 
 
-def _numbers_rows(values: np.ndarray, sampled_share: float) -> bool:
-    steps = np.diff(np.sort(values))
-    if not steps.min() > 0:
+def _numbers_rows(values: np.ndarray, sampled_share: float, named: bool) -> bool:
+    known = values[np.isfinite(values)]
+    steps = np.diff(np.unique(known))
+    if len(steps) + 1 < 0.98 * len(values):  # a few may be missing or entered twice
         return False
-    if _is_monotonic(values) and (values == np.round(values)).all():
+    # Wide gaps, as in a sample of a shuffled file, look like any measure: only the name tells them apart.
+    if (named or _is_monotonic(known)) and (known == np.round(known)).all():
         return True
     multiples = steps / steps.min()
     return bool(
         np.median(multiples) * sampled_share <= 5 and np.abs(multiples - np.round(multiples)).max() < 0.05
     )
+
+
+def _gives_away(counter: np.ndarray, target: Target) -> bool:
+    """Say whether the target, in the counter's order, was sorted or collected in batches."""
+    if target.kind == "regression":
+        return is_sorted(target) and not _is_linear(counter, target.values)
+    if target.kind == "multilabel":
+        return is_sorted(target)
+    runs = run_lengths(target.values)
+    return is_sorted(target) or (len(runs) <= 4 * len(target.names) and runs.min() >= _MIN_ROWS)
+
+
+def _is_linear(counter: np.ndarray, y: np.ndarray) -> bool:
+    """Sorted uniform draws leave about 1 / rows of their variance off the line. A formula leaves less."""
+    with np.errstate(all="ignore"):
+        return any(1 - np.corrcoef(counter, column)[0, 1] ** 2 < 0.05 / len(y) for column in y.T)
+
+
+def run_lengths(values: np.ndarray) -> np.ndarray:
+    """Return the length of each stretch of equal values."""
+    return np.diff(np.r_[-1, np.flatnonzero(np.diff(values)), len(values) - 1])
 
 
 def _is_monotonic(values: np.ndarray) -> bool:

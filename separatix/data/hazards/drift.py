@@ -1,62 +1,157 @@
 """Series whose neighbouring rows resemble each other, so that shuffled folds would peek."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import fft
 
-from separatix.data.hazards.counters import is_sorted
+from separatix.data.hazards.counters import is_sorted, run_lengths
 from separatix.data.matrices import Matrix, filled_columns, spread_rows, take_columns
 from separatix.data.targets import Target
 
+# Long memory needs long blocks. R² swings more between blocks than a score of classes, so it needs more.
+_FEWEST_BLOCKS = {"singlelabel": 6, "multilabel": 6, "regression": 10}
 _MIN_ROWS = 40
-_MAX_COLUMNS = 64
+_MAX_COLUMNS, _MAX_OUTPUTS, _MAX_DATES = 64, 8, 3
+_LAGS = 8
 _STRONG = 0.8
 _NOTICEABLE = 0.3
+_FAINT = 0.05
 _FOOLED = 0.15
 
 
-def drift_block(X: Matrix, target: Target, dates: Sequence[int] = ()) -> int | None:
-    """Return how many consecutive rows to resample as one, or None if the rows do not drift."""
+@dataclass(frozen=True)
+class Drift:
+    """``order`` lists the rows from first to last in time, and ``block`` of them are resampled as one."""
+
+    order: np.ndarray
+    block: int
+    outlasts_blocks: bool  # the series is too short for blocks as long as its memory
+    date: int | None = None  # the column that gave the order, if the file's own is not it
+
+
+def find_drift(X: Matrix, target: Target, dates: Sequence[int] = ()) -> Drift | None:
+    """Look for a series in the order of the rows, then in that of each date."""
     if len(target) < _MIN_ROWS:
         return None
-    y = _standardise(
-        target.matrix()[:, spread_rows(len(target.names), _MAX_COLUMNS)]
-        if target.kind != "regression"
-        else target.values
+    y, rows = _outputs(target), np.arange(len(target))
+    times = {int(date): take_columns(X, np.array([date]))[:, 0] for date in dates[:_MAX_DATES]}
+    dated = any(_orders_rows(time, slack=0.15) for time in times.values())
+    if block := _block_in_file_order(X, target, y, dated):
+        return _drift(rows, block, target.kind)
+    for date, time in times.items():
+        ties = np.random.default_rng(0).random(len(y))  # or a file sorted by its target would show in them
+        order = np.lexsort((ties, time))
+        # A smooth trend may be the date's real effect, as a date of birth has.
+        memory = _memory(_without(y[order], np.vander(np.linspace(-1, 1, len(y)), 6)), target.kind)[1]
+        if _remembers(memory):
+            return _drift(order, _block_length(memory), target.kind, date)
+    return None
+
+
+def _drift(order: np.ndarray, block: int, kind: str, date: int | None = None) -> Drift:
+    longest = len(order) // _FEWEST_BLOCKS[kind]
+    return Drift(order, min(block, longest), block > longest, date)
+
+
+def _outputs(target: Target) -> np.ndarray:
+    if target.kind == "singlelabel":
+        commonest = np.argsort(-np.bincount(target.values), kind="stable")
+        values = target.values[:, None] == commonest[: min(_MAX_OUTPUTS, max(1, len(commonest) - 1))]
+    else:
+        values = target.values[:, spread_rows(len(target.names), _MAX_OUTPUTS)]
+    return _standardise(values.astype(float))
+
+
+def _memory(y: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the output that remembers most (of classes, a typical one), and its correlation at every lag."""
+    size = fft.next_fast_len(2 * len(y), real=True)
+    sums = fft.irfft(np.abs(fft.rfft(y.T, size)) ** 2, size)[:, : len(y)]
+    memory = sums / np.maximum(sums[:, :1], np.finfo(float).tiny)
+    ranked = np.argsort(memory[:, 1 : _LAGS + 1].sum(1))
+    chosen = ranked[len(ranked) // 2 if kind == "singlelabel" else -1]
+    return y[:, chosen], memory[chosen]
+
+
+def _remembers(memory: np.ndarray) -> bool:
+    """Noise in the target thins its memory at every lag alike, so several lags together still show it."""
+    chance = 4 / np.sqrt(len(memory))
+    return bool(
+        memory[1] > max(_NOTICEABLE, chance)
+        or memory[1 : _LAGS + 1].mean() > max(_FAINT, chance / _LAGS**0.5)
     )
-    memory = _autocorrelation(y)
-    typical = float(np.median(memory) if target.kind == "singlelabel" else memory.max())
-    if typical < max(_NOTICEABLE, 4 / np.sqrt(len(y))):
-        return None
-    dated = any(_orders_rows(take_columns(X, np.array([date]))[:, 0], slack=0.15) for date in dates)
-    if not dated and (is_sorted(target) or not _columns_drift(X, y[:, memory.argmax()], typical)):
-        return None
-    return _block_length(y[:, memory.argmax()])
 
 
-def _columns_drift(X: Matrix, y: np.ndarray, target_memory: float) -> bool:
-    columns = filled_columns(X)
-    values = take_columns(X, columns[spread_rows(max(1, len(columns)), _MAX_COLUMNS)]).T
+def _block_in_file_order(X: Matrix, target: Target, outputs: np.ndarray, dated: bool) -> int | None:
+    y, memory = _memory(outputs, target.kind)
+    # In a panel listed date by date, a row follows the one that is a whole period before it.
+    period = 1 + int(memory[1 : len(y) // 20].argmax())
+    panel = memory[period] > max(0.5, 4 / np.sqrt(len(y)), memory[1] + _NOTICEABLE)
+    panel = panel and (y[period:] != y[:-period]).any()  # an exact cycle is a design
+    if not (panel or _remembers(memory)):
+        return None
+    if not dated:
+        if is_sorted(target):
+            return None
+        columns = filled_columns(X)
+        values = take_columns(X, columns[spread_rows(max(1, len(columns)), _MAX_COLUMNS)])
+        order = np.argsort(np.arange(len(y)) % period, kind="stable") if panel else slice(None)
+        if not _columns_drift(values[order].T, y[order], memory[period if panel else 1]):
+            return None
+    return _block_length(memory, period if panel else 1)
+
+
+def _columns_drift(values: np.ndarray, y: np.ndarray, target_memory: float) -> bool:
     clocks = np.array([_orders_rows(column) for column in values], dtype=bool)
-    if clocks.any() and _wanders(y):
+    if clocks.any() and (_wanders(y) or (_switches(y) and any(map(_is_steady, values[clocks])))):
         return True
-    measured = values[~clocks][[_is_measured(column) for column in values[~clocks]]].T
-    if not measured.size:
+    values = values[~clocks & np.isfinite(values).any(1)]
+    if not values.size:
         return False
     # In a file roughly sorted by the target or by a column, other columns only follow that order.
     levels, ranks = np.unique(y, return_inverse=True)
     trends = [np.vander(ranks / len(levels), min(6, len(levels)))]
     trends += [np.vander(np.linspace(-1, 1, len(y)), 6)[:, :-1]] * bool(clocks.any())
-    centred, basis = _standardise(measured), np.linalg.qr(np.hstack(trends))[0]
-    memory = _autocorrelation(centred - basis @ (basis.T @ centred))
+    centred = _standardise(values.T)
+    memory = _autocorrelation(_without(centred, np.hstack(trends)))
+    if any(map(_creeps, values[memory > _STRONG])):
+        return True
+    measured = np.array([_is_measured(column) for column in values])
+    if not measured.any():
+        return False
+    values, centred, memory = values[measured], centred[:, measured], memory[measured]
     if np.median(memory) > _STRONG and target_memory > 0.5:
         return True
     # Listings by town or by batch repeat values from row to row. A series moves.
-    moving = (np.diff(measured, axis=0) == 0).mean(0) < 0.2
+    moving = (np.diff(values) == 0).mean(1) < 0.2
     if (memory[moving] > _STRONG).any() and target_memory > _STRONG:
         return True
     drifting = moving & (memory > _NOTICEABLE)
-    return bool(drifting.mean() >= 0.5 and _placebo_skill(centred[:, moving], y) > _FOOLED)
+    fooled = np.clip(target_memory / 2, _FAINT, _FOOLED)
+    return bool(drifting.mean() >= 0.5 and _placebo_skill(centred[:, moving], y) > fooled)
+
+
+def _without(values: np.ndarray, trends: np.ndarray) -> np.ndarray:
+    basis = np.linalg.qr(trends)[0]
+    return values - basis @ (basis.T @ values)
+
+
+def _creeps(column: np.ndarray) -> bool:
+    """A slow series, even rounded or filled forward, moves both ways in small steps. A listing jumps."""
+    column = column[np.isfinite(column)]
+    steps = np.diff(column)
+    sizes = np.abs(steps[steps != 0])
+    if min((steps > 0).sum(), (steps < 0).sum()) < max(8, len(sizes) / 4):
+        return False
+    step, levels = np.sqrt(np.mean(sizes**2)), column[1:][steps != 0]
+    return bool(step < 2.2 * np.median(sizes) and levels.std() > 1.1 * step)
+
+
+def _switches(y: np.ndarray) -> bool:
+    """Say whether the target holds a state for long, uneven spells, which no cycle or threshold does."""
+    runs = run_lengths(y)
+    return bool(len(runs) >= 8 and np.median(runs) >= 5 and runs.std() > 0.5 * runs.mean())
 
 
 def _placebo_skill(points: np.ndarray, y: np.ndarray) -> float:
@@ -70,7 +165,7 @@ def _placebo_skill(points: np.ndarray, y: np.ndarray) -> float:
 
 
 def _standardise(values: np.ndarray) -> np.ndarray:
-    """Return z-scores, with zero for missing cells. One wild cell must not hide a drift, so tails are clipped."""
+    """Return z-scores, zero for missing cells. Tails are clipped, or one wild cell could hide a drift."""
     ordered = np.sort(values, axis=0)
     last = np.maximum(np.isfinite(values).sum(0) - 1, 0)
     low, high = np.take_along_axis(ordered, np.array([last // 100, last - last // 100]), axis=0)
@@ -79,9 +174,9 @@ def _standardise(values: np.ndarray) -> np.ndarray:
     return values / np.maximum(np.sqrt((values**2).mean(0)), np.finfo(float).tiny)
 
 
-def _autocorrelation(centred: np.ndarray, lag: int = 1) -> np.ndarray:
-    """Return each column's correlation with itself ``lag`` rows on."""
-    return (centred[lag:] * centred[:-lag]).sum(0) / np.maximum((centred**2).sum(0), np.finfo(float).tiny)
+def _autocorrelation(centred: np.ndarray) -> np.ndarray:
+    """Return each column's correlation with itself one row on."""
+    return (centred[1:] * centred[:-1]).sum(0) / np.maximum((centred**2).sum(0), np.finfo(float).tiny)
 
 
 def _orders_rows(column: np.ndarray, slack: float = 0.0) -> bool:
@@ -89,7 +184,7 @@ def _orders_rows(column: np.ndarray, slack: float = 0.0) -> bool:
     column = column[np.isfinite(column)]
     steps = np.diff(column[spread_rows(max(1, len(column)), 200)])
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return max(rises, falls) >= 8 and min(rises, falls) <= slack * (rises + falls)
+    return bool(max(rises, falls) >= 8 and min(rises, falls) <= slack * (rises + falls))
 
 
 def _is_measured(column: np.ndarray) -> bool:
@@ -97,9 +192,12 @@ def _is_measured(column: np.ndarray) -> bool:
     _, counts = np.unique(column[np.isfinite(column)], return_counts=True)
     if len(counts) < 10 or counts.max() > len(column) / 2:
         return False
-    steps = np.diff(column)
-    steady = np.isclose(steps, np.nanmedian(steps), rtol=1e-6, atol=0).mean() > 0.8
-    return not (steady or (counts.min() > 1 and np.median(counts) == counts.max()))
+    return not (_is_steady(column) or (counts.min() > 1 and np.median(counts) == counts.max()))
+
+
+def _is_steady(column: np.ndarray) -> bool:
+    steps = np.diff(column[np.isfinite(column)])
+    return bool(np.isclose(steps, np.median(steps), rtol=1e-6, atol=0).mean() > 0.8)
 
 
 def _wanders(y: np.ndarray) -> bool:
@@ -108,9 +206,9 @@ def _wanders(y: np.ndarray) -> bool:
     return bool(1.5 * near < far < 3 * near)
 
 
-def _block_length(y: np.ndarray) -> int:
-    """Return a few times the lag at which the target forgets itself, leaving at least ten blocks."""
-    longest, lag = len(y) // 10, 1
-    while 4 * lag < longest and _autocorrelation(y[:, None], lag)[0] > 0.2:
+def _block_length(memory: np.ndarray, period: int = 1) -> int:
+    """Return a few times the lag at which the target has forgotten most of what it remembered."""
+    lag = period
+    while 4 * lag < len(memory) and memory[lag : lag + period].max() > 0.2 * memory[period]:
         lag *= 2
-    return min(4 * lag, longest)
+    return 4 * lag

@@ -36,6 +36,7 @@ def sampling_section(outcome: Outcome) -> dict[str, Any]:
         "n_used": len(cohort.rows),
         "stray_classes": cohort.hazards.stray_classes,
         "n_stray_rows": cohort.hazards.n_stray_rows,
+        "n_synthetic_rows": cohort.hazards.n_synthetic,
         "growth": growth
         and {
             "probe": growth.probe,
@@ -59,7 +60,8 @@ def grouping_section(cohort: Cohort) -> dict[str, Any]:
         if hazards.n_copies
         else "row",
         "n_units": int(cohort.units.max()) + 1,
-        "n_copied_rows": hazards.n_copies,
+        "n_copied_rows": hazards.n_copies - hazards.n_near_copies,
+        "n_near_copies": hazards.n_near_copies,
         "drift_detected": hazards.drift_block is not None,
         "block_rows": hazards.drift_block,
     }
@@ -149,7 +151,7 @@ def folds_section(cohort: Cohort) -> dict[str, Any]:
 
 
 def fold_assignment(cohort: Cohort) -> dict[str, Any]:
-    """Return the row-level part of the fold plan: each row's first test fold (-1 if none), and every test set."""
+    """Return the plan's row-level part: each row's first test fold (-1 if none), and every test set."""
     first = np.full(len(cohort.rows), -1)
     for fold, (_, test) in reversed(list(enumerate(cohort.splits))):
         first[test] = fold

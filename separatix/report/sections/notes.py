@@ -119,22 +119,42 @@ def _row_notes(outcome: Outcome) -> Iterator[str]:
     cohort = outcome.study.cohort
     hazards, given = cohort.hazards, cohort.plan == "given"
     if cohort.inputs.n_without_target:
-        yield f"Left out {_count(cohort.inputs.n_without_target, 'row')} with no target."
-    if hazards.n_copies:
-        done = (
-            "Your splits were obeyed, and copies were resampled as one"
-            if given
-            else "Copies were merged into weights, so none is in two folds"
+        codes = " or ".join(f"{code:g}" for code in cohort.inputs.target_codes)
+        read = f", reading {codes} as missing" if codes else ""
+        yield f"Left out {_count(cohort.inputs.n_without_target, 'row')} with no target{read}."
+    obeyed = "Your splits were obeyed, and copies were resampled as one"
+    if n_exact := hazards.n_copies - hazards.n_near_copies:
+        done = obeyed if given else "Copies were merged into weights, so none is in two folds"
+        yield f"Found {_count(n_exact, 'copied row')}. {done}."
+    if hazards.n_near_copies:
+        done = obeyed if given else "Each set was kept in one fold and resampled as one"
+        yield (
+            f"Found {_count(hazards.n_near_copies, 'row')} with almost the same measurements "
+            f"as another, and a related target. {done}."
         )
-        yield f"Found {_count(hazards.n_copies, 'copied row')}. {done}."
+    if hazards.n_synthetic:
+        yield (
+            f"Left out {_count(hazards.n_synthetic, 'row')} lying exactly between two others of "
+            "their class, as SMOTE makes them. Oversample only inside training folds."
+        )
     if hazards.drift_block:
         done = "Your splits were obeyed" if given else "The folds are contiguous"
+        order = (
+            ""
+            if hazards.drift_date is None
+            else f", in the order of {cohort.columns.name(hazards.drift_date)!r}"
+        )
         yield (
-            f"The {len(cohort.rows):,} rows drift as a series does. {done}, and blocks of {hazards.drift_block:,} rows were resampled as one."
-            + " If their order means nothing, pass a shuffled cv." * (not given)
+            f"The {len(cohort.rows):,} rows drift as a series does{order}. "
+            f"{done}, and blocks of {hazards.drift_block:,} rows were resampled as one."
+            + " If their order means nothing, pass a shuffled cv."
+            * (not given)
         )
     if hazards.n_stray_rows:
-        yield f"Set aside {_count(hazards.n_stray_rows, 'row')} in classes too rare to compare on: {listed(hazards.stray_classes)}. The refit still knows them."
+        yield (
+            f"Set aside {_count(hazards.n_stray_rows, 'row')} in classes too rare to compare on: "
+            f"{listed(hazards.stray_classes)}. The refit still knows them."
+        )
     if unweighted := outcome.study.unweighted:
         yield f"Trained without the weights, which they do not accept: {listed(unweighted)}."
 
@@ -142,8 +162,14 @@ def _row_notes(outcome: Outcome) -> Iterator[str]:
 def _column_notes(outcome: Outcome) -> Iterator[str]:
     cohort, scaling = outcome.study.cohort, outcome.scaling
     if counters := [cohort.columns.name(column) for column in cohort.hazards.counters]:
-        yield f"Left out {_count(len(counters), 'column')} of row numbers or IDs in a file sorted by the target: {listed(counters)}."
+        yield (
+            f"Left out {_count(len(counters), 'column')} of row numbers or IDs "
+            f"in a file sorted by the target: {listed(counters)}."
+        )
     if scaling.sentinels:
         names = [cohort.columns.name(column) for column in scaling.sentinels]
         example = next(iter(scaling.sentinels.values()))[0]
-        yield f"Read {_count(scaling.n_sentinel_cells, 'cell')} as missing, being sentinel values (such as {example:g}) far from all others, in {listed(names)}."
+        yield (
+            f"Read {_count(scaling.n_sentinel_cells, 'cell')} as missing, being sentinel values "
+            f"(such as {example:g}) far from all others, in {listed(names)}."
+        )
