@@ -3,7 +3,8 @@
     python benchmarks/peer.py --peer-python PATH [--limit SECONDS]
 
 PATH is the Python of an environment with separatix==0.1.1 from PyPI, which runs as a black box on one BLAS
-thread, its fastest setting. Each run is a fresh, warmed-up process. A run stopped at the limit counts as the limit.
+thread, its fastest setting. Each run is a fresh, warmed-up process.
+A run stopped at the limit counts as the limit.
 """
 
 import argparse

@@ -19,7 +19,7 @@ class Imputation:
     precision: np.ndarray
 
     def fill(self, values: np.ndarray, missing: np.ndarray) -> None:
-        """Replace the missing cells, in place, by their conditional means: conjugate gradients on every row at once."""
+        """Set the missing cells to their conditional means, by conjugate gradients on all rows at once."""
         rows = np.flatnonzero(missing.any(1))
         gaps = missing[rows]
         left = gaps * (np.where(gaps, 0, self.mean - values[rows]).clip(-10, 10) @ self.precision)

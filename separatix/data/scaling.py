@@ -18,7 +18,7 @@ _RARE_SCALE = 0.4
 
 @dataclass(frozen=True)
 class Scaling:
-    """A map from raw columns to float32 ones: centred columns, flags of missing cells, then sparse columns."""
+    """A map from raw to float32 columns: centred columns, flags of missing cells, then sparse columns."""
 
     centred: np.ndarray
     centre: np.ndarray

@@ -70,7 +70,8 @@ def _ladder(report: Mapping[str, Any]) -> Iterator[str]:
     for name, row in rows.items():
         score, low, high = (number(row[key], unit=unit) for key in ("score", "lower_95", "upper_95"))
         mark = "<- recommended" if name == report["recommended_probe"] else ""
-        yield f"  {_printable(name)[:width]:{width}}  {score:>7} {f'[{low}, {high}]':<18} {_bar(row, *axis)} {mark}".rstrip()
+        label, interval = _printable(name)[:width], f"[{low}, {high}]"
+        yield f"  {label:{width}}  {score:>7} {interval:<18} {_bar(row, *axis)} {mark}".rstrip()
 
 
 def _bar(row: Mapping[str, Any], low: float, high: float) -> str:

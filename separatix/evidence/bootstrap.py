@@ -12,7 +12,7 @@ import numpy as np
 from separatix.evidence.table import PredictionTable
 from separatix.metrics.weighting import Weighting
 
-# Sums of independent units are independent too, so pooling units at random keeps the variance and caps the cost.
+# Sums of independent units are independent too, so pooling units keeps the variance and caps the cost.
 _MAX_BUCKETS = 2000
 
 

@@ -29,7 +29,7 @@ _WIDE_POOL = 48
 
 @dataclass(frozen=True)
 class Base:
-    """The linear part of a smooth probe: every column, or for wide data the pool and the leading directions."""
+    """A smooth probe's linear part: every column, or for wide data the pool and the leading directions."""
 
     pool: Pool
     projection: Projection

@@ -38,7 +38,7 @@ class Probe(Predictor):
     scoring : str, optional
         The metric that ``predict`` aims at and ``score`` returns.
     threshold : float, optional
-        The probability above which a label of a multilabel target is predicted. By default it is tuned for F1.
+        The probability above which a label of a multilabel target is given. By default, tuned for F1.
     preprocessor : transformer, optional
         Cloned and fitted in front of the model.
     leave_out : tuple of int
@@ -167,7 +167,7 @@ class Probe(Predictor):
 
 
 def _canonical(matrix: Matrix, target: Target, weights: np.ndarray) -> tuple[Matrix, Target, np.ndarray]:
-    """Merge copies into weights and fix the order, so that weighted and repeated rows are the same arithmetic."""
+    """Merge copies into weights and fix the order, so that weights and copies are the same arithmetic."""
     rows, source = np.arange(len(target)), find_copies(matrix, target.values)
     if source is not None:
         rows, owners = merge_copies(source, target.values)

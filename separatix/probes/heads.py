@@ -46,7 +46,7 @@ class Labels:
         return outputs > self.threshold, outputs.clip(1e-7, 1 - 1e-7)
 
     def tuned(self, outputs: np.ndarray) -> "Labels":
-        """Set the threshold to half the F1 that these probabilities promise, which is best (Lipton et al., 2014).
+        """Set the threshold to half the F1 that these probabilities promise, which maximises it.
 
         It reads no labels, so it can be set on held-out rows.
         """

@@ -16,7 +16,7 @@ from separatix.data.targets import Target
 
 @dataclass(frozen=True)
 class Reader:
-    """Hides the columns to leave out, applies the caller's fitted preprocessor, and turns the rest into numbers."""
+    """Hides the columns to leave out, applies the caller's fitted preprocessor, and returns numbers."""
 
     hidden: dict[int, Any]
     preprocessor: Any

@@ -128,7 +128,8 @@ def make_probe_estimator(
     read = _within_limits(recipe)
     if read.get("recipe_version") != RECIPE_VERSION:
         raise ValueError(
-            f"Unknown recipe version {read.get('recipe_version')!r}: this release reads version {RECIPE_VERSION}. "
+            f"Unknown recipe version {read.get('recipe_version')!r}: this release reads version "
+            f"{RECIPE_VERSION}. "
             "Upgrade separatix, or pass a report's probe_recipe unchanged."
         )
     probe = _build_probe(read.get("estimator"))
@@ -144,7 +145,8 @@ def _within_limits(recipe: Any) -> Mapping[str, Any]:
         f"The recipe is nested past the depth limit of {MAX_DEPTH} levels. Pass a probe_recipe unchanged."
     )
     too_large = ValueError(
-        f"The recipe is past the size limit of {MAX_VALUES:,} values or {MAX_CHARACTERS:,} characters. Pass a probe_recipe unchanged."
+        f"The recipe is past the size limit of {MAX_VALUES:,} values or {MAX_CHARACTERS:,} characters. "
+        "Pass a probe_recipe unchanged."
     )
     if isinstance(recipe, str):
         if len(recipe) > MAX_CHARACTERS:
@@ -169,7 +171,8 @@ def _within_limits(recipe: Any) -> Mapping[str, Any]:
 def _mapping(value: Any, part: str) -> Mapping[str, Any]:
     if not isinstance(value, Mapping):
         raise ValueError(
-            f"The recipe's {part} must be a mapping, not {type(value).__name__}. Pass a probe_recipe unchanged."
+            f"The recipe's {part} must be a mapping, not {type(value).__name__}. Pass a probe_recipe "
+            "unchanged."
         )
     return value
 

@@ -75,7 +75,7 @@ class Pool:
 
 
 def fit_pool(moments: Moments, width: int) -> Pool:
-    """Pick each fold's columns by how their value, or their distance from the median, goes with the target."""
+    """Pick each fold's columns by how their value, or distance from the median, goes with the target."""
     n_folds, n_columns = len(moments.train), moments.X.shape[1]
     if n_columns <= width:
         return Pool(np.arange(n_columns), np.ones((n_folds, n_columns), dtype=bool))
@@ -93,7 +93,7 @@ def association(moments: Moments) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Residuals:
-    """What a linear fit leaves, on some rows, scaled so that a unit feature's product with it is a z-score."""
+    """What a linear fit leaves, on some rows, scaled so that a unit term times it is a z-score."""
 
     rows: np.ndarray
     values: np.ndarray  # (folds, outputs, rows), zero outside each fold's training rows

@@ -100,7 +100,7 @@ class DiagnosticReport(Questions):
         )
 
     def to_dict(self, terse: bool = True) -> dict[str, Any]:
-        """Return the report as plain values. Only with ``terse=False`` does it hold anything about single rows."""
+        """Return the report as plain values. Only ``terse=False`` keeps anything about single rows."""
         data = {"schema_version": SCHEMA_VERSION, **plain(self._public())}
         data["evaluation"] = (
             plain(self._stored_evaluation) if self.evaluation is None else self.evaluation.to_dict(terse)
@@ -119,11 +119,13 @@ class DiagnosticReport(Questions):
         """Read a report back, terse or full."""
         if not isinstance(data, Mapping) or "schema_version" not in data:
             raise ValueError(
-                "This is not a separatix report: it has no schema_version. Pass the output of to_dict or to_json."
+                "This is not a separatix report: it has no schema_version. Pass the output of to_dict or "
+                "to_json."
             )
         if data["schema_version"] != SCHEMA_VERSION:
             raise ValueError(
-                f"The report has schema_version {data['schema_version']!r}, and this release reads {SCHEMA_VERSION}. Upgrade separatix."
+                f"The report has schema_version {data['schema_version']!r}, and this release reads "
+                f"{SCHEMA_VERSION}. Upgrade separatix."
             )
         if missing := [name for name in (*cls._names(), "evaluation") if name not in data]:
             raise ValueError(f"The report lacks {missing[0]!r}. Pass the whole output of to_dict or to_json.")

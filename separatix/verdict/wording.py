@@ -22,7 +22,10 @@ _WITHOUT_A_FAMILY = {
 def headline(verdict: Verdict) -> str:
     if verdict.family is None:
         return _WITHOUT_A_FAMILY[verdict.recommendation][0]
-    return f"{verdict.family.noun.capitalize()} is {'likely sufficient' if verdict.family is LINEAR else 'recommended'}"
+    return (
+        f"{verdict.family.noun.capitalize()} is "
+        f"{'likely sufficient' if verdict.family is LINEAR else 'recommended'}"
+    )
 
 
 def next_step(verdict: Verdict) -> str:
@@ -40,7 +43,10 @@ def finding(contest: Contest, verdict: Verdict, challenge: Challenge | None) -> 
             ),
         )
         simpler = challenge.strongest_simpler(scores) or BASELINE
-        return f"{_scores(scores, challenge.network)} It leads {simpler}, the best simpler probe, by {_lead(scores, challenge.network, simpler)}."
+        return (
+            f"{_scores(scores, challenge.network)} It leads {simpler}, the best simpler probe, by "
+            f"{_lead(scores, challenge.network, simpler)}."
+        )
     if verdict.family is None:
         best = max((contest.best(family) for family in contest.families), key=contest.merit)
         ruled_out = (
@@ -48,7 +54,10 @@ def finding(contest: Contest, verdict: Verdict, challenge: Challenge | None) -> 
             if verdict.recommendation == BOTTLENECK
             else "too few rows to rule one out"
         )
-        return f"{_scores(contest.metrics[0], best, 'The best probe, ', ',')} That is no clear, useful gain, and there are {ruled_out}."
+        return (
+            f"{_scores(contest.metrics[0], best, 'The best probe, ', ',')} That is no clear, useful gain, "
+            f"and there are {ruled_out}."
+        )
     return _finding_with_family(contest, verdict.family)
 
 
@@ -60,9 +69,15 @@ def _finding_with_family(contest: Contest, family: Family) -> str:
     other = max(others, key=contest.merit)
     if not at:
         scores = _widest(contest, lambda scores: scores.points[probe] - scores.points[BASELINE])
-        return f"{_scores(scores, probe)} No richer probe is clearly and usefully better: the best, {other}, differs by {_lead(scores, other, probe)}."
+        return (
+            f"{_scores(scores, probe)} No richer probe is clearly and usefully better: the best, {other}, "
+            f"differs by {_lead(scores, other, probe)}."
+        )
     scores = _widest(contest, lambda scores: scores.points[probe] - scores.points[other])
-    return f"{_scores(scores, probe)} It leads {other}, the best simpler probe, by {_lead(scores, probe, other)}."
+    return (
+        f"{_scores(scores, probe)} It leads {other}, the best simpler probe, by "
+        f"{_lead(scores, probe, other)}."
+    )
 
 
 def _widest(contest: Contest, lead: Callable[[Scores], float]) -> Scores:
@@ -86,13 +101,19 @@ def decision_path(contest: Contest, verdict: Verdict) -> Iterator[str]:
     scores = contest.metrics[0]
     best = max((contest.best(family) for family in contest.families), key=contest.merit)
     passed = contest.has_signal()
-    yield f"Signal gate {'passed' if passed else 'failed'}: {best} minus the baseline is {_lead(scores, best, BASELINE)}."
+    yield (
+        f"Signal gate {'passed' if passed else 'failed'}: {best} minus the baseline is "
+        f"{_lead(scores, best, BASELINE)}."
+    )
     if not passed:
         yield f"Useful signal is {'' if verdict.recommendation == BOTTLENECK else 'not '}ruled out."
         return
     for at, family in enumerate(contest.families):
         for richer in contest.families[at + 1 :]:
             outcome = "beats" if contest.beats(richer, family) else "does not beat"
-            yield f"{richer.name} {outcome} {family.name} by the margin required: {_lead(scores, contest.best(richer), contest.best(family))}."
+            yield (
+                f"{richer.name} {outcome} {family.name} by the margin required: "
+                f"{_lead(scores, contest.best(richer), contest.best(family))}."
+            )
         if family is verdict.family:
             return

@@ -59,7 +59,7 @@ def fit_features(
     effort: Effort,
     calm: np.ndarray | None = None,
 ) -> tuple[FeatureModel, list[np.ndarray]]:
-    """Fit every fold on ``features(batch.X)``; ``scale`` is each coefficient's prior size, per fold or for all."""
+    """Fit every fold on ``features(batch.X)``; ``scale`` is each coefficient's prior size."""
     moments = replace(batch.moments(features(batch.X)), calm=calm)
     coef, at_mean = fit_glm(moments, batch.loss, scale, effort)
     model = FeatureModel(

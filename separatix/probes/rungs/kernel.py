@@ -47,7 +47,7 @@ def _centres(points: np.ndarray, seeds: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Nystrom:
-    """Features whose inner products approximate the kernel (Williams and Seeger, 2001)."""
+    """Features whose inner products approximate the kernel."""
 
     space: Space
     landmarks: np.ndarray

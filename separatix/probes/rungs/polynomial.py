@@ -21,7 +21,7 @@ MAX_PAIRED_COLUMNS = int((_SCREENING_COST / _FEWEST_SCREENING_ROWS) ** 0.5)
 
 @dataclass(frozen=True)
 class Polynomial:
-    """All products of the leading directions, and the products of columns that best fit the linear residual."""
+    """All products of the leading directions, and those of columns that best fit the linear residual."""
 
     n_directions: int = 16
     degree: int = 2

@@ -33,7 +33,7 @@ def _edges(ordered: np.ndarray, n_bins: int) -> np.ndarray:
     """Cut between values: after every one if they are few, or else at quantiles."""
     ends = np.flatnonzero(np.diff(ordered))
     if len(ends) >= n_bins:
-        # By rows, by distinct values and by distance, so that sparse columns and long tails keep their detail.
+        # By rows, by distinct values and by distance, so sparse columns and long tails keep their detail.
         distance = (ordered[ends] - ordered[0]) / (ordered[ends[-1]] - ordered[0])
         progress = (ends + 1) / len(ordered) + np.arange(len(ends)) / len(ends) + 0.7 * distance
         ends = ends[

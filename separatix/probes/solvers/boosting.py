@@ -56,7 +56,8 @@ def boost(
 ) -> tuple[np.ndarray, list[Tree], np.ndarray]:
     """Return the starting outputs, the trees, and every fold's raw outputs for all rows.
 
-    ``bins`` is (rows, columns), ``Y`` (outputs, rows), ``weights`` (folds, rows), ``allowed`` (folds, columns).
+    ``bins`` is (rows, columns), ``Y`` (outputs, rows), ``weights`` (folds, rows),
+    and ``allowed`` (folds, columns).
     """
     start = loss.link(weights @ Y.T / weights.sum(1, keepdims=True))
     raw, trees = np.repeat(start[:, :, None], len(bins), axis=2), []

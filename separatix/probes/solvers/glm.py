@@ -104,7 +104,7 @@ class _Descent:
 
     @classmethod
     def on_columns(cls, moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> "_Descent":
-        """Too wide to decompose: work on the columns, with a penalty of their own for those that stand out."""
+        """Too wide to decompose: work on the columns, with a second penalty for those that stand out."""
         strong = _strong_features(moments, scale, effort)
         spectrum = moments.squares * scale**2
         guess = (spectrum.sum(1, keepdims=True) / moments.size + 1e-3) * (

@@ -61,7 +61,7 @@ def _choose(first: np.ndarray, one: Point, other: Point) -> Point:
 
 
 def _direction(gradient: np.ndarray, history: deque, penalty: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
-    """The two-loop recursion (Nocedal and Wright, algorithm 7.4)."""
+    """The two-loop recursion."""
     direction, pairs = gradient.copy(), []
     for move, change in reversed(history):
         change = change + penalty * move  # exact under today's penalty, which is quadratic

@@ -81,7 +81,7 @@ class Moments:
         return self.against((dense(self.X[:, columns]).T * self.weights)[:, None])[:, 0]
 
     def grams(self) -> np.ndarray:
-        """Return each fold's Gram matrix: the total less its held-out block, where the folds partition the rows."""
+        """Return each fold's Gram matrix: in a partition, the total less the fold's own block."""
         rooted = self.X * np.sqrt(self.row_weights * (1 if self.calm is None else self.calm))[:, None]
         times_out = (~self.train).sum(0)
         if times_out.min() == times_out.max() > 0:

@@ -34,7 +34,7 @@ def nearest(queries: np.ndarray, references: np.ndarray, count: int) -> tuple[np
 
 
 def _smallest(distances: np.ndarray, count: int, strips: int) -> tuple[np.ndarray, np.ndarray]:
-    """Taking minima is far cheaper than selecting, and the nearest rows lie in the sets with the least minima."""
+    """Minima are far cheaper than selection, and the nearest rows lie in the sets with the least minima."""
     n_queries, n_sets = len(distances), distances.shape[1] // strips
     minima = distances.reshape(n_queries, strips, n_sets).min(1)
     sets = np.argpartition(minima, count - 1, axis=1)[:, :count]

@@ -1,6 +1,6 @@
 """The whole ridge path from one eigendecomposition per fold, and the penalty with the most evidence.
 
-"Evidence" is the marginal likelihood of the training targets (MacKay, Bayesian Interpolation, 1992).
+"Evidence" is the marginal likelihood of the training targets.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _PATH = np.logspace(-11, 1, 37)  # penalties, as shares of the largest eigenvalu
 
 @dataclass(frozen=True)
 class Ridge:
-    """Each fold's least-squares fit, in a basis (folds, rank, features) that makes its Gram matrix diagonal."""
+    """Each fold's least-squares fit, in a basis (folds, rank, features) where its Gram matrix is diagonal."""
 
     basis: np.ndarray
     spectrum: np.ndarray  # (folds, rank)
@@ -45,7 +45,7 @@ def fit_ridge(moments: Moments, scale: np.ndarray, tied: bool, penalty: float | 
     spectrum, basis = _decompose(moments, scale)
     projected = moments.cross @ basis.mT
     top = np.maximum(spectrum.max(1, keepdims=True), 1e-6)
-    path = top * _PATH[_PATH > np.finfo(basis.dtype).eps] if penalty is None else np.full_like(top, penalty)
+    path = top * _PATH[np.finfo(basis.dtype).eps < _PATH] if penalty is None else np.full_like(top, penalty)
     shifted = spectrum[:, :, None] + path[:, None]
     total = moments.target_squares[:, :, None]
     explained = projected**2 / np.where(spectrum > 0, spectrum, np.inf)[:, None]

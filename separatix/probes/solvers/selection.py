@@ -14,10 +14,10 @@ def significance_bar(n_tested: int, n_outputs: int, false_finds: float) -> float
 
 
 def forward_select(moments: Moments, allowed: np.ndarray) -> np.ndarray:
-    """Add the feature that most reduces the squared error until none beats chance. Returns a mask per fold."""
+    """Add the feature that most reduces the squared error until none beats chance. One mask per fold."""
     cross, squares, left = moments.cross.copy(), moments.squares.copy(), moments.target_squares.copy()
     folds, chosen = np.arange(len(cross)), np.zeros(allowed.shape, dtype=bool)
-    # Features that work together look weak one by one, so search past the bar and keep the best stopping place.
+    # Features that work together look weak one by one, so search past the bar, then go back to the best.
     bar, loose_bar = (significance_bar(allowed.sum(1).max(), cross.shape[1], finds) for finds in (0.3, 1.5))
     path, surplus, record = chosen.copy(), np.zeros(len(cross)), np.zeros(len(cross))
     taken = np.zeros((len(cross), _MAX_STRONG, cross.shape[2]), dtype=cross.dtype)

@@ -66,7 +66,10 @@ def _models(study: Study) -> Iterator[str]:
     if study.unweighted:
         yield f"Scored with the weights, but trained without, as fit takes none: {listed(study.unweighted)}."
     if study.candidates and not study.prefit and _is_uneven(study.cohort):
-        yield "The sample favours rare classes. Weights correct for that, in scoring and where an estimator takes them."
+        yield (
+            "The sample favours rare classes. Weights correct for that, in scoring and where an estimator "
+            "takes them."
+        )
     if study.candidates and (counters := study.cohort.hazards.counters):
         names = listed([study.cohort.columns.name(column) for column in counters])
         yield f"Your estimators were given what looks like a row number, which can flatter them: {names}."

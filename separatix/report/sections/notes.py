@@ -49,7 +49,8 @@ def decision_path(outcome: Outcome) -> list[str]:
         path = [f"Support gate passed: {_describe_data(outcome)}", *wording.decision_path(contest, verdict)]
     if challenge := outcome.networks.challenge:
         path.append(
-            f"{challenge.network} {'clearly beats' if challenge.wins() else 'does not clearly beat'} every simpler probe."
+            f"{challenge.network} {'clearly beats' if challenge.wins() else 'does not clearly beat'} every "
+            "simpler probe."
         )
     return [*path, f"Verdict: {verdict.recommendation}, with {verdict.confidence} confidence."]
 
@@ -89,7 +90,8 @@ def _growth_note(outcome: Outcome) -> str:
     if not growth.is_growing:
         return "No richer family has a lead that grows with the rows."
     return (
-        f"The lead of {growth.rival} grew from {number(growth.with_fewer.point, '+')} at {growth.fewer_rows:,} rows to "
+        f"The lead of {growth.rival} grew from {number(growth.with_fewer.point, '+')} at "
+        f"{growth.fewer_rows:,} rows to "
         f"{number(growth.with_all.point, '+')}, so it may win on all of them: raise max_samples to see."
     )
 
@@ -99,8 +101,10 @@ def _candidate_notes(candidates: Mapping[str, Any], metric: str) -> Iterator[str
         if entry["result"]:
             gap = entry["difference"][metric]
             yield (
-                f"Your {name!r} {_RESULTS[entry['result']]} {entry['compared_with']}: {number(gap['point_delta'], '+')} (95% interval "
-                f"{number(gap['lower_95'], '+')} to {number(gap['upper_95'], '+')}), in {entry['time_ratio']:,.1f} times the time."
+                f"Your {name!r} {_RESULTS[entry['result']]} {entry['compared_with']}: "
+                f"{number(gap['point_delta'], '+')} (95% interval "
+                f"{number(gap['lower_95'], '+')} to {number(gap['upper_95'], '+')}), in "
+                f"{entry['time_ratio']:,.1f} times the time."
             )
         elif entry["status"] == "ok":
             yield f"Your {name!r} was not compared: {entry['reason']}."
