@@ -23,6 +23,7 @@ from separatix.metrics.scorers import SCORERS, deciding_metrics
 from separatix.probes import Probe
 from separatix.probes.ladder import size_networks
 from separatix.report.outcome import NetworkTrial, Outcome
+from separatix.verdict import doubts
 from separatix.verdict.contest import Contest
 from separatix.verdict.families import BASELINE, FAMILY_OF, MLP, PROBES
 from separatix.verdict.networks import SKILL_TRIGGER, Challenge, best_skill
@@ -59,9 +60,8 @@ class Diagnosis:
         )
         ladder = self._ladder(room.max_rows, settings.limits.repeat_rows)
         outcome = self._judge(ladder, room)
-        for step in (self._with_growth, self._with_networks, self._with_geometry):
+        for step in (self._with_growth, self._with_networks, self._with_geometry, self._with_doubts):
             outcome = step(outcome, ladder)
-        outcome = self._with_doubts(outcome)
         probe = outcome.verdict.probe
         source = outcome.networks.study if outcome.verdict.family is MLP else outcome.study
         delivered = (source or outcome.study).estimators.get(probe or "linear") or ladder.probe()
@@ -132,7 +132,7 @@ class Diagnosis:
         contest = self._contest(study)
         support = contest.support if contest else measure_support(cohort)
         verdict = decide(contest) if contest and not support.shortfall else insufficient()
-        config = {**vars(self.settings), "seed": self.seed, "cv": _describe(self.settings.cv)}
+        config = self.settings.describe() | {"seed": self.seed}
         networks = NetworkTrial("mlp_probes is off")
         return Outcome(
             study,
@@ -218,41 +218,15 @@ class Diagnosis:
             return replace(outcome, errors={**outcome.errors, "geometry": f"{type(error).__name__}: {error}"})
         return replace(outcome, geometry=geometry)
 
-    def _with_doubts(self, outcome: Outcome) -> Outcome:
-        verdict, cohort = outcome.verdict, outcome.study.cohort
+    def _with_doubts(self, outcome: Outcome, ladder: Ladder) -> Outcome:
+        verdict, cohort = outcome.verdict, ladder.cohort
         if outcome.judged is None:
             return outcome
-        if absent := [name for name in PROBES if name not in outcome.study.ladder]:
-            verdict = verdict.doubted("low", f"Not every probe ran: {', '.join(absent)} did not.")
-        if any(finding.questions_verdict for finding in outcome.findings):
-            verdict = verdict.doubted(
-                "medium", "The scores may only measure the column named beside the verdict."
-            )
-        if any(
-            each.code in ("shared_rows", "time_overlap") and each.severity == "issue"
-            for each in outcome.findings
+        for doubt in (
+            *doubts.about_probes(outcome.study.ladder, outcome.growth),
+            *doubts.about_findings(outcome.findings),
+            *doubts.about_rows(cohort.hazards, len(cohort.rows)),
+            *(() if verdict.family else doubts.about_no_signal(cohort.hazards, ladder.scaled.shape[1])),
         ):
-            verdict = verdict.doubted("medium", "The training and test rows overlap.")
-        if outcome.growth and outcome.growth.is_growing:
-            verdict = verdict.doubted("medium", "A richer family is still gaining with more rows.")
-        if cohort.hazards.drift_outlasts_blocks:
-            verdict = verdict.doubted(
-                "low", "The series is short beside its memory, so chance can pass for signal."
-            )
-        if cohort.hazards.n_synthetic:
-            verdict = verdict.doubted("medium", "Some synthetic rows may remain among those tested.")
-        if cohort.hazards.n_stray_rows > len(cohort.rows) / 10:
-            verdict = verdict.doubted("medium", "Many rows are in classes too rare to compare on.")
+            verdict = verdict.doubted(*doubt)
         return replace(outcome, verdict=verdict)
-
-
-def _describe(cv: object) -> object:
-    """A list of splits is as long as the data, and does not belong in a report."""
-    return (
-        cv
-        if cv is None
-        or isinstance(cv, int | np.integer)
-        or hasattr(cv, "get_n_splits")
-        and len(repr(cv)) < 500
-        else "given splits"
-    )

@@ -92,6 +92,11 @@ class Settings:
     def limits(self) -> Budget:
         return BUDGETS[self.budget]
 
+    def describe(self) -> dict[str, Any]:
+        """Return the parameters for a report. A list of splits is too long, so it is only named."""
+        short = not isinstance(self.cv, Iterable) and len(repr(self.cv)) < 500
+        return {**vars(self), "cv": self.cv if short else "given splits"}
+
     def draw_seed(self) -> int:
         if isinstance(self.random_state, Integral):
             return int(self.random_state) % 2**32

@@ -13,7 +13,7 @@ from separatix.evidence.table import PredictionTable
 from separatix.metrics.weighting import Weighting
 
 # Sums of independent units are independent too, so pooling units keeps the variance and caps the cost.
-_MAX_BUCKETS = 2000
+_MAX_BUCKETS = 1000
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def size_ladder(n_rows: int, n_columns: int, n_outputs: int) -> dict[str, Rung]:
             depth=_between(np.log2(n_rows) - 4, 3, 7),
             rate=0.3 if n_rows < 1500 else 0.22,
             n_bins=64 if n_rows < 1500 else 128,
-            bins_per_tree=12,
+            bins_per_tree=12 if n_rows < 1500 else 16,
             rows_per_tree=5000,
             penalty=2.0 if n_outputs == 1 else 0.5,
         ),

@@ -13,7 +13,7 @@ from separatix.evidence.support import Support
 from separatix.verdict.families import BASELINE, FAMILIES, Family
 
 SIGNAL_LEVEL = 0.975
-SIGNAL_STRETCH = 1.1  # for the folds' shared training rows
+SIGNAL_STRETCH = 1.2  # for the folds' shared training rows
 CLEAR = 1.45
 BACKING = 1.8
 CLEAR_IF_BACKED = 0.8

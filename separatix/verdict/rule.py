@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import inf
 
 from separatix.evidence.intervals import PAIRED, Scores
-from separatix.verdict.contest import CLEAR, Contest, is_clear
+from separatix.verdict.contest import CLEAR, Contest, is_clear, unit
 from separatix.verdict.families import BOTTLENECK, INCONCLUSIVE, INSUFFICIENT, Family
 
 CONFIDENCE = ("low", "medium", "high")
 USEFUL_SIGNAL = 0.05
 MUCH_BETTER = 0.03
 _ROWS_TO_RULE_OUT = 300
+_ROWS_TO_BE_SURE = 120
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,12 @@ def _with_signal(contest: Contest) -> Verdict:
         verdict = verdict.doubted(
             "medium" if contest.has_signal(extra=0.5) else "low", "The signal is not far above chance."
         )
+    if contest.support.rows < _ROWS_TO_BE_SURE and contest.vote(
+        lambda scores: _room(contest, scores, family) > MUCH_BETTER
+    ):
+        verdict = verdict.doubted(
+            "medium", "There are too few rows for a richer model to show what it can do."
+        )
     at = families.index(family)
     if close := [simpler for simpler in families[:at] if not _surely_worse(contest, simpler, family)]:
         verdict = verdict.doubted("medium", f"Its lead over {close[-1].noun} is narrow.")
@@ -100,10 +106,15 @@ def _with_signal(contest: Contest) -> Verdict:
     return verdict
 
 
+def _room(contest: Contest, scores: Scores, family: Family) -> float:
+    """Return how far the family is from a perfect score."""
+    return ((0 if scores.is_loss else 1) - scores.points[contest.best(family)]) / unit(scores)
+
+
 def _surely_worse(contest: Contest, simpler: Family, chosen: Family) -> bool:
     def holds(scores: Scores) -> bool:
         gap = contest.gap(scores, chosen, simpler)
-        return is_clear(gap, 2.5, 1.3 * contest.min_gain + gap.margin(1.5))
+        return gap.point > 1.3 * contest.min_gain + gap.margin(2.3)
 
     return contest.vote(holds)
 
@@ -111,7 +122,7 @@ def _surely_worse(contest: Contest, simpler: Family, chosen: Family) -> bool:
 def _may_be_better(contest: Contest, richer: Family, chosen: Family) -> bool:
     def holds(scores: Scores) -> bool:
         gap = contest.gap(scores, richer, chosen)
-        room = inf if scores.is_loss else 1 - scores.points[contest.best(chosen)]
+        room = _room(contest, scores, chosen)
         nearly_won = is_clear(gap, 0.5, 0.5 * contest.min_gain)
         return nearly_won or min(gap.point + gap.margin(1.96), room) > max(MUCH_BETTER, contest.min_gain)
 

@@ -77,7 +77,7 @@ def test_selecting_columns_inside_the_folds_finds_nothing_in_wide_noise():
 
 def test_groups_stop_a_probe_from_recognising_subjects():
     groups = np.arange(400) % 50
-    rows, y = X[groups] + NOISE / 30, FLAT[50 + groups, 0] > 0
+    rows, y = X[groups] + NOISE / 4, FLAT[50 + groups, 0] > 0
     assert quick(rows, y).recommendation not in NO_SIGNAL
     assert quick(rows, y, groups=groups).recommendation in NO_SIGNAL
 

@@ -115,8 +115,11 @@ def find_synthetic(measures: Measures, target: Target) -> np.ndarray:
         return np.flatnonzero(found)
     points = measures.points[:, measures.continuous]
     classes = [np.flatnonzero(target.values == code) for code in np.argsort(-np.bincount(target.values))[:4]]
-    looks = [_look_between(points[rows]) for rows in classes if len(rows) > 2 * _NEIGHBOURS]
-    if not any(looks) or len(target) > _MAX_SYNTHETIC_ROWS:
+    looks = [(len(rows), _look_between(points[rows])) for rows in classes if len(rows) > 2 * _NEIGHBOURS]
+    # Oversampling fills a class up to the commonest one, and not far past it.
+    plain = max((size for size, lined in looks if not lined), default=0)
+    filled_up = any(lined and (size <= 2 * plain or size == len(classes[1])) for size, lined in looks)
+    if not filled_up or len(target) > _MAX_SYNTHETIC_ROWS:
         return np.flatnonzero(found)
     for code in range(len(target.names)):
         rows = np.flatnonzero(target.values == code)

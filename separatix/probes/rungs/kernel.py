@@ -13,6 +13,7 @@ from separatix.probes.solvers.glm import Effort
 from separatix.probes.solvers.neighbors import lift, squared_distances
 from separatix.probes.views import Space
 
+_ROWS_IN_CACHE = 512
 _JITTER = 1e-3  # landmarks may coincide, and the features are in single precision
 
 
@@ -55,7 +56,16 @@ class Nystrom:
     whitener: np.ndarray
 
     def __call__(self, X: Matrix) -> np.ndarray:
-        return _kernel(squared_distances(self.space(X), self.landmarks), self.gammas) @ self.whitener
+        points = self.space(X)
+        features = np.empty((len(points), len(self.landmarks)), dtype=points.dtype)
+        for start in range(0, len(points), _ROWS_IN_CACHE):
+            rows = slice(start, start + _ROWS_IN_CACHE)
+            np.matmul(
+                _kernel(squared_distances(points[rows], self.landmarks), self.gammas),
+                self.whitener,
+                out=features[rows],
+            )
+        return features
 
 
 def fit_nystrom(space: Space, landmarks: np.ndarray, gammas: tuple[float, ...] | None = None) -> Nystrom:

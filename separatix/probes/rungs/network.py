@@ -33,10 +33,11 @@ class Network:
         network = (MLPRegressor if type(batch.loss) is Squared else MLPClassifier)(
             hidden_layer_sizes=(self.width,) * self.depth,
             alpha=0.05,
-            batch_size=min(128, int(rows.sum())),
+            batch_size=min(200, int(rows.sum())),
             learning_rate_init=0.01,
             max_iter=self.epochs,
-            n_iter_no_change=15,
+            n_iter_no_change=10,
+            tol=2e-3,
             random_state=batch.seed,
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the epochs are a budget

@@ -43,7 +43,7 @@ def _hazards(study: Study) -> Iterator[str]:
     if hazards.n_copies:
         crossing = "." if study.prefit else ", but your splits may put a copy on each side."
         done = f"Copies count as one in the intervals{crossing}" if given else "Copies were kept in one fold."
-        yield f"{hazards.n_copies:,} row(s) copy an earlier one. {done}"
+        yield f"{hazards.n_copies:,} row(s) copy an earlier one, or nearly. {done}"
     if hazards.stray_classes:
         yield (
             f"Set aside as too rare for the folds: class {listed(hazards.stray_classes)}, "

@@ -7,6 +7,7 @@ from separatix.checks.base import listed
 from separatix.display.summary import number
 from separatix.report.outcome import Outcome
 from separatix.verdict import wording
+from separatix.verdict.families import CORE
 
 _PLANS = {
     "shuffled": "folds",
@@ -26,7 +27,7 @@ def summary_section(outcome: Outcome, candidates: Mapping[str, Any], plausible: 
     reasons = [*verdict.doubts, *_candidate_notes(candidates, outcome.metrics[0])]
     if contest and outcome.geometry:
         reasons += outcome.geometry.explanation
-    if plausible:
+    if plausible and verdict.family in CORE:
         reasons.append(f"Core families not ruled out: {', '.join(plausible)}.")
     cause = outcome.support.shortfall or "no probe finished"
     return {
@@ -81,14 +82,16 @@ def _alerts(outcome: Outcome) -> Iterator[str]:
             yield f"{finding.message} {finding.remedy}"
     if outcome.is_sampled:
         cohort = outcome.study.cohort
-        yield f"Judged on a sample of {cohort.n_sampled:,} of {cohort.inputs.n_usable:,} rows. {_growth_note(outcome)}".strip()
+        sample = f"Judged on a sample of {cohort.n_sampled:,} of {cohort.inputs.n_usable:,} rows."
+        yield f"{sample} {_growth_note(outcome)}".strip()
 
 
 def _growth_note(outcome: Outcome) -> str:
     if (growth := outcome.growth) is None:
         return ""
     if not growth.is_growing:
-        return "No richer family has a lead that grows with the rows."
+        rival = "richer family" if outcome.verdict.family else "probe"
+        return f"No {rival} is pulling ahead as the rows grow."
     return (
         f"The lead of {growth.rival} grew from {number(growth.with_fewer.point, '+')} at "
         f"{growth.fewer_rows:,} rows to "
@@ -165,6 +168,9 @@ def _row_notes(outcome: Outcome) -> Iterator[str]:
 
 def _column_notes(outcome: Outcome) -> Iterator[str]:
     cohort, scaling = outcome.study.cohort, outcome.scaling
+    readings = cohort.columns.encoder.columns_ if cohort.columns.encoder else ()
+    if identifiers := [reading.name for reading in readings if reading.kind == "identifier"]:
+        yield f"Left out {_count(len(identifiers), 'column')} of identifiers: {listed(identifiers)}."
     if counters := [cohort.columns.name(column) for column in cohort.hazards.counters]:
         yield (
             f"Left out {_count(len(counters), 'column')} of row numbers or IDs "
