@@ -31,11 +31,12 @@ def size_ladder(n_rows: int, n_columns: int, n_outputs: int) -> dict[str, Rung]:
         "kernel_approx": Kernel(n_landmarks=min(n_rows, _between(np.sqrt(n_rows) * 6, 60, 400))),
         "trees": Trees(
             rounds=_between(np.sqrt(n_rows) * 0.8, 24, 40),
-            depth=_between(np.log2(n_rows) - 4, 3, 7),
+            depth=_between(np.log2(n_rows) - 4, 3, 7) + min(n_rows // 8000, 2),
             rate=0.3 if n_rows < 1500 else 0.22,
             n_bins=64 if n_rows < 1500 else 128,
             bins_per_tree=12 if n_rows < 1500 else 16,
-            rows_per_tree=5000,
+            rows_per_tree=10_000,
+            min_leaf=3.5,
             penalty=2.0 if n_outputs == 1 else 0.5,
         ),
     }

@@ -50,6 +50,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "bins_per_tree": (2, 255),
     "rows_per_tree": (10, 10**7),
     "penalty": (1e-6, 1e6),
+    "min_leaf": (0.0, 1e6),
     "width": (1, 2048),
     "epochs": (1, 10_000),
     "threshold": (0.0, 1.0),

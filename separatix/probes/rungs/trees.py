@@ -8,7 +8,7 @@ from separatix.data.matrices import Matrix, spread_rows
 from separatix.probes.batch import Batch
 from separatix.probes.rungs.base import Fit
 from separatix.probes.solvers.boosting import Growth, Tree, boost, leaf_values, slopes
-from separatix.probes.solvers.losses import Loss
+from separatix.probes.solvers.losses import Loss, Squared
 from separatix.probes.views import Pool
 
 
@@ -21,12 +21,14 @@ class Trees(Growth):
     def fit(self, batch: Batch) -> Fit:
         values = batch.pool(batch.X)
         edges = [_edges(column, self.n_bins) for column in np.sort(values[spread_rows(len(values), 4000)].T)]
+        # A leaf of one far row would pass its value on; a probability cannot stray like that.
+        growth = self if type(batch.loss) is Squared else replace(self, min_leaf=0.0)
         rng = np.random.default_rng(batch.seed)
         weights = batch.train * batch.weights
         start, trees, raw = boost(
-            _bin(values, edges), batch.Y, weights, batch.pool.allowed, batch.loss, self, rng
+            _bin(values, edges), batch.Y, weights, batch.pool.allowed, batch.loss, growth, rng
         )
-        return Ensemble(batch.pool, edges, batch.loss, self, start[:1], trees), batch.held_out(raw)
+        return Ensemble(batch.pool, edges, batch.loss, growth, start[:1], trees), batch.held_out(raw)
 
 
 def _edges(ordered: np.ndarray, n_bins: int) -> np.ndarray:

@@ -27,6 +27,7 @@ class Growth:
     bins_per_tree: int
     rows_per_tree: int
     penalty: float = 1.0
+    min_leaf: float = 0.0  # the least summed curvature on each side of a split
 
 
 @dataclass(frozen=True)
@@ -162,7 +163,10 @@ class _SplitSearch:
     def best_splits(self, nodes: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray]:
         """Return each node's column, and the last of its fine bins that goes left."""
         left = self._left_sums(nodes.take(self.used_nodes), level)
-        gain = self._fit(left) + self._fit(left[:, -1:] - left)  # the last bin stands for no split
+        right = left[:, -1:] - left
+        gain = self._fit(left) + self._fit(right)  # the last bin stands for no split
+        if self.growth.min_leaf:
+            gain[:-1] *= np.minimum(left[-1, :-1], right[-1, :-1]) >= self.growth.min_leaf
         by_node = (
             gain.reshape(self.n_bins, -1, self.n_columns).transpose(1, 0, 2).reshape(len(nodes) << level, -1)
         )
