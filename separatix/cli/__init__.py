@@ -10,6 +10,7 @@ from separatix._version import __version__
 from separatix.cli import compare, demo, diagnose, drivers, schema
 from separatix.cli.options import Parser, UsageError
 from separatix.cli.wording import reword
+from separatix.display.text import blanked
 
 __all__ = ["main"]
 
@@ -38,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (Exception, KeyboardInterrupt) as error:
         status, message = _explain(error)
         _settle_output()
-        line = "".join(each if each.isprintable() else " " for each in " ".join(message.split()))
+        line = blanked(" ".join(message.split()))
         with suppress(OSError):
             print(f"separatix: error: {line}", file=sys.stderr, flush=True)
         return status

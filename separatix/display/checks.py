@@ -5,7 +5,8 @@ from textwrap import fill
 from typing import Any
 
 from separatix.display.html.markup import Markup, bullets, card, folded, fragment, notes, tag
-from separatix.display.table import Table, printable
+from separatix.display.table import Table
+from separatix.display.text import counted, printable
 from separatix.display.values.style import MUTED, PALETTE
 
 _WIDTH = 100
@@ -69,8 +70,8 @@ class ChecksSummaryDisplay:
 
     def _headline(self) -> str:
         counts = [
-            _count(len(self.issues), "issue"),
-            _count(len(self.tips), "tip"),
+            counted(len(self.issues), "issue"),
+            counted(len(self.tips), "tip"),
             f"{len(self.passed)} passed",
         ]
         counts += [f"{len(self.not_applicable)} not applicable"] + [f"{len(self.errors)} crashed"] * bool(
@@ -96,10 +97,6 @@ class ChecksSummaryDisplay:
 
     def _repr_html_(self) -> str:
         return self.to_html()
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _subject(finding: Mapping[str, Any]) -> str:

@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from separatix.display.text import blanked
+
 _WIDTH = 100
 _BAR = 30
 _MAX_CAVEATS = 6
@@ -70,7 +72,7 @@ def _ladder(report: Mapping[str, Any]) -> Iterator[str]:
     for name, row in rows.items():
         score, low, high = (number(row[key], unit=unit) for key in ("score", "lower_95", "upper_95"))
         mark = "<- recommended" if name == report["recommended_probe"] else ""
-        label, interval = _printable(name)[:width], f"[{low}, {high}]"
+        label, interval = blanked(name)[:width], f"[{low}, {high}]"
         yield f"  {label:{width}}  {score:>7} {interval:<18} {_bar(row, *axis)} {mark}".rstrip()
 
 
@@ -89,9 +91,4 @@ def _items(texts: list[str], bullet: str = "- ") -> list[str]:
 
 
 def _wrap(text: str, bullet: str = "") -> list[str]:
-    return textwrap.wrap(_printable(text), _WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet))
-
-
-def _printable(text: str) -> str:
-    """A column's name must not be able to steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return textwrap.wrap(blanked(text), _WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet))

@@ -1,13 +1,13 @@
 """A table of plain values that prints well, shows in a notebook and needs no frame library."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from math import isnan
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from separatix.display.html.markup import Markup, fragment, markup, notes, tag
+from separatix.display.text import format_value, printable
 
 MAX_ROWS_SHOWN = 60
 MAX_WIDTH = 120
@@ -117,26 +117,3 @@ def _blocks(columns: list[list[str]]) -> Iterator[list[list[str]]]:
             block = columns[:1]
         block.append(column)
     yield block
-
-
-def format_value(value: Any) -> str:
-    """Return a cell as people read it: three decimals where that suits, and a dash for nothing.
-
-    Examples
-    --------
-    >>> [format_value(value) for value in (0.5, 12345.678, 0.000012, 7, float("nan"), True)]
-    ['0.500', '12,346', '1.2e-05', '7', '-', 'True']
-    """
-    if not isinstance(value, Real) or isinstance(value, Integral):
-        return "-" if value is None else printable(value)
-    number = float(value)
-    if isnan(number):
-        return "-"
-    if number and not 0.001 <= abs(number) < 1e12:
-        return f"{number:.2g}"
-    return f"{number + 0.0:,.{3 if abs(number) < 1000 else 0}f}"
-
-
-def printable(text: object) -> str:
-    """Return text on one line, with the characters that would steer a terminal spelled out."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))

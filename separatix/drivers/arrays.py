@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
 
 from separatix.metrics.counts import ratio
 
@@ -33,12 +32,6 @@ def standardise(values: np.ndarray) -> np.ndarray:
     scaled *= ratio(np.ones(1), np.maximum(scaled.max(0), -scaled.min(0)))  # or squares could overflow
     scaled *= np.sqrt(ratio(np.array(len(scaled) - 1), np.einsum("ij,ij->j", scaled, scaled)))
     return scaled
-
-
-def summing(codes: np.ndarray, size: int, weights: np.ndarray | None = None) -> sparse.csc_array:
-    """Return the matrix whose product with rows sums them by code."""
-    cells = np.ones(len(codes)) if weights is None else weights
-    return sparse.csc_array((cells, codes, np.arange(len(codes) + 1)), shape=(size, len(codes)))
 
 
 def pearson(

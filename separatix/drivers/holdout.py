@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from separatix.drivers.arrays import NEGLIGIBLE, batches, summing
+from separatix.drivers.arrays import NEGLIGIBLE, batches
 from separatix.drivers.pls import Block, fit_pls
 from separatix.metrics.counts import ratio
+from separatix.metrics.weighting import summing
 
 MAX_LEFT_OUT_SINGLY = 1000
 N_FOLDS = 20

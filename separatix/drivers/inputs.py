@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import check_array
+
+from separatix.data.matrices import dense
 
 MAX_COLUMNS = 10_000
 MAX_CELLS = 50_000_000
@@ -49,7 +50,7 @@ def _group_codes(groups: Any) -> np.ndarray:
 def _read(data: Any, names: Any, role: str) -> Columns:
     data = data if hasattr(data, "shape") else np.asarray(data)
     _check_size(data.shape, role)
-    values = _numbers(data.toarray() if sparse.issparse(data) else data, role)
+    values = _numbers(dense(data), role)
     values = values.reshape(len(values), -1)
     names = _names(data, names, role, values.shape[1])
     if (infinite := np.isinf(values).any(0)).any():

@@ -4,10 +4,11 @@ import numpy as np
 from scipy.special import betainc, stdtr, stdtrit
 from scipy.stats import false_discovery_control
 
-from separatix.drivers.arrays import NEGLIGIBLE, batches, pearson, standardise, summing
+from separatix.drivers.arrays import NEGLIGIBLE, batches, pearson, standardise
 from separatix.drivers.inputs import Columns
 from separatix.drivers.result import Association
 from separatix.metrics.counts import ratio
+from separatix.metrics.weighting import summing
 
 
 def associations(

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from separatix.data.matrices import dense
 from separatix.geometry.mixing import CLEAR_Z, sum_by, unit_z_score
 from separatix.geometry.sample import Sample
 
@@ -98,8 +98,7 @@ def _ridge_scores(points: Any, targets: np.ndarray, weights: np.ndarray) -> np.n
     pull = (targets - weights @ targets) * weights[:, None]
     n_rows = 1 / (weights @ weights)
     if points.shape[1] > min(MAX_COLUMNS, max(n_rows / 3, 8)):
-        points = points[:, _screen(points, pull)]
-        points = points.toarray() if sparse.issparse(points) else points
+        points = dense(points[:, _screen(points, pull)])
     centred = points - weights @ points
     covariance = (centred.T @ (centred * weights[:, None])).astype(np.float64)
     ridge = covariance.trace() / n_rows / 2 + 1e-12

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from separatix.geometry.sample import Sample
 from separatix.geometry.space import Space
+from separatix.metrics.weighting import summing
 
 CLOSE = 5
 CLEAR_Z = 3.0
@@ -59,8 +59,7 @@ def measure_mixing(sample: Sample, space: Space) -> Mixing:
 
 def sum_by(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Add up the rows that share a code."""
-    columns = np.arange(len(codes) + 1)
-    return sparse.csc_array((np.ones(len(codes), values.dtype), codes, columns)) @ values
+    return summing(codes, codes.max() + 1, np.ones(len(codes), values.dtype)) @ values
 
 
 def unit_z_score(terms: np.ndarray, units: np.ndarray) -> float:

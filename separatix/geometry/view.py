@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from separatix.data.matrices import dense
 from separatix.geometry.directions import leading_axes
 from separatix.geometry.sample import Sample, take_evenly
 
@@ -38,7 +38,7 @@ def make_view(
     shown = np.sort(take_evenly(sample.strata, MAX_VIEW_ROWS))
     rows = sample.rows[shown]
     if points.shape[1] <= 2:
-        columns = points[rows].toarray() if sparse.issparse(points) else points[rows]
+        columns = dense(points[rows])
         axes = [(f"column {index + 1}", column) for index, column in enumerate(columns.T)]
     else:
         axes = _distinct(

@@ -6,7 +6,8 @@ from html import escape
 from textwrap import fill
 from typing import Any
 
-from separatix.display.table import Table, format_value, printable
+from separatix.display.table import Table
+from separatix.display.text import format_value, printable
 from separatix.evidence.intervals import Interval, Scores
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from separatix.display.plots.insights import plot_learning_curve
-from separatix.display.table import Table, format_value
+from separatix.display.table import Table
+from separatix.display.text import format_value
 from separatix.evidence.intervals import Interval
 from separatix.evidence.ladder import Ladder
 from separatix.evidence.study import Study

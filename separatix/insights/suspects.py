@@ -12,12 +12,9 @@ from separatix.display.plots.insights import plot_suspects
 from separatix.display.table import Table
 from separatix.evidence.table import PredictionTable
 from separatix.insights.answer import Answer
+from separatix.insights.doubts import Doubts, measure_doubts
 
 _GOOD = 0.85  # of the best probe's skill
-_EACH_PROBE = 2 / 3  # the least confidence that counts as confidently wrong
-_LEAST_R2 = 0.2
-_LEAST_MISS = 0.5  # in standard deviations of the target
-_ROWS_PER_BAND = 150
 _ROWS_PRINTED = 15
 
 
@@ -93,16 +90,6 @@ class SuspectRows(Answer):
         return Table({name: column[:_ROWS_PRINTED] for name, column in self.table.items()}, notes=notes)
 
 
-@dataclass(frozen=True)
-class _Doubts:
-    """Arrays of shape (tested rows, outputs)."""
-
-    suspicion: np.ndarray
-    agreed: np.ndarray
-    given: np.ndarray
-    suggested: np.ndarray
-
-
 def suspect_rows(
     table: PredictionTable,
     probes: Sequence[str],
@@ -129,8 +116,8 @@ def suspect_rows(
         return SuspectRows(text, (), measure, threshold, (), len(members), {})
     predicted = np.array([_by_row(table, probe) for probe in good])
     truth, weights = table.target.values[tested], table.weights[tested]
-    judge = {"singlelabel": _doubt_classes, "multilabel": _doubt_labels, "regression": _doubt_values}
-    doubts, places = judge[table.target.kind](truth, predicted, weights), np.searchsorted(tested, owners)
+    doubts = measure_doubts(table.target.kind, truth, predicted, weights)
+    places = np.searchsorted(tested, owners)
     listed = (doubts.agreed & (doubts.suspicion >= threshold))[places]
     suspects = _suspects(table, doubts, listed, members, places)
     text = _describe(int(listed.any(1).sum()), len(members), good)
@@ -155,61 +142,8 @@ def _by_row(table: PredictionTable, probe: str) -> np.ndarray:
     return mean @ (column.decisions if column.scores is None else column.scores)
 
 
-def _against(given: np.ndarray, other: np.ndarray, odds: np.ndarray) -> np.ndarray:
-    """Return the confidence in ``other`` over ``given``, where the given value is ``odds`` times as common.
-
-    A rare value is unlikely anywhere, so it is judged as if it were as common as the other.
-    """
-    return other / (other + given / np.clip(odds, 1e-12, 1) + 1e-12)
-
-
-def _doubt_classes(truth: np.ndarray, proba: np.ndarray, weights: np.ndarray) -> _Doubts:
-    rows, mass = np.arange(len(truth)), np.bincount(truth, weights, proba.shape[2])
-    rivals = proba.mean(0)
-    rivals[rows, truth] = -1
-    suggested = rivals.argmax(1)
-    odds = mass[truth] / np.maximum(mass[suggested], 1e-300)
-    given, other = proba[:, rows, truth], proba[:, rows, suggested]
-    agreed = (_against(given, other, odds).min(0) >= _EACH_PROBE) & (other.mean(0) > 0.5)
-    parts = (_against(given.mean(0), other.mean(0), odds), agreed, truth, suggested)
-    return _Doubts(*(part[:, None] for part in parts))
-
-
-def _doubt_labels(truth: np.ndarray, proba: np.ndarray, weights: np.ndarray) -> _Doubts:
-    prevalence = np.average(truth, axis=0, weights=weights)
-    common, given = np.where(truth, prevalence, 1 - prevalence), np.where(truth, proba, 1 - proba)
-    odds = common / np.maximum(1 - common, 1e-12)
-    # A label with a few positive rows has folds that train on next to none.
-    agreed = (_against(given, 1 - given, odds).min(0) >= _EACH_PROBE) & (truth.sum(0) >= 10)
-    return _Doubts(_against(given.mean(0), 1 - given.mean(0), odds), agreed, truth * 1, ~truth * 1)
-
-
-def _doubt_values(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> _Doubts:
-    misses, suggested = truth - predicted, np.median(predicted, axis=0)
-    smallest = np.maximum(np.maximum(misses.min(0), -misses.max(0)), 0)  # zero unless all miss on one side
-    usual = np.column_stack([_usual_miss(*pair, weights) for pair in zip(truth.T, suggested.T, strict=True)])
-    spread = _robust_deviation(truth - np.median(truth, axis=0), weights)
-    # A target that the probes cannot predict has outliers, but no better value to offer.
-    predictable = _robust_deviation(truth - suggested, weights) ** 2 < (1 - _LEAST_R2) * spread**2
-    suspicion = smallest / np.maximum(usual, 1e-3 * truth.std(0) + 1e-300)
-    return _Doubts(suspicion, predictable & (smallest >= _LEAST_MISS * spread), truth, suggested)
-
-
-def _usual_miss(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return the size of a usual miss among rows with a similar prediction, as noise often grows with it."""
-    misses, usual = truth - predicted, np.empty(len(truth))
-    for band in np.array_split(np.argsort(predicted), np.clip(len(truth) // _ROWS_PER_BAND, 1, 20)):
-        usual[band] = _robust_deviation(misses[band], weights[band])
-    return np.maximum(usual, _robust_deviation(misses, weights))
-
-
-def _robust_deviation(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return the standard deviation of a normal variable that has the same 80% of sizes."""
-    return np.quantile(np.abs(values), 0.8, axis=0, weights=weights, method="inverted_cdf") / 1.2816
-
-
 def _suspects(
-    table: PredictionTable, doubts: _Doubts, listed: np.ndarray, members: np.ndarray, places: np.ndarray
+    table: PredictionTable, doubts: Doubts, listed: np.ndarray, members: np.ndarray, places: np.ndarray
 ) -> tuple[Suspect, ...]:
     found, outputs = np.nonzero(listed)
     cells, names = (places[found], outputs), table.target.names

@@ -10,6 +10,12 @@ from scipy import sparse
 _CELLS_AT_ONCE = 2_000_000
 
 
+def summing(codes: np.ndarray, size: int, weights: np.ndarray | None = None) -> sparse.csc_array:
+    """Return the matrix whose product with rows sums them by code."""
+    cells = np.ones(len(codes)) if weights is None else weights
+    return sparse.csc_array((cells, codes, np.arange(len(codes) + 1)), shape=(size, len(codes)))
+
+
 @dataclass(frozen=True)
 class Weighting:
     """In weighting ``b``, row ``i`` counts ``factors[b, buckets[i]] * weights[i]``."""
@@ -25,8 +31,7 @@ class Weighting:
 
     @cached_property
     def _by_bucket(self) -> sparse.csc_array:
-        shape = (self.factors.shape[1], len(self.weights))
-        return sparse.csc_array((self.weights, self.buckets, np.arange(shape[1] + 1)), shape=shape)
+        return summing(self.buckets, self.factors.shape[1], self.weights)
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Sum the columns of ``values`` (rows, columns) under each weighting."""

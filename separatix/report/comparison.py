@@ -15,9 +15,9 @@ from separatix.evidence.intervals import Interval, score_models
 from separatix.metrics.scorers import SCORERS, deciding_metrics
 from separatix.report.evaluation import Evaluation, stored
 from separatix.report.evaluation.catalogue import scorer_name
-from separatix.report.evaluation.metrics import judge
 from separatix.report.evaluation.notes import IN_SAMPLE
 from separatix.report.evaluation.record import Record, main_probe
+from separatix.report.evaluation.spread import judge
 from separatix.report.pairing import CannotPair, paired_difference
 
 

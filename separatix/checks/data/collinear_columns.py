@@ -3,7 +3,7 @@
 import numpy as np
 
 from separatix.checks.base import Observation, check, listed
-from separatix.checks.data.neighbours import standardised
+from separatix.checks.data.correlation import standardised, strengths
 from separatix.checks.data.sample import Sample
 
 _MIN_CORRELATION = 0.99
@@ -33,13 +33,13 @@ def collinear_columns(sample: Sample) -> Observation | None:
 
 
 def _pairs(sample: Sample, columns: np.ndarray, screen: np.ndarray) -> Observation | None:
-    closest = _correlations(screen).max(1) * (np.count_nonzero(screen, axis=1) > 2)
+    closest = strengths(screen).max(1) * (np.count_nonzero(screen, axis=1) > 2)
     best = np.argsort(-closest, kind="stable")[:_MAX_CONFIRMED]
     columns = np.sort(columns[best[closest[best] > _WORTH_A_LOOK]])
     if len(columns) < 2:
         return None
     values = sample.values(columns, sample.rows[:_CONFIRM_ROWS])
-    strength, gappy = np.tril(_correlations(values)), np.isnan(values).any(1)
+    strength, gappy = np.tril(strengths(values)), np.isnan(values).any(1)
     filled = np.count_nonzero(values, axis=1) >= _MIN_ROWS / 2  # two rare flags agree by chance
     pairs = []
     for j, i in enumerate(strength.argmax(1).tolist()):
@@ -56,13 +56,6 @@ def _pairs(sample: Sample, columns: np.ndarray, screen: np.ndarray) -> Observati
     return Observation(
         f"{second!r} repeats {first!r} (|r| = {correlation:.3f}).{more}", {"pairs": pairs}, names
     )
-
-
-def _correlations(values: np.ndarray) -> np.ndarray:
-    unit = standardised(values).astype(np.float32)
-    strength = unit @ unit.T
-    np.fill_diagonal(strength, 0)
-    return np.abs(strength, out=strength)
 
 
 def _correlation(pair: np.ndarray) -> float:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from separatix.checks.base import CheckNotApplicable, Observation, check, listed
+from separatix.checks.data.correlation import standardised
 from separatix.checks.data.indicators import indicator_runs, level_codes
-from separatix.checks.data.neighbours import outcomes, standardised, unexplained
+from separatix.checks.data.neighbours import outcomes, unexplained
 from separatix.checks.data.sample import Sample
 from separatix.data.targets import Target
 from separatix.metrics.counts import ratio

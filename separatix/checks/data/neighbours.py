@@ -65,15 +65,3 @@ def _pairs(ordered: np.ndarray, units: np.ndarray | None) -> tuple[np.ndarray, n
     tied &= counted
     counted[:, 1:-1] &= ~(tied[:, :-2] & tied[:, 2:]) | tied[:, 1:-1]
     return counted, tied
-
-
-def standardised(values: np.ndarray) -> np.ndarray:
-    """Return rows whose dot products are correlations. Missing cells take their row's mean."""
-    missing = np.isnan(values)
-    values = values - np.fmax.reduce(values, axis=1, keepdims=True)
-    values[missing] = 0
-    values /= np.maximum(-values.min(1, keepdims=True), np.finfo(float).tiny)  # so that no square overflows
-    values -= values.sum(1, keepdims=True) / np.maximum((~missing).sum(1, keepdims=True), 1)
-    values[missing] = 0
-    values /= np.maximum(np.sqrt(np.vecdot(values, values)), np.finfo(float).tiny)[:, None]
-    return values

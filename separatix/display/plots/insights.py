@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from separatix.display.plots.canvas import axes, literal
-from separatix.display.table import printable
+from separatix.display.text import printable
 from separatix.display.values.style import MUTED, PALETTE
 
 _ANSWERS = {

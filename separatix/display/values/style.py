@@ -1,5 +1,7 @@
 """The colours of every picture, and names cut to fit one."""
 
+from separatix.display.text import blanked
+
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
 MUTED = "#8A8F98"
@@ -13,5 +15,5 @@ _MAX_NAME = 40
 
 def short_name(name: str, limit: int = _MAX_NAME) -> str:
     """Return a name on one line, without control characters, and cut to fit."""
-    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    name = blanked(name)
     return name if len(name) <= limit else f"{name[: limit - 13]}…{name[-12:]}"

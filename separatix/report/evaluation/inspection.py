@@ -13,8 +13,8 @@ from separatix.display.table import Table
 from separatix.evidence.estimators import final_step, numbered
 from separatix.metrics.scorers import deciding_metrics
 from separatix.report.evaluation.catalogue import scorer_name
-from separatix.report.evaluation.metrics import mean_and_std
 from separatix.report.evaluation.section import Section
+from separatix.report.evaluation.spread import mean_and_std
 
 
 class Inspection(Section):

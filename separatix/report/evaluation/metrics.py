@@ -12,7 +12,6 @@ from separatix.evidence.estimators import numbered
 from separatix.evidence.intervals import PAIRED, Scores
 from separatix.evidence.study import split_slices
 from separatix.metrics.confusion import ConfusionMatrix
-from separatix.metrics.counts import ratio
 from separatix.metrics.scorers import deciding_metrics
 from separatix.metrics.weighting import Weighting
 from separatix.report.evaluation.catalogue import (
@@ -25,8 +24,8 @@ from separatix.report.evaluation.catalogue import (
     scorer_name,
 )
 from separatix.report.evaluation.custom import CustomScorer, takes_estimator
-from separatix.report.evaluation.record import NO_INTERVAL, ends
 from separatix.report.evaluation.section import Section
+from separatix.report.evaluation.spread import NO_INTERVAL, ends, judge, mean_and_std
 
 _TITLES = {
     "mean": "scores, mean over splits",
@@ -248,24 +247,9 @@ class Metrics(Section):
                 yield f"{name} takes no sample_weight, so it counts every distinct row once."
 
 
-def judge(lower: float, upper: float) -> str:
-    """Put the interval of a gain in words."""
-    if np.isnan(lower):
-        return "unknown"
-    return "better" if lower > 0 else "worse" if upper < 0 else "no clear difference"
-
-
 def _gaps(name: str, scores: np.ndarray) -> Iterator[str]:
     undefined = np.isnan(scores)
     if undefined.all() and scores.shape[1] > 1:
         yield f"{name} is undefined on every split. If the splits are too small, read its pooled score."
     if n_splits := int(undefined[~undefined.all(1)].any(0).sum()):
         yield f"{name} is undefined on {n_splits} of {scores.shape[1]} splits, which no mean counts."
-
-
-def mean_and_std(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean and the sample standard deviation along the last axis, passing over NaN."""
-    count = (~np.isnan(values)).sum(-1)
-    mean = ratio(np.nansum(values, -1), count, np.nan)
-    squares = np.nansum((values - mean[..., None]) ** 2, -1)
-    return mean, np.sqrt(ratio(squares, np.maximum(count - 1, 0), np.nan))

@@ -8,19 +8,12 @@ from typing import Any
 import numpy as np
 
 from separatix.evidence.bootstrap import Resamples, draw_resamples
-from separatix.evidence.intervals import Interval, Scores, score_models
+from separatix.evidence.intervals import Scores, score_models
 from separatix.evidence.study import Study, one_split
 from separatix.evidence.table import PredictionTable
 from separatix.metrics.scorers import deciding_metrics
 from separatix.report.evaluation.fingerprint import target_fingerprint, weights_fingerprint
 from separatix.report.evaluation.notes import IN_SAMPLE, describe_plan, study_notes
-
-NO_INTERVAL = Interval(np.nan, np.nan, np.nan)
-
-
-def ends(interval: Interval, is_loss: bool) -> tuple[float, float]:
-    """Return a score's 95% interval, cut off at the perfect score."""
-    return interval.low, float(np.minimum(interval.high, 0.0 if is_loss else 1.0))
 
 
 def main_probe(recommended: str | None, ladder: Collection[str]) -> str | None:
@@ -126,13 +119,8 @@ class Record:
     def model(self, name: str | None) -> str:
         """Return the model that the caller named, or the one that goes without saying."""
         names = list(self.table.columns)
-        name = (
-            name
-            if name is not None
-            else names[0]
-            if len(names) == 1
-            else main_probe(self.recommended, self.ladder)
-        )
+        if name is None:
+            name = names[0] if len(names) == 1 else main_probe(self.recommended, self.ladder)
         if name is not None and name in self.errors:
             raise ValueError(f"{name!r} crashed, so it has no results: {self.errors[name]}")
         if name is None or name not in names:

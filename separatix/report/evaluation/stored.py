@@ -9,7 +9,9 @@ from separatix.data.targets import Target
 from separatix.evidence.intervals import Interval
 from separatix.evidence.table import Predictions, PredictionTable
 from separatix.metrics.scorers import SCORERS
-from separatix.report.evaluation.record import NO_INTERVAL, Population, Record, ends
+from separatix.report.evaluation.record import Population, Record
+from separatix.report.evaluation.spread import NO_INTERVAL, ends
+from separatix.report.plain import plain
 
 SCHEMA_VERSION = 1
 _DTYPES = {"singlelabel": np.intp, "multilabel": bool, "regression": float}
@@ -54,7 +56,7 @@ def _score(record: Record, model: str, metric: str) -> dict[str, float | None]:
         found = scores.interval(model) if model in scores.points else NO_INTERVAL
     values = (found.point, *ends(found, scorer.is_loss), found.error, found.freedom)
     pairs = zip(("score", "lower", "upper", "standard_error", "freedom"), values, strict=True)
-    return {key: float(value) if np.isfinite(value) else None for key, value in pairs}
+    return {key: plain(float(value)) for key, value in pairs}
 
 
 def read_interval(score: Mapping[str, float | None]) -> Interval | None:
