@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from separatix.display.plots.canvas import literal
+from separatix.display.plots.canvas import legend, literal
 from separatix.display.values.chart import Chart, Line
 from separatix.display.values.style import MUTED, PALETTE
 
@@ -15,9 +15,9 @@ def draw_chart(chart: Chart, ax: Any, bands: bool = True) -> list[Any]:
     artists = [_draw_line(line, ax, bands) for line in chart.lines]
     ax.set(xlabel=chart.x_label, ylabel=chart.y_label, title=literal(chart.title))
     ax.set(xlim=_padded(*chart.x_range), ylim=_padded(*chart.y_range))
-    entries = {literal(line.label): artist for line, artist in zip(chart.lines, artists, strict=True)}
+    entries = {line.label: artist for line, artist in zip(chart.lines, artists, strict=True)}
     beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(entries) > _LEGEND_ROWS_INSIDE else {}
-    ax.legend(entries.values(), entries.keys(), frameon=False, fontsize="small", handlelength=3, **beside)
+    legend(ax, [*entries.values()], [*entries], frameon=False, fontsize="small", handlelength=3, **beside)
     return artists
 
 

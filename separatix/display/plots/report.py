@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from separatix.display.plots.canvas import axes, literal
+from separatix.display.plots.canvas import axes, legend, literal
 from separatix.display.values.forest import ROLES, Forest, Row
 from separatix.display.values.scatter import Scatter
 from separatix.display.values.style import MUTED, PALETTE, ROLE_COLOURS, short_name
@@ -156,10 +156,7 @@ def _caption(
     if keys:
         place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.2, "borderpad": 0}
         look = {"frameon": False, "fontsize": "small", "columnspacing": 1.2, "handlelength": 1.4}
-        legend = ax.legend(keys, ["key"] * len(keys), ncols=columns, handletextpad=0.4, **place, **look)
-        # Set afterwards, because some releases of matplotlib drop a label that starts with an underscore.
-        for text, label in zip(legend.get_texts(), labels, strict=True):
-            text.set_text(literal(label))
+        legend(ax, keys, labels, ncols=columns, handletextpad=0.4, **place, **look)
     pad = 10 + 13 * -(-len(keys) // columns)
     ax.set_title(literal(title), loc="left", fontsize="medium", fontweight="bold", pad=pad)
     if notes:
