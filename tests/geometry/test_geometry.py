@@ -244,7 +244,7 @@ def test_the_view_finds_rings_among_noise_columns(rng):
 
 
 def test_sparse_agrees_with_dense(rng):
-    X = sparse.random_array((300, 400), density=0.05, format="csr", rng=rng)
+    X = sparse.random_array((300, 400), density=0.05, format="csr", random_state=rng)
     y = X[:, :10].sum(axis=1)
     first, second = describe(sparse.csr_matrix(X), y), describe(X.toarray(), y)
     for name in ("effective_rank", "intrinsic_dimension", "distance_concentration"):
@@ -253,7 +253,7 @@ def test_sparse_agrees_with_dense(rng):
 
 
 def test_wide_sparse_input_stays_sparse(rng):
-    X = sparse.random_array((5000, 60000), density=0.0005, format="csr", rng=rng)
+    X = sparse.random_array((5000, 60000), density=0.0005, format="csr", random_state=rng)
     tracemalloc.start()
     describe(X, rng.integers(3, size=5000), units=np.arange(5000) // 2)
     peak = tracemalloc.get_traced_memory()[1]
