@@ -92,6 +92,13 @@ def test_sorted_files_and_grids_do_not_drift(rng, order):
     assert not report.grouping["drift_detected"] and report.recommendation == LINEAR
 
 
+@pytest.mark.parametrize("shape", ["running total", "one episode"])
+def test_a_series_that_looks_sorted_still_drifts(rng, shape):
+    y = rng.exponential(size=600).cumsum() if shape == "running total" else abs(np.arange(600) - 300) < 90
+    report = quick(rng.normal(size=(600, 5)).cumsum(0), y)
+    assert report.grouping["drift_detected"] and report.confidence == "low"
+
+
 def test_explicit_splits_and_groups_win(rng):
     walks = rng.normal(size=(300, 4)).cumsum(0)
     given = quick(walks[:, 1:], walks[:, 0], cv=KFold(3, shuffle=True, random_state=0))

@@ -92,12 +92,14 @@ def _block_in_file_order(X: Matrix, target: Target, outputs: np.ndarray, dated: 
     if not (panel or _remembers(memory)):
         return None
     if not dated:
-        if is_sorted(target):
-            return None
         columns = filled_columns(X)
         values = take_columns(X, columns[spread_rows(max(1, len(columns)), _MAX_COLUMNS)])
         order = np.argsort(np.arange(len(y)) % period, kind="stable") if panel else slice(None)
-        if not _columns_drift(values[order].T, y[order], memory[period if panel else 1]):
+        if is_sorted(target):
+            drifts = _most_columns_walk(values.T, y)
+        else:
+            drifts = _columns_drift(values[order].T, y[order], memory[period if panel else 1])
+        if not drifts:
             return None
     return _block_length(memory, period if panel else 1)
 
@@ -109,12 +111,7 @@ def _columns_drift(values: np.ndarray, y: np.ndarray, target_memory: float) -> b
     values = values[~clocks & np.isfinite(values).any(1)]
     if not values.size:
         return False
-    # In a file roughly sorted by the target or by a column, other columns only follow that order.
-    levels, ranks = np.unique(y, return_inverse=True)
-    trends = [np.vander(ranks / len(levels), min(6, len(levels)))]
-    trends += [np.vander(np.linspace(-1, 1, len(y)), 6)[:, :-1]] * bool(clocks.any())
-    centred = _standardise(values.T)
-    memory = _autocorrelation(_without(centred, np.hstack(trends)))
+    centred, memory = _own_memory(values, y, bool(clocks.any()))
     if any(map(_creeps, values[memory > _STRONG])):
         return True
     measured = np.array([_is_measured(column) for column in values])
@@ -130,6 +127,24 @@ def _columns_drift(values: np.ndarray, y: np.ndarray, target_memory: float) -> b
     drifting = moving & (memory > _NOTICEABLE)
     fooled = np.clip(target_memory / 2, _FAINT, _FOOLED)
     return bool(drifting.mean() >= 0.5 and _placebo_skill(centred[:, moving], y) > fooled)
+
+
+def _most_columns_walk(values: np.ndarray, y: np.ndarray) -> bool:
+    """A running total or a single episode looks sorted, but sorting does not make the columns wander."""
+    values = values[np.isfinite(values).any(1)]
+    if not values.size:
+        return False
+    lasting = values[_own_memory(values, y, False)[1] > _STRONG]
+    return 2 * sum(map(_creeps, lasting)) > len(values)
+
+
+def _own_memory(values: np.ndarray, y: np.ndarray, has_clock: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return the columns standardised, and the memory that they do not owe to the order of a sorted file."""
+    levels, ranks = np.unique(y, return_inverse=True)
+    trends = [np.vander(ranks / len(levels), min(6, len(levels)))]
+    trends += [np.vander(np.linspace(-1, 1, len(y)), 6)[:, :-1]] * has_clock
+    centred = _standardise(values.T)
+    return centred, _autocorrelation(_without(centred, np.hstack(trends)))
 
 
 def _without(values: np.ndarray, trends: np.ndarray) -> np.ndarray:
