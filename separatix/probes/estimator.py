@@ -11,20 +11,22 @@ from separatix._parallel import one_blas_thread
 from separatix.data.hazards.copies import find_copies, hash_rows, merge_copies
 from separatix.data.inputs import Inputs, check_inputs, check_target_varies
 from separatix.data.matrices import Matrix
-from separatix.data.sampling import deal_batches
+from separatix.data.sampling import deal_batches, sample_rows
 from separatix.data.scaling import fit_scaling
 from separatix.data.tables import take_rows
 from separatix.data.targets import Target
 from separatix.metrics.scorers import SCORERS, deciding_metrics
 from separatix.metrics.weighting import Weighting
 from separatix.probes.batch import make_batch
-from separatix.probes.heads import Head, Values, decision_settings, fit_head
+from separatix.probes.heads import Classes, Head, Values, decision_settings, fit_head
 from separatix.probes.predictor import Predictor
 from separatix.probes.preparation import fit_reader
 from separatix.probes.rungs.base import Rung
 from separatix.probes.rungs.linear import Linear
 
 _ROWS_PER_PREDICTION = 8192
+_ROWS_FOR_FREQUENCIES = 4000
+_WORTH_MATCHING = 1.2  # classes more even than this have next to nothing to undo
 
 
 class Probe(Predictor):
@@ -95,7 +97,14 @@ class Probe(Predictor):
                 X, target = self._scale(take_rows(inputs.X, rows)), inputs.target.take(rows)
                 batch = make_batch(X, target, weights, self._head, None, self.random_state)
                 self.model_ = self.model_.absorb(batch, 1 / count)
+            if isinstance(self._head, Classes) and self._head.favour.max() > _WORTH_MATCHING:
+                self._head = self._match_frequencies(self._head, inputs)
         return self
+
+    def _match_frequencies(self, head: Classes, inputs: Inputs) -> Classes:
+        rows, weights = sample_rows(inputs, min(_ROWS_FOR_FREQUENCIES, self.batch_rows), self.random_state)
+        outputs = self.model_.predict(self._scale(take_rows(inputs.X, rows)))
+        return head.matched(outputs, inputs.target.take(rows), weights)
 
     def _fit_first(self, inputs: Inputs, rows: np.ndarray, weights: np.ndarray) -> None:
         target = inputs.target.take(rows)

@@ -8,12 +8,15 @@ from separatix.data.cohort import MIN_CLASS_ROWS
 from separatix.data.targets import Target
 from separatix.probes.solvers.losses import Logistic, Loss, Softmax, Squared
 
+_MATCHING_STEPS = 30
+
 
 @dataclass(frozen=True)
 class Classes:
     """One class per row. Training and deciding favour rare classes; the probabilities undo that."""
 
     favour: np.ndarray  # each class's weight
+    discount: np.ndarray | None = None  # what undoes it, where that is not the weight itself
 
     @property
     def loss(self) -> Loss:
@@ -25,8 +28,22 @@ class Classes:
     def decode(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """Return the decisions and the probabilities."""
         outputs = np.hstack([1 - outputs, outputs]) if len(self.favour) == 2 else outputs
-        proba = np.maximum(outputs, 0) / self.favour.astype(outputs.dtype)
+        discount = self.favour if self.discount is None else self.discount
+        proba = np.maximum(outputs, 0) / discount.astype(outputs.dtype)
         return outputs.argmax(1), proba / proba.sum(1, keepdims=True)
+
+    def matched(self, outputs: np.ndarray, target: Target, weights: np.ndarray) -> "Classes":
+        """Make the mean probabilities of these rows their class frequencies. No decision changes.
+
+        A shrunken model takes in only part of the favour, so dividing by all of it understates rare classes.
+        """
+        proba = self.decode(outputs)[1].astype(float)  # type: ignore[union-attr]
+        wanted, lift = np.bincount(target.values, weights, len(self.favour)), np.ones(len(self.favour))
+        for _ in range(_MATCHING_STEPS):
+            given = lift * ((weights / (proba @ lift)) @ proba)
+            step = np.divide(wanted, given, out=np.ones_like(lift), where=(wanted > 0) & (given > 0))
+            lift = np.clip(lift * step, 1 / self.favour.max(), self.favour.max())
+        return replace(self, discount=self.favour / lift)
 
     def tuned(self, outputs: np.ndarray) -> "Classes":
         return self
