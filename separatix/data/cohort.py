@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from separatix.data.columns import Columns, read_columns
+from separatix.data.columns import Columns, as_one_column, read_columns
 from separatix.data.folds import (
     Splits,
     contiguous_splits,
@@ -102,8 +102,7 @@ def _sampled(inputs: Inputs, max_rows: int, seed: int) -> Cohort:
     target = inputs.target.take(rows)
     check_target_varies(target)
     X = inputs.X if len(rows) == len(inputs.target) else take_rows(inputs.X, rows)
-    # Only the caller's own estimator can read a plain list of documents.
-    columns, matrix = read_columns(X if len(X.shape) == 2 else np.asarray(X, dtype=object)[:, None])
+    columns, matrix = read_columns(X if len(X.shape) == 2 else as_one_column(X))
     each = np.arange(len(rows))
     units = each if inputs.groups is None else _codes(inputs.groups[rows])
     return Cohort(inputs, rows, matrix, columns, target, weights, units, rows, each, len(rows))

@@ -38,6 +38,11 @@ class Columns:
         return as_numbers(X if self.encoder is None else self.encoder.transform(X))
 
 
+def as_one_column(rows: Any) -> np.ndarray:
+    """Return documents or records, which only the caller's own estimator can read, as a table of text."""
+    return np.array([[repr(row) if isinstance(row, dict) else row] for row in rows], dtype=object)
+
+
 def read_columns(X: Any) -> tuple[Columns, Matrix]:
     """Learn how to read X, and return that with X as float64, dense or CSR, missing cells as NaN."""
     encoder = TableEncoder() if is_table(X) else None

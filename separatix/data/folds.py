@@ -111,6 +111,7 @@ def split_roles(splits: Splits, n_rows: int) -> np.ndarray:
 
 def restrict_splits(splits: Iterable, position: np.ndarray) -> Splits:
     """Renumber the rows by ``position``, dropping those at -1 and any split left with an empty side."""
-    sides = ((position[np.asarray(train)], position[np.asarray(test)]) for train, test in splits)
+    filled = (split for split in splits if all(map(len, split)))
+    sides = ((position[np.asarray(train)], position[np.asarray(test)]) for train, test in filled)
     kept = ((train[train >= 0], test[test >= 0]) for train, test in sides)
     return tuple((train, test) for train, test in kept if len(train) and len(test))

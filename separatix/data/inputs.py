@@ -14,6 +14,7 @@ from separatix.data.target_mode import infer_mode, mostly_unique
 from separatix.data.targets import Target
 
 MAX_OUTPUTS = 2000
+_EXTREME = 1e60  # past this, or its inverse, the variance of a squared error can leave the range of a float
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,12 @@ def check_inputs(
         raise ValueError("Input y contains NaN in every row that has weight. Pass rows that have a target.")
     present = values if usable.all() else values[usable]
     inferred = None
+    categorical = str(getattr(y, "dtype", "")) == "category"
     if target_mode == "auto":
-        categorical = str(getattr(y, "dtype", "")) == "category"
         target_mode, inferred = (
             ("classification", "it is categorical") if categorical else infer_mode(present)
         )
-    target, codes = _encode(present, names, target_mode), np.zeros(0)
+    target, codes = _encode(present, names, target_mode, categorical), np.zeros(0)
     if target.kind == "regression" and (coded := target_sentinels(target.values)).any():
         codes, absent = np.unique(target.values[coded]), coded.any(1)
         missing = missing.copy()
@@ -83,6 +84,10 @@ def check_features(X: Any, raw: bool = False) -> Any:
     """Return X as a frame, an array or a CSR matrix. Cells are checked later, as rows are used."""
     if sparse.issparse(X):
         return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+    if raw and _holds_records(X):
+        return np.fromiter(X, dtype=object, count=len(X))
+    if np.ma.isMaskedArray(X) and X.dtype.kind in "biuf":
+        X = np.where(X.mask, np.nan, X.data) if np.ma.is_masked(X) else X.data
     if not is_table(X):
         X = np.asarray(X, dtype=object if isinstance(X, list) and _has_text(X) else None)
     if raw and len(X.shape) == 1:  # such as documents for a vectoriser
@@ -92,6 +97,12 @@ def check_features(X: Any, raw: bool = False) -> Any:
     if len(X.shape) != 2 or 0 in X.shape:
         raise ValueError(f"X has shape {X.shape}. Pass a table with at least one row and one column.")
     return X
+
+
+def _holds_records(X: Any) -> bool:
+    """Tell whether each row is a dict, as a DictVectorizer takes them."""
+    listed = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1)
+    return listed and len(X) > 0 and isinstance(X[0], dict)
 
 
 def _has_text(rows: list) -> bool:
@@ -122,7 +133,7 @@ def _check_weights(sample_weight: Any, X: Any) -> np.ndarray | None:
         raise ValueError("sample_weight has negative values. Use zero to leave a row out.")
     if not weights.any():
         raise ValueError("Every sample_weight is zero. Give at least some rows a positive weight.")
-    return weights
+    return weights if 1 / _EXTREME < weights.max() < _EXTREME else weights / weights.max()
 
 
 def _check_groups(groups: Any, X: Any) -> np.ndarray | None:
@@ -154,13 +165,13 @@ def factorize(values: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
     return found, codes
 
 
-def _encode(y: np.ndarray, names: list[str] | None, target_mode: str) -> Target:
+def _encode(y: np.ndarray, names: list[str] | None, target_mode: str, categorical: bool) -> Target:
     if y.dtype.kind == "c":
         raise ValueError("Complex data not supported in y. Pass its real and imaginary parts as columns.")
     if y.dtype.kind == "f" and np.isinf(y).any():
         raise ValueError("Input y contains infinity. Leave those rows out, or set them to NaN.")
     if y.ndim == 1 and target_mode == "classification":
-        target = _encode_classes(y)
+        target = _encode_classes(y, categorical)
     else:
         y = y.reshape(len(y), -1)
         columns = np.array(names or range(y.shape[1]))
@@ -173,9 +184,9 @@ def _encode(y: np.ndarray, names: list[str] | None, target_mode: str) -> Target:
     return target
 
 
-def _encode_classes(y: np.ndarray) -> Target:
+def _encode_classes(y: np.ndarray, categorical: bool) -> Target:
     classes, codes = factorize(y, "y")
-    if y.dtype.kind == "f" and (classes != np.round(classes)).any():
+    if y.dtype.kind == "f" and not categorical and (classes != np.round(classes)).any():
         raise ValueError('Unknown label type: y is continuous. Pass target_mode="regression" to predict it.')
     return Target("singlelabel", codes, classes)
 
@@ -217,3 +228,10 @@ def check_target_varies(target: Target) -> None:
     if target.kind == "regression" and constant.any():
         which = "y" if len(constant) == 1 else f"Column {target.names[constant].tolist()[0]!r} of y"
         raise ValueError(f"{which} is constant over {len(target):,} sample(s). Pass a target that varies.")
+    if target.kind == "regression":
+        for size in np.abs(target.values).max(0):
+            if not 1 / _EXTREME <= size <= _EXTREME:
+                raise ValueError(
+                    f"The largest value in a column of y has size {size:.3g}, outside {1 / _EXTREME:g} to "
+                    f"{_EXTREME:g}. Rescale y, or take its logarithm."
+                )

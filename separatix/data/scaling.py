@@ -136,9 +136,11 @@ def _describe(X: Matrix, columns: np.ndarray) -> tuple[np.ndarray, dict[int, np.
 
 
 def _sparse_scale(X: Matrix) -> np.ndarray:
-    values = np.nan_to_num(X.data)
+    values, peak = np.nan_to_num(X.data), np.zeros(X.shape[1])
+    np.maximum.at(peak, X.indices, np.abs(values))
+    values /= np.where(peak > 0, peak, 1)[X.indices]  # so that no square overflows or vanishes
     count, total, size, square = (
         np.bincount(X.indices, part, X.shape[1]) for part in (values != 0, values, np.abs(values), values**2)
     )
     deviation = np.sqrt(np.maximum(square / X.shape[0] - (total / X.shape[0]) ** 2, 0))
-    return np.where(count > 0, np.maximum(deviation, _RARE_SCALE * size / np.maximum(count, 1)), 1)
+    return np.where(count > 0, peak * np.maximum(deviation, _RARE_SCALE * size / np.maximum(count, 1)), 1)
