@@ -7,6 +7,7 @@ import numpy as np
 from separatix.data.cohort import MIN_CLASS_ROWS, Cohort
 
 MIN_ROWS = 15
+IN_SAMPLE = "most test rows of the given splits are also among their training rows"
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,16 @@ def measure_support(cohort: Cohort) -> Support:
     return Support(float(len(sizes) ** 2 / (1 / sizes).sum()), len(sizes), _shortfall(cohort, tested))
 
 
+def _tests_on_training_rows(cohort: Cohort) -> bool:
+    shared = sum(np.isin(test, train).sum() for train, test in cohort.splits)
+    return 2 * shared > sum(len(test) for _, test in cohort.splits)
+
+
 def _shortfall(cohort: Cohort, tested: np.ndarray) -> str | None:
     if cohort.plan == "resubstitution":
         return "the rows are too few to split into training and test folds"
+    if cohort.plan == "given" and _tests_on_training_rows(cohort):
+        return IN_SAMPLE
     n_distinct = (
         len(np.unique(cohort.units))
         if cohort.hazards.n_copies and not cohort.hazards.drift_block

@@ -51,5 +51,10 @@ class Outcome:
         return None if self.support.shortfall else self.contest
 
     @property
+    def is_preprocessed(self) -> bool:
+        """Whether the probes saw the caller's preprocessor's output, and not the cohort's own columns."""
+        return self.config.get("preprocessor") is not None
+
+    @property
     def is_sampled(self) -> bool:
         return self.study.cohort.n_sampled < self.study.cohort.inputs.n_usable

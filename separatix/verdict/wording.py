@@ -1,9 +1,10 @@
 """The verdict in words."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from separatix.display.summary import number, span
-from separatix.evidence.intervals import Scores
+from separatix.evidence.intervals import PAIRED, Scores
 from separatix.verdict.contest import Contest, unit
 from separatix.verdict.families import BASELINE, BOTTLENECK, INCONCLUSIVE, INSUFFICIENT, LINEAR, MLP, Family
 from separatix.verdict.networks import Challenge
@@ -52,7 +53,7 @@ def finding(contest: Contest, verdict: Verdict, challenge: Challenge | None) -> 
         ruled_out = (
             "enough rows to rule out a useful gain"
             if verdict.recommendation == BOTTLENECK
-            else "too few rows to rule one out"
+            else f"too few {'rows' if contest.metrics[0].method == PAIRED else 'groups'} to rule one out"
         )
         return (
             f"{_scores(contest.metrics[0], best, 'The best probe, ', ',')} That is no clear, useful gain, "
@@ -69,15 +70,21 @@ def _finding_with_family(contest: Contest, family: Family) -> str:
     other = max(others, key=contest.merit)
     if not at:
         scores = _widest(contest, lambda scores: scores.points[probe] - scores.points[BASELINE])
+        bar = f" (min_gain={contest.min_gain:g})" * _only_min_gain_holds_back(contest, family)
         return (
-            f"{_scores(scores, probe)} No richer probe is clearly and usefully better: the best, {other}, "
-            f"differs by {_lead(scores, other, probe)}."
+            f"{_scores(scores, probe)} No richer probe is clearly and usefully better{bar}: the best, "
+            f"{other}, differs by {_lead(scores, other, probe)}."
         )
     scores = _widest(contest, lambda scores: scores.points[probe] - scores.points[other])
     return (
         f"{_scores(scores, probe)} It leads {other}, the best simpler probe, by "
         f"{_lead(scores, probe, other)}."
     )
+
+
+def _only_min_gain_holds_back(contest: Contest, family: Family) -> bool:
+    any_gain = replace(contest, min_gain=0)
+    return any(any_gain.beats(other, family) for other in contest.families if other is not family)
 
 
 def _widest(contest: Contest, lead: Callable[[Scores], float]) -> Scores:

@@ -6,6 +6,7 @@ from typing import Any
 from separatix.checks.base import listed
 from separatix.display.summary import number
 from separatix.report.outcome import Outcome
+from separatix.report.sections.remedies import find_remedy
 from separatix.verdict import wording
 from separatix.verdict.families import CORE
 
@@ -25,7 +26,7 @@ _RESULTS = {
 def summary_section(outcome: Outcome, candidates: Mapping[str, Any], plausible: list[str]) -> dict[str, Any]:
     verdict, contest = outcome.verdict, outcome.judged
     reasons = [*verdict.doubts, *_candidate_notes(candidates, outcome.metrics[0])]
-    if contest and outcome.geometry:
+    if contest and outcome.geometry and not outcome.is_preprocessed:
         reasons += outcome.geometry.explanation
     if plausible and verdict.family in CORE:
         reasons.append(f"Core families not ruled out: {', '.join(plausible)}.")
@@ -38,7 +39,7 @@ def summary_section(outcome: Outcome, candidates: Mapping[str, Any], plausible: 
         "alerts": list(_alerts(outcome)),
         "reasons": reasons,
         "data": _describe_data(outcome),
-        "next_step": wording.next_step(verdict),
+        "next_step": find_remedy(outcome) or wording.next_step(verdict),
     }
 
 
@@ -168,7 +169,9 @@ def _row_notes(outcome: Outcome) -> Iterator[str]:
 
 def _column_notes(outcome: Outcome) -> Iterator[str]:
     cohort, scaling = outcome.study.cohort, outcome.scaling
-    readings = cohort.columns.encoder.columns_ if cohort.columns.encoder else ()
+    readings = (
+        cohort.columns.encoder.columns_ if cohort.columns.encoder and not outcome.is_preprocessed else ()
+    )
     if identifiers := [reading.name for reading in readings if reading.kind == "identifier"]:
         yield f"Left out {_count(len(identifiers), 'column')} of identifiers: {listed(identifiers)}."
     if counters := [cohort.columns.name(column) for column in cohort.hazards.counters]:
@@ -176,7 +179,7 @@ def _column_notes(outcome: Outcome) -> Iterator[str]:
             f"Left out {_count(len(counters), 'column')} of row numbers or IDs "
             f"in a file sorted by the target: {listed(counters)}."
         )
-    if scaling.sentinels:
+    if scaling.sentinels and not outcome.is_preprocessed:
         names = [cohort.columns.name(column) for column in scaling.sentinels]
         example = next(iter(scaling.sentinels.values()))[0]
         yield (
