@@ -28,7 +28,7 @@ def _refits(diagnostic: "SeparabilityDiagnostic") -> bool:
 
 
 def _gives_probabilities(diagnostic: "SeparabilityDiagnostic") -> bool:
-    delivered = getattr(diagnostic, "estimator_", diagnostic)
+    delivered: Any = getattr(diagnostic, "estimator_", diagnostic)
     return _refits(diagnostic) and delivered.target_mode != "regression"
 
 

@@ -8,7 +8,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from separatix import SeparabilityDiagnostic, diagnose, evaluate
 
@@ -75,6 +75,27 @@ def test_a_column_that_the_preprocessor_reads_is_not_called_left_out():
     rich = [strand.count("A") > 7 for strand in strands]
     report = diagnose(strands, rich, preprocessor=CountVectorizer(analyzer="char"), budget="fast")
     assert report.recommendation == "linear_likely_sufficient" and report.warnings == []
+
+
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame])
+def test_a_preprocessor_that_works_in_place_leaves_the_callers_rows_alone(container):
+    rows = container(X.copy())
+    SeparabilityDiagnostic(preprocessor=StandardScaler(copy=False), budget="fast").fit(rows, y).predict(rows)
+    assert np.array_equal(rows, X)
+
+
+def test_a_fitted_model_that_works_in_place_leaves_the_callers_frame_alone():
+    model = make_pipeline(StandardScaler(copy=False), LogisticRegression()).fit(X.copy(), y)
+    frame = pd.DataFrame(X.copy())
+    evaluate(model, frame, y, cv="prefit")
+    assert np.array_equal(frame, X)
+
+
+def test_a_model_fitted_on_an_array_reads_a_nullable_frame():
+    fitted, gappy = SeparabilityDiagnostic(budget="fast").fit(X, y), np.where(X > 1, np.nan, X)
+    assert np.allclose(
+        fitted.predict_proba(pd.DataFrame(gappy).astype("Float64")), fitted.predict_proba(gappy)
+    )
 
 
 def test_a_split_with_an_empty_list_is_dropped():

@@ -8,6 +8,7 @@ import numpy as np
 
 from separatix.data.matrices import Matrix, as_numbers
 from separatix.data.tables import TableEncoder, is_table
+from separatix.data.tables.containers import library_of
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,10 @@ class Columns:
         )
 
     def transform(self, X: Any) -> Matrix:
-        return as_numbers(X if self.encoder is None else self.encoder.transform(X))
+        if self.encoder is not None:
+            return as_numbers(self.encoder.transform(X))
+        is_pandas = library_of(X, "DataFrame") == "pandas"
+        return as_numbers(X.to_numpy(dtype=float, na_value=np.nan) if is_pandas else X)
 
 
 def as_one_column(rows: Any) -> np.ndarray:

@@ -25,7 +25,7 @@ class Reader:
     def __call__(self, X: Any) -> Matrix:
         X = _hold_constant(X, self.hidden)
         return self.columns.transform(
-            X if self.preprocessor is None else check_features(self.preprocessor.transform(X))
+            X if self.preprocessor is None else check_features(self.preprocessor.transform(_own(X)))
         )
 
 
@@ -38,9 +38,14 @@ def fit_reader(
     X = _hold_constant(X, hidden)
     if preprocessor is not None:
         preprocessor = clone(preprocessor)
-        X = check_features(preprocessor.fit_transform(X, target.decode(target.values)))
+        X = check_features(preprocessor.fit_transform(_own(X), target.decode(target.values)))
     columns, matrix = read_columns(X)
     return Reader(hidden, preprocessor, columns), matrix
+
+
+def _own(X: Any) -> Any:
+    """Copy rows that may be a view of the caller's, since a preprocessor may work in place."""
+    return X if library_of(X, "DataFrame", "Series") == "polars" else X.copy()
 
 
 def _first_cell(X: Any, column: int) -> Any:

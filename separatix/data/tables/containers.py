@@ -50,7 +50,10 @@ def take_rows(X: Any, rows: Any) -> Any:
     """
     if not isinstance(rows, slice):
         rows = np.asarray(rows, dtype=np.intp)
-    return X.iloc[rows] if library_of(X, "DataFrame", "Series") == "pandas" else X[rows]
+    if library_of(X, "DataFrame", "Series") != "pandas":
+        return X[rows]
+    # Asked for every row in order, pandas gives a view, which an estimator may write through.
+    return X.iloc[rows].copy() if not isinstance(rows, slice) and len(rows) == len(X) else X.iloc[rows]
 
 
 def as_array(values: Any) -> tuple[np.ndarray, list[str] | None, np.ndarray]:
