@@ -54,9 +54,7 @@ class Settings:
         for flag in ("mlp_probes", "refit"):
             self._needs(flag, isinstance(getattr(self, flag), bool | np.bool_), "True or False")
         self._needs("verbose", isinstance(self.verbose, Integral | np.bool_), "True or False")
-        self._needs(
-            "min_gain", _is_number(self.min_gain) and 0 <= self.min_gain < np.inf, "a number, 0 or more"
-        )
+        self._needs("min_gain", _is_number(self.min_gain) and 0 <= self.min_gain <= 1000, "from 0 to 1,000")
         self._needs(
             "max_dense_mb", _is_number(self.max_dense_mb) and self.max_dense_mb > 0, "a positive number"
         )

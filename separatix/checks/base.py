@@ -136,9 +136,3 @@ def _plain(numbers: Mapping[str, Any]) -> dict[str, Any]:
     """Return NumPy's values as Python's, and non-finite ones as None."""
     text = json.dumps(dict(numbers), default=lambda value: value.tolist())
     return json.loads(text, parse_constant=lambda _: None)
-
-
-def listed(names: Sequence[Any], at_most: int = 4) -> str:
-    """Return a few quoted names for a message, and how many more there are."""
-    shown = ", ".join(repr(str(name)) for name in names[:at_most])
-    return shown if len(names) <= at_most else f"{shown} and {len(names) - at_most:,} more"

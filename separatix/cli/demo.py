@@ -9,7 +9,7 @@ from sklearn import datasets
 
 from separatix._estimator import diagnose
 from separatix.cli.options import Parser, add_command
-from separatix.display.summary import number
+from separatix.display.text import number
 from separatix.report.diagnostic import DiagnosticReport
 
 _LINE = "{:<27}{:>6}{:>8}{:>7}  {}"

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from separatix.checks.base import listed
 from separatix.cli import options
 from separatix.cli.options import Parser
 from separatix.cli.output import Outputs
 from separatix.cli.wording import reword
 from separatix.data.tables import TableEncoder
+from separatix.display.text import listed
 from separatix.drivers import find_drivers
 from separatix.drivers.settings import Settings
 

@@ -84,8 +84,8 @@ def given_splits(cv: Any, inputs: Inputs, rows: np.ndarray) -> Splits:
         splits = [
             restrict_splits([split], position) for split in islice(splitter.split(*arguments), MAX_SPLITS + 1)
         ]
-    except IndexError as error:
-        raise ValueError(f"cv must give row positions below {n_rows:,}: {error}.") from error
+    except (IndexError, TypeError) as error:
+        raise ValueError(f"cv must give pairs of row positions below {n_rows:,}: {error}.") from error
     _check_count(len(splits))
     if not splits:
         raise ValueError("cv gave no splits. A generator can be used only once: pass a list or a splitter.")

@@ -145,10 +145,10 @@ def _check_groups(groups: Any, X: Any) -> np.ndarray | None:
         raise ValueError("groups has several columns. Pass one label for each row.")
     if missing.any():
         raise ValueError(f"groups is missing in {missing.sum():,} rows. Label those rows, or leave them out.")
-    return factorize(values.ravel(), "groups")[1]
+    return _sorted_codes(values.ravel(), "groups")[1]
 
 
-def factorize(values: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
+def _sorted_codes(values: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted distinct values and each row's position among them."""
     try:
         # A few rows show nearly every label, which spares sorting them all.
@@ -185,7 +185,7 @@ def _encode(y: np.ndarray, names: list[str] | None, target_mode: str, categorica
 
 
 def _encode_classes(y: np.ndarray, categorical: bool) -> Target:
-    classes, codes = factorize(y, "y")
+    classes, codes = _sorted_codes(y, "y")
     if y.dtype.kind == "f" and not categorical and (classes != np.round(classes)).any():
         raise ValueError('Unknown label type: y is continuous. Pass target_mode="regression" to predict it.')
     return Target("singlelabel", codes, classes)

@@ -4,28 +4,14 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from separatix.display.text import blanked
+from separatix.display.text import blanked, number
 
 _WIDTH = 100
 _BAR = 30
 _MAX_CAVEATS = 6
 
 
-def number(value: float | None, sign: str = "", unit: float = 1.0) -> str:
-    """Format a score. A loss may be in any units, so ``unit`` gives the size of the baseline's."""
-    if value is None or value != value:
-        return "n/a"
-    if unit < 0.05 or abs(value) >= 1e9:
-        return f"{value:{sign}.2e}"
-    return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{round(value, 3) + 0.0:{sign}.3f}"
-
-
-def span(point: float, low: float | None, high: float | None, unit: float = 1.0) -> str:
-    """Format a difference with its interval."""
-    return "{} (95% interval {} to {})".format(*(number(value, "+", unit) for value in (point, low, high)))
-
-
-def baseline_unit(probes: Mapping[str, Any], metric: str) -> float:
+def _baseline_unit(probes: Mapping[str, Any], metric: str) -> float:
     """Return the size of the baseline's loss, or 1 for a metric that has no units."""
     return abs(probes["dummy"]["scores"].get(metric) or 1) if metric.startswith("neg_") else 1.0
 
@@ -66,7 +52,7 @@ def _ladder(report: Mapping[str, Any]) -> Iterator[str]:
     # One probe far below the baseline would squeeze the rest into a corner.
     baseline = rows.get("dummy", {}).get("score", min(ends))
     axis = max(min(ends), baseline - (max(ends) - baseline)), max(ends)
-    unit = baseline_unit(metrics["probes"], metric)
+    unit = _baseline_unit(metrics["probes"], metric)
     width = min(24, max(map(len, rows)))
     yield f"  {'':{width}}  {metrics['metric_labels'][metric]}, with 95% interval"
     for name, row in rows.items():

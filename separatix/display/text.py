@@ -1,5 +1,6 @@
 """Values and users' text, made fit to print."""
 
+from collections.abc import Sequence
 from math import isnan
 from numbers import Integral, Real
 from typing import Any
@@ -36,3 +37,23 @@ def blanked(text: str) -> str:
 def counted(count: int, noun: str) -> str:
     """Return a count with its noun, as in "1 row" and "1,200 rows"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(names: Sequence[Any], at_most: int = 4) -> str:
+    """Return a few quoted names for a message, and how many more there are."""
+    shown = ", ".join(repr(str(name)) for name in names[:at_most])
+    return shown if len(names) <= at_most else f"{shown} and {len(names) - at_most:,} more"
+
+
+def number(value: float | None, sign: str = "", unit: float = 1.0) -> str:
+    """Format a score. A loss may be in any units, so ``unit`` gives the size of the baseline's."""
+    if value is None or value != value:
+        return "n/a"
+    if unit < 0.05 or abs(value) >= 1e9:
+        return f"{value:{sign}.2e}"
+    return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{round(value, 3) + 0.0:{sign}.3f}"
+
+
+def span(point: float, low: float | None, high: float | None, unit: float = 1.0) -> str:
+    """Format a difference with its interval."""
+    return "{} (95% interval {} to {})".format(*(number(value, "+", unit) for value in (point, low, high)))

@@ -13,6 +13,7 @@ from separatix.metrics.scorers import SCORERS
 PAIRED = "paired_oof_bootstrap"
 MARGINAL = "marginal_standard_error_fallback"
 MIN_UNITS_TO_RESAMPLE = 6
+Z_95 = 1.96
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,19 @@ class Interval:
         """Return the distance that is as unlikely as ``z`` normal deviations."""
         return float(stdtrit(self.freedom, ndtr(z)) * self.error)
 
+    def stands_out(self, at_least: float, z: float = Z_95) -> bool:
+        """Whether the estimate is both large enough and beyond its noise."""
+        return self.point >= at_least and self.point > self.margin(z)
+
     @property
     def low(self) -> float:
         """The lower end of the 95% interval."""
-        return self.point - self.margin(1.96)
+        return self.point - self.margin(Z_95)
 
     @property
     def high(self) -> float:
         """The upper end of the 95% interval."""
-        return self.point + self.margin(1.96)
+        return self.point + self.margin(Z_95)
 
 
 @dataclass(frozen=True)

@@ -39,11 +39,6 @@ def worthwhile(scores: Scores, min_gain: float) -> float:
     return min_gain * abs(scores.points["dummy"]) if scores.is_loss else min_gain
 
 
-def stands_out(gain: Interval, at_least: float, z: float = 1.96) -> bool:
-    """Whether a gain is both large enough and beyond its noise."""
-    return gain.point >= at_least and gain.point > gain.margin(z)
-
-
 def with_range(gain: Interval) -> str:
     point, low, high = (
         # A gain that is next to nothing beside its interval reads best as zero.

@@ -10,7 +10,7 @@ from separatix.display.text import format_value
 from separatix.evidence.intervals import Interval
 from separatix.evidence.ladder import Ladder
 from separatix.evidence.study import Study
-from separatix.insights.answer import Answer, bounds, stands_out, with_range, worthwhile
+from separatix.insights.answer import Answer, bounds, with_range, worthwhile
 from separatix.insights.subsets import MIN_TRAINING_ROWS, Steps, run_steps
 
 _FLAT = 0.02  # a curve is flat only if its interval rules out a gain of this much
@@ -152,7 +152,7 @@ class _Trend:
             f"Going from {steps.sizes[-2]:,} to {steps.sizes[-1]:,} training rows changed the best "
             f"{steps.scores(-1).label} by {with_range(gain)}"
         )
-        if stands_out(gain, self._worthwhile):
+        if gain.stands_out(self._worthwhile):
             return "yes", f"Yes, more rows should help. {fact}."
         flat = max(worthwhile(steps.scores(-1), _FLAT), 2 * self._worthwhile)
         if gain.point >= flat / 2 or gain.high >= flat:
@@ -169,8 +169,8 @@ class _Trend:
         for step, size in reversed(list(enumerate(self.steps.sizes[:-1]))):
             then, lead = self.leader(step), [(1, now, -1), (-1, self.leader(step), -1)]
             swing = self._sum(*lead, (1, then, step), (-1, now, step))
-            beats = stands_out(self._sum(*lead), self._worthwhile, _CHANGE_Z)
-            if then != now and beats and stands_out(swing, 0, _CHANGE_Z):
+            beats = self._sum(*lead).stands_out(self._worthwhile, _CHANGE_Z)
+            if then != now and beats and swing.stands_out(0, _CHANGE_Z):
                 return f"The best family is changing: {then} led with {size:,} rows, and {now} now beats it."
         return None
 
@@ -183,7 +183,7 @@ class _Trend:
         for family in self.members:
             ahead = self._sum((2, family, -1), (-1, family, -2), (-2, now, -1), (1, now, -2))
             above_baseline = self._sum((1, family, -1)).point > self.steps.scores(-1).points["dummy"]
-            if family != now and above_baseline and stands_out(ahead, 2 * self._worthwhile, _CHANGE_Z):
+            if family != now and above_baseline and ahead.stands_out(2 * self._worthwhile, _CHANGE_Z):
                 return family
         return None
 

@@ -12,7 +12,7 @@ from separatix.evidence.intervals import Interval, Scores, score_models
 from separatix.evidence.ladder import Ladder
 from separatix.evidence.study import Study
 from separatix.evidence.table import Predictions
-from separatix.insights.answer import Answer, bounds, stands_out, with_range, worthwhile
+from separatix.insights.answer import Answer, bounds, with_range, worthwhile
 from separatix.insights.search import choose_terms
 from separatix.insights.terms import Term, Units, with_terms
 from separatix.insights.transformer import TermFeatures
@@ -113,9 +113,9 @@ def nonlinear_terms(
     best = max(study.ladder, key=scores.points.__getitem__)
     gap, enough = scores.difference(best, "terms 0"), worthwhile(scores, min_gain)
     # Beating a linear model that overfits is no gain if the baseline does too.
-    if not (stands_out(gains[-1], enough) and scores.points[f"terms {max_terms}"] > scores.points["dummy"]):
+    if not (gains[-1].stands_out(enough) and scores.points[f"terms {max_terms}"] > scores.points["dummy"]):
         terms = ()
-    has_gap = best != "dummy" and study.recommended is not None and stands_out(gap, enough)
+    has_gap = best != "dummy" and study.recommended is not None and gap.stands_out(enough)
     text = _describe(len(terms), scores, gains[-1], best, gap if has_gap else None, enough)
     return NonlinearTerms(
         text=text + preprocessed * " The search read your raw columns, without the preprocessor.",
@@ -170,7 +170,7 @@ def _found(term: Term, gain: Interval, units: Units, chosen: tuple[tuple[Term, .
 def _describe(
     count: int, scores: Scores, gain: Interval, best: str, gap: Interval | None, enough: float
 ) -> str:
-    if not count and gain.point > enough and not stands_out(gain, enough):
+    if not count and gain.point > enough and not gain.stands_out(enough):
         return f"No terms: the best found gain {with_range(gain)} in {scores.label}, which may be noise."
     if not count:
         none = "No terms: no square, bend or product clearly improves on a linear model by min_gain or more."

@@ -105,6 +105,8 @@ def fit_head(target: Target, weights: np.ndarray, balance: float, threshold: flo
         return Values(centre, np.where(deviation > 0, deviation, 1))
     mass, counts = (np.bincount(target.values, part, len(target.names)) for part in (weights, None))
     favour = (mass.max() / np.where(mass > 0, mass, mass.max())) ** balance
+    # With an equal say, a handful of rows would bend the boundary between big classes to fit noise.
+    favour = np.minimum(favour, np.sort(favour)[min(1, len(favour) - 1)] * np.maximum(counts, 1))
     # A stray class was not in the comparison, so it must not bend the model that was.
     stray = counts < MIN_CLASS_ROWS
     return Classes(np.where(stray, 1, favour) if (~stray).sum() >= 2 else favour)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import studentized_range
 
-from separatix.checks.base import listed
 from separatix.display.html.markup import Markup, fragment, page, tag
 from separatix.display.table import Table
+from separatix.display.text import listed
 from separatix.evidence.estimators import numbered
 from separatix.evidence.intervals import Interval, score_models
 from separatix.metrics.scorers import SCORERS, deciding_metrics

@@ -73,7 +73,7 @@ class Contest:
             # A few rows at a boundary can flip by luck; a real gain shows in the probabilities too.
             backing = self.witness.difference(self.best(first), self.best(second))
             z = CLEAR_IF_BACKED if backing.point > backing.margin(BACKING) else CLEAR_IF_NOT_BACKED
-        return self.vote(lambda scores: is_clear(self.gap(scores, first, second), z, self.min_gain))
+        return self.vote(lambda scores: self.gap(scores, first, second).stands_out(self.min_gain, z))
 
     def gain(self, scores: Scores, probe: str) -> Interval:
         """Return a probe's gain over the baseline."""
@@ -87,7 +87,8 @@ class Contest:
         def passes(scores: Scores) -> bool:
             z = SIGNAL_STRETCH * scores.best_of_many(probes, BASELINE, SIGNAL_LEVEL) + extra
             return any(
-                is_clear(self.gain(scores, probe), z, min(self.min_gain, SMALLEST_SIGNAL)) for probe in probes
+                self.gain(scores, probe).stands_out(min(self.min_gain, SMALLEST_SIGNAL), z)
+                for probe in probes
             )
 
         return self.vote(passes)
@@ -105,7 +106,3 @@ def unit(scores: Scores) -> float:
 
 def in_units(scores: Scores, interval: Interval) -> Interval:
     return replace(interval, point=interval.point / unit(scores), error=interval.error / unit(scores))
-
-
-def is_clear(gap: Interval, z: float, at_least: float) -> bool:
-    return gap.point >= at_least and gap.point > gap.margin(z)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from separatix.evidence.intervals import PAIRED, Scores
-from separatix.verdict.contest import Contest, in_units, is_clear
+from separatix.verdict.contest import Contest, in_units
 from separatix.verdict.families import BASELINE, FAMILIES, MLP
 from separatix.verdict.rule import Verdict
 
@@ -52,9 +52,9 @@ class Challenge:
             lead = in_units(
                 scores, scores.difference(self.network, self.strongest_simpler(scores) or BASELINE)
             )
-            above_chance = is_clear(self.contest.gain(scores, self.network), _CLEAR_OF_BASELINE + extra, 0)
-            return above_chance and is_clear(
-                lead, _CLEAR_OF_SIMPLER + extra, max(MIN_GAIN, self.contest.min_gain)
+            above_chance = self.contest.gain(scores, self.network).stands_out(0, _CLEAR_OF_BASELINE + extra)
+            return above_chance and lead.stands_out(
+                max(MIN_GAIN, self.contest.min_gain), _CLEAR_OF_SIMPLER + extra
             )
 
         return self.is_complete and self.is_paired and self.contest.vote(holds)

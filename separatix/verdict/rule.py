@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from separatix.evidence.intervals import PAIRED, Scores
-from separatix.verdict.contest import CLEAR, Contest, is_clear, unit
+from separatix.verdict.contest import CLEAR, Contest, unit
 from separatix.verdict.families import BOTTLENECK, INCONCLUSIVE, INSUFFICIENT, Family
 
 CONFIDENCE = ("low", "medium", "high")
@@ -57,7 +57,7 @@ def simplest_unbeaten(contest: Contest, families: Sequence[Family]) -> Family:
 
 
 def _shows_signal(contest: Contest, family: Family) -> bool:
-    return contest.vote(lambda scores: is_clear(contest.gain(scores, contest.best(family)), CLEAR, 0))
+    return contest.vote(lambda scores: contest.gain(scores, contest.best(family)).stands_out(0, CLEAR))
 
 
 def metrics_agree(contest: Contest, families: Sequence[Family]) -> bool:
@@ -123,7 +123,7 @@ def _may_be_better(contest: Contest, richer: Family, chosen: Family) -> bool:
     def holds(scores: Scores) -> bool:
         gap = contest.gap(scores, richer, chosen)
         room = _room(contest, scores, chosen)
-        nearly_won = is_clear(gap, 0.5, 0.5 * contest.min_gain)
+        nearly_won = gap.stands_out(0.5 * contest.min_gain, 0.5)
         return nearly_won or min(gap.point + gap.margin(1.96), room) > max(MUCH_BETTER, contest.min_gain)
 
     return contest.vote(holds)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from separatix.display.summary import number, span
+from separatix.display.text import number, span
 from separatix.evidence.intervals import PAIRED, Scores
 from separatix.verdict.contest import Contest, unit
 from separatix.verdict.families import BASELINE, BOTTLENECK, INCONCLUSIVE, INSUFFICIENT, LINEAR, MLP, Family

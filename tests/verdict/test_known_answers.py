@@ -75,6 +75,13 @@ def test_selecting_columns_inside_the_folds_finds_nothing_in_wide_noise():
     assert quick(SelectKBest(k=20).fit_transform(wide, y), y).recommendation not in NO_SIGNAL
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_handful_of_rows_in_a_third_class_does_not_bend_the_verdict(seed):
+    rows = np.random.default_rng(seed).normal(size=(2000, 4))
+    y = np.where(np.arange(2000) < 7, 2, rows.sum(1) > 0)
+    assert quick(rows, y).recommendation == "linear_likely_sufficient"
+
+
 def test_groups_stop_a_probe_from_recognising_subjects():
     groups = np.arange(400) % 50
     rows, y = X[groups] + NOISE / 4, FLAT[50 + groups, 0] > 0

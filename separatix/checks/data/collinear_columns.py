@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from separatix.checks.base import Observation, check, listed
+from separatix.checks.base import Observation, check
 from separatix.checks.data.correlation import standardised, strengths
 from separatix.checks.data.sample import Sample
+from separatix.display.text import listed
 
 _MIN_CORRELATION = 0.99
 _WORTH_A_LOOK = 0.85  # few rows, and missing cells, blur a correlation

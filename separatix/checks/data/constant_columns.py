@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from separatix.checks.base import Observation, check, listed
+from separatix.checks.base import Observation, check
 from separatix.checks.data.sample import Sample, cells
 from separatix.data.matrices import Matrix
+from separatix.display.text import listed
 
 _MAX_NAMED = 100
 _CELLS_AT_ONCE = 100_000

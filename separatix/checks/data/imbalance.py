@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from separatix.checks.base import CheckNotApplicable, Observation, check, listed
+from separatix.checks.base import CheckNotApplicable, Observation, check
 from separatix.checks.data.sample import Sample
 from separatix.data.cohort import Cohort
+from separatix.display.text import listed
 
 _MIN_RATIO = 4
 _MIN_LABEL_SHARE = 0.05

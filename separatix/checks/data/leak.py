@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from separatix.checks.base import CheckNotApplicable, Observation, check, listed
+from separatix.checks.base import CheckNotApplicable, Observation, check
 from separatix.checks.data.correlation import standardised
 from separatix.checks.data.indicators import indicator_runs, level_codes
 from separatix.checks.data.neighbours import outcomes, unexplained
 from separatix.checks.data.sample import Sample
 from separatix.data.targets import Target
+from separatix.display.text import listed
 from separatix.metrics.counts import ratio
 
 # The share of the target left unexplained: by any suspect, and by a noisy copy that stands alone.

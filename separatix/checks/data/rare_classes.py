@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from separatix.checks.base import CheckNotApplicable, Observation, check, listed
+from separatix.checks.base import CheckNotApplicable, Observation, check
 from separatix.checks.data.sample import Sample
+from separatix.display.text import listed
 
 _MIN_ROWS = 20  # below this, one row moves a class's recall by over five points
 

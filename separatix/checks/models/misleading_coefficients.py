@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from separatix.checks.base import CheckNotApplicable, Observation, check, listed
+from separatix.checks.base import CheckNotApplicable, Observation, check
 from separatix.checks.models.checked import CheckedModel, feature_name, final_inputs, own_estimators
 from separatix.data.matrices import dense, spread_rows
+from separatix.display.text import listed
 from separatix.evidence.estimators import final_step
 from separatix.metrics.counts import ratio
 

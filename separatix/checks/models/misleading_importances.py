@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from separatix.checks.base import CheckNotApplicable, Observation, check, listed
+from separatix.checks.base import CheckNotApplicable, Observation, check
 from separatix.checks.models.checked import CheckedModel, feature_name, final_inputs, own_estimators
 from separatix.data.matrices import dense, spread_rows
+from separatix.display.text import listed
 from separatix.evidence.estimators import final_step, predict
 from separatix.evidence.importance import shuffled_predictions
 from separatix.metrics.scorers import PRIMARY_METRICS, SCORERS

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
 
 from separatix.data.matrices import Matrix
+from separatix.metrics.weighting import summing
 from separatix.probes.batch import Batch
 from separatix.probes.rungs.base import Fit, fit_features
 from separatix.probes.solvers.glm import Effort
@@ -38,10 +38,7 @@ class Kernel:
 def _centres(points: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """One step of k-means: landmarks amid their rows approximate the kernel better than rows do."""
     nearest = (lift(points, True) @ lift(seeds, False).T).argmin(1)
-    members = sparse.csc_array(
-        (np.ones(len(points), dtype=points.dtype), nearest, np.arange(len(points) + 1)),
-        shape=(len(seeds), len(points)),
-    )
+    members = summing(nearest, len(seeds), np.ones(len(points), dtype=points.dtype))
     counts = np.bincount(nearest, minlength=len(seeds))
     return (members @ points)[counts > 0] / counts[counts > 0, None].astype(points.dtype)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from separatix.checks.base import listed
 from separatix.data.cohort import Cohort
+from separatix.display.text import listed
 from separatix.evidence.study import Study
 
 IN_SAMPLE = "scored on the training rows"
@@ -44,6 +44,8 @@ def _hazards(study: Study) -> Iterator[str]:
         crossing = "." if study.prefit else ", but your splits may put a copy on each side."
         done = f"Copies count as one in the intervals{crossing}" if given else "Copies were kept in one fold."
         yield f"{hazards.n_copies:,} row(s) copy an earlier one, or nearly. {done}"
+    if hazards.n_synthetic:
+        yield f"Left out as synthetic, lying between two others: {hazards.n_synthetic:,} row(s)."
     if hazards.stray_classes:
         yield (
             f"Set aside as too rare for the folds: class {listed(hazards.stray_classes)}, "

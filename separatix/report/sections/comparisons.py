@@ -9,7 +9,7 @@ from separatix.evidence.intervals import PAIRED, Scores
 from separatix.evidence.study import Study
 from separatix.probes.recipes import write_recipe
 from separatix.report.outcome import Outcome
-from separatix.verdict.contest import Contest, in_units, is_clear
+from separatix.verdict.contest import Contest, in_units
 from separatix.verdict.families import BASELINE, FAMILY_OF, PROBES
 from separatix.verdict.plausible import decision_method, plausible_set
 
@@ -175,5 +175,5 @@ def candidates_section(outcome: Outcome) -> dict[str, Any]:
 
 def _leads(contest: Contest, first: str, second: str) -> bool:
     return contest.vote(
-        lambda scores: is_clear(in_units(scores, scores.difference(first, second)), 1.96, contest.min_gain)
+        lambda scores: in_units(scores, scores.difference(first, second)).stands_out(contest.min_gain)
     )

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from separatix.checks.base import listed
-from separatix.display.summary import number
+from separatix.display.text import counted, listed, number, span
 from separatix.report.outcome import Outcome
 from separatix.report.sections.remedies import find_remedy
 from separatix.verdict import wording
+from separatix.verdict.contest import unit
 from separatix.verdict.families import CORE
 
 _PLANS = {
@@ -25,7 +25,8 @@ _RESULTS = {
 
 def summary_section(outcome: Outcome, candidates: Mapping[str, Any], plausible: list[str]) -> dict[str, Any]:
     verdict, contest = outcome.verdict, outcome.judged
-    reasons = [*verdict.doubts, *_candidate_notes(candidates, outcome.metrics[0])]
+    size = unit(outcome.contest.metrics[0]) if outcome.contest else 1.0
+    reasons = [*verdict.doubts, *_candidate_notes(candidates, outcome.metrics[0], size)]
     if contest and outcome.geometry and not outcome.is_preprocessed:
         reasons += outcome.geometry.explanation
     if plausible and verdict.family in CORE:
@@ -69,11 +70,7 @@ def _describe_data(outcome: Outcome) -> str:
         repeats = f" repeated {cohort.repeats} times" * (cohort.repeats > 1)
         folds = f"{len(cohort.splits) // cohort.repeats} {_PLANS[cohort.plan]}{repeats}"
     n_columns = cohort.columns.encoder.n_features_in_ if cohort.columns.encoder else cohort.columns.count
-    return f"{_count(len(cohort.rows), 'row')}, {_count(n_columns, 'column')}, {target}; {folds}."
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{counted(len(cohort.rows), 'row')}, {counted(n_columns, 'column')}, {target}; {folds}."
 
 
 def _alerts(outcome: Outcome) -> Iterator[str]:
@@ -100,14 +97,13 @@ def _growth_note(outcome: Outcome) -> str:
     )
 
 
-def _candidate_notes(candidates: Mapping[str, Any], metric: str) -> Iterator[str]:
+def _candidate_notes(candidates: Mapping[str, Any], metric: str, size: float) -> Iterator[str]:
     for name, entry in candidates.items():
         if entry["result"]:
             gap = entry["difference"][metric]
+            lead = span(gap["point_delta"], gap["lower_95"], gap["upper_95"], size)
             yield (
-                f"Your {name!r} {_RESULTS[entry['result']]} {entry['compared_with']}: "
-                f"{number(gap['point_delta'], '+')} (95% interval "
-                f"{number(gap['lower_95'], '+')} to {number(gap['upper_95'], '+')}), in "
+                f"Your {name!r} {_RESULTS[entry['result']]} {entry['compared_with']}: {lead}, in "
                 f"{entry['time_ratio']:,.1f} times the time."
             )
         elif entry["status"] == "ok":
@@ -129,20 +125,20 @@ def _row_notes(outcome: Outcome) -> Iterator[str]:
     if cohort.inputs.n_without_target:
         codes = " or ".join(f"{code:g}" for code in cohort.inputs.target_codes)
         read = f", reading {codes} as missing" if codes else ""
-        yield f"Left out {_count(cohort.inputs.n_without_target, 'row')} with no target{read}."
+        yield f"Left out {counted(cohort.inputs.n_without_target, 'row')} with no target{read}."
     obeyed = "Your splits were obeyed, and copies were resampled as one"
     if n_exact := hazards.n_copies - hazards.n_near_copies:
         done = obeyed if given else "Copies were merged into weights, so none is in two folds"
-        yield f"Found {_count(n_exact, 'copied row')}. {done}."
+        yield f"Found {counted(n_exact, 'copied row')}. {done}."
     if hazards.n_near_copies:
         done = obeyed if given else "Each set was kept in one fold and resampled as one"
         yield (
-            f"Found {_count(hazards.n_near_copies, 'row')} with almost the same measurements "
+            f"Found {counted(hazards.n_near_copies, 'row')} with almost the same measurements "
             f"as another, and a related target. {done}."
         )
     if hazards.n_synthetic:
         yield (
-            f"Left out {_count(hazards.n_synthetic, 'row')} lying exactly between two others of "
+            f"Left out {counted(hazards.n_synthetic, 'row')} lying exactly between two others of "
             "their class, as SMOTE makes them. Oversample only inside training folds."
         )
     if hazards.drift_block:
@@ -160,7 +156,7 @@ def _row_notes(outcome: Outcome) -> Iterator[str]:
         )
     if hazards.n_stray_rows:
         yield (
-            f"Set aside {_count(hazards.n_stray_rows, 'row')} in classes too rare to compare on: "
+            f"Set aside {counted(hazards.n_stray_rows, 'row')} in classes too rare to compare on: "
             f"{listed(hazards.stray_classes)}. The refit still knows them."
         )
     if unweighted := outcome.study.unweighted:
@@ -173,16 +169,16 @@ def _column_notes(outcome: Outcome) -> Iterator[str]:
         cohort.columns.encoder.columns_ if cohort.columns.encoder and not outcome.is_preprocessed else ()
     )
     if identifiers := [reading.name for reading in readings if reading.kind == "identifier"]:
-        yield f"Left out {_count(len(identifiers), 'column')} of identifiers: {listed(identifiers)}."
+        yield f"Left out {counted(len(identifiers), 'column')} of identifiers: {listed(identifiers)}."
     if counters := [cohort.columns.name(column) for column in cohort.hazards.counters]:
         yield (
-            f"Left out {_count(len(counters), 'column')} of row numbers or IDs "
+            f"Left out {counted(len(counters), 'column')} of row numbers or IDs "
             f"in a file sorted by the target: {listed(counters)}."
         )
     if scaling.sentinels and not outcome.is_preprocessed:
         names = [cohort.columns.name(column) for column in scaling.sentinels]
         example = next(iter(scaling.sentinels.values()))[0]
         yield (
-            f"Read {_count(scaling.n_sentinel_cells, 'cell')} as missing, being sentinel values "
+            f"Read {counted(scaling.n_sentinel_cells, 'cell')} as missing, being sentinel values "
             f"(such as {example:g}) far from all others, in {listed(names)}."
         )
