@@ -58,6 +58,7 @@ class Scores:
     deviations: np.ndarray
     method: str
     freedom: float
+    plan_id: str | None = None  # names the resamples
 
     def interval(self, model: str) -> Interval:
         return Interval(self.points[model], self._error(self._of[model]), self.freedom)
@@ -100,7 +101,9 @@ def score_models(table: PredictionTable, metric: str, resamples: Resamples) -> S
     if n_units >= MIN_UNITS_TO_RESAMPLE and 2 * len(draws) >= len(matrix):
         # The Bayesian bootstrap's variance is (n - 1) / (n + 1) of the unbiased one.
         deviations = (draws - draws.mean(0)) * np.sqrt((n_units + 1) / (n_units - 1))
-        return Scores(metric, scorer.label, scorer.is_loss, points, deviations, PAIRED, n_units - 1)
+        return Scores(
+            metric, scorer.label, scorer.is_loss, points, deviations, PAIRED, n_units - 1, resamples.plan_id
+        )
     folds = _finite(score_matrix(table, metric, table.by_fold())[:, scored])
     freedom = min(len(folds), n_units) - 1
     deviations = (folds - folds.mean(0)) / np.sqrt(freedom) if freedom > 0 else folds[:0]

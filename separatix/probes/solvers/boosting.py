@@ -6,7 +6,6 @@ do: that makes deep trees cheap, and their sum smooth.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -111,7 +110,7 @@ def _descend(
 
 
 class _SplitSearch:
-    """Finds the best split of every node from some of the rows, by one sparse product per level."""
+    """Finds the best split of every node from some of the rows, by one histogram per level."""
 
     def __init__(
         self, bins: np.ndarray, weights: np.ndarray, rows: slice, allowed: np.ndarray, growth: Growth
@@ -127,21 +126,24 @@ class _SplitSearch:
         self.rows_by_fold = np.split(self.used_rows, np.searchsorted(folds, np.arange(1, len(weights))))
         self.used = folds * len(self.bins) + self.used_rows
         self.used_nodes = folds * len(bins) + np.arange(len(bins))[rows][self.used_rows]
-        # One matrix per level maps rows to histogram cells. Only its indices change from tree to tree.
+        # A sparse matrix adds up its repeated entries when made dense: the quickest histogram that SciPy has.
         size, n_cells = len(folds) * self.n_columns, self.n_bins * self.n_columns * len(weights)
-        starts = np.arange(0, size + 1, self.n_columns, dtype=np.int32)
-        parts = (np.ones(size, np.float32), np.zeros(size, np.int32), starts)
-        self.places = [
-            sparse.csc_array(parts, shape=(n_cells << level, len(folds))) for level in range(growth.depth)
-        ]
+        parts = (np.zeros(size, np.complex64), np.zeros(size, np.int32), np.array([0, size], np.int32))
+        self.tallies = [sparse.csr_array(parts, shape=(1, n_cells << level)) for level in range(growth.depth)]
+        # One product both adds up the bins and sets the real and imaginary parts apart.
+        regroup = np.einsum("ab,cd->cabd", np.tri(self.n_bins), np.eye(2))
+        self.regroup = regroup.reshape(2 * self.n_bins, -1).astype(np.float32)
 
     def begin(self, slope: np.ndarray, curvature: np.ndarray, rng: np.random.Generator) -> "_SplitSearch":
         """Draw the next tree's columns and cuts."""
         slope = slope[:, :, self.rows]
         if slope.shape[1] > _SKETCH:
             slope = rng.standard_normal((_SKETCH, slope.shape[1]), dtype=np.float32) @ slope
-        channels = np.stack([*slope.transpose(1, 0, 2), curvature[:, :, self.rows].mean(1)], axis=2)
-        self.channels = channels.reshape(-1, channels.shape[2]).take(self.used, axis=0)
+        padding = [np.zeros_like(slope[:, 0])] * (slope.shape[1] % 2 == 0)
+        channels = np.stack([*slope.transpose(1, 0, 2), *padding, curvature[:, :, self.rows].mean(1)], axis=2)
+        # As complex numbers, two channels are summed in one pass.
+        paired = channels.reshape(-1, channels.shape[2]).take(self.used, axis=0).view(np.complex64)
+        self.channel_pairs = [pair.repeat(self.n_columns) for pair in paired.T]
         self.columns = self.own_columns[
             :, np.sort(rng.permutation(self.own_columns.shape[1])[: self.n_columns])
         ]
@@ -178,16 +180,13 @@ class _SplitSearch:
 
     def _left_sums(self, nodes: np.ndarray, level: int) -> np.ndarray:
         """Return the sums up to each bin, (channels, bins, nodes × columns)."""
-        places, first = self.places[level], (nodes * (self.n_columns * self.n_bins)).astype(np.int32)
-        np.add(self.cells, first[:, None], out=places.indices.reshape(self.cells.shape))
-        histograms = (places @ self.channels).reshape(-1, self.n_bins * self.channels.shape[1])
-        return (self._regroup @ histograms.T).reshape(self.channels.shape[1], self.n_bins, -1)
-
-    @cached_property
-    def _regroup(self) -> np.ndarray:
-        """One product both adds up the bins and sets the channels apart."""
-        both = np.einsum("ab,cd->cabd", np.tri(self.n_bins), np.eye(self.channels.shape[1]))
-        return both.reshape(self.n_bins * self.channels.shape[1], -1).astype(np.float32)
+        tally, first = self.tallies[level], (nodes * (self.n_columns * self.n_bins)).astype(np.int32)
+        np.add(self.cells.ravel(), first.repeat(self.n_columns), out=tally.indices)
+        sums = np.empty((len(self.channel_pairs), 2 * self.n_bins, tally.shape[1] // self.n_bins), np.float32)
+        for pair, out in zip(self.channel_pairs, sums, strict=True):
+            tally.data = pair
+            np.matmul(self.regroup, tally.toarray().view(np.float32).reshape(-1, 2 * self.n_bins).T, out=out)
+        return sums.reshape(2 * len(sums), self.n_bins, -1)
 
     def _fit(self, sums: np.ndarray) -> np.ndarray:
         squares = sums[0] ** 2

@@ -87,16 +87,14 @@ def pair_entry(metrics: Sequence[Scores], first: str, second: str) -> dict[str, 
 
 def resampling(study: Study, contest: Contest | None, reason: str | None) -> dict[str, Any]:
     """Describe the resamples behind a contest."""
-    paired = (
-        [len(scores.deviations) for scores in contest.metrics if scores.method == PAIRED] if contest else []
-    )
+    paired = [scores for scores in contest.metrics if scores.method == PAIRED] if contest else []
     return {
         "status": "available" if paired else "unavailable",
         "reason": None if paired else reason or "too few independent groups to resample",
         "method": PAIRED,
         "resamples_requested": study.n_resamples,
-        "resamples_used": min(paired, default=0),
-        "resample_plan_id": study.resamples.plan_id if paired else None,
+        "resamples_used": min((len(scores.deviations) for scores in paired), default=0),
+        "resample_plan_id": paired[0].plan_id if paired else None,
     }
 
 
