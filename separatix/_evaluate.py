@@ -1,14 +1,12 @@
 """Evaluate the caller's own estimators on the ladder's engine."""
 
 from collections.abc import Collection
-from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.base import is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_scalar
@@ -95,7 +93,7 @@ def evaluate(
     else:
         cohort = _cohort(inputs, 5 if cv is None else cv, max_samples, random_state)
         to_run = {name: behind(preprocessor, estimator) for name, estimator in named.items()}
-    with one_blas_thread() if effective_n_jobs(n_jobs) > 1 else nullcontext():
+    with one_blas_thread():  # NumPy's and SciPy's thread pools slow each other down in an iterative fit
         results = run_estimators(to_run, cohort, n_jobs)
     crashes = [result for result in results.values() if isinstance(result, Exception)]
     if len(crashes) == len(results):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from separatix._parallel import one_blas_thread
 from separatix.checks.base import SEVERITIES, Check, Finding, run_check
 from separatix.checks.data import DATA_CHECKS
 from separatix.checks.data.sample import Sample
@@ -60,7 +61,8 @@ class Checks:
         tasks += [
             (each, model, model.name) for model in self._models for each in (*MODEL_CHECKS, *self._added)
         ]
-        findings = [self._run(*task).to_dict() for task in tasks if task[0].code not in muted]
+        with one_blas_thread():
+            findings = [self._run(*task).to_dict() for task in tasks if task[0].code not in muted]
         notes = [f"{name} crashed, so it was not checked: {why}" for name, why in self._study.errors.items()]
         return ChecksSummaryDisplay(findings, muted, notes)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from separatix.evidence.support import measure_support
 from separatix.evidence.table import PredictionTable
 
 _PROBES = ("linear", "trees")  # the two ends of the ladder, at a fraction of its cost
+_MAX_DEPTH = 6  # a standard to meet need not be the best that trees can do
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,9 @@ class Yardstick:
         if shortfall := measure_support(self.study.cohort).shortfall:
             raise CheckNotApplicable(f"The ladder cannot be run: {shortfall}.")
         ladder = Ladder(self.study.cohort, self.metric, seed=self.study.seed, n_jobs=self.study.n_jobs)
-        return ladder.run(Study.of(ladder.cohort), ladder.rungs(*_PROBES))
+        rungs: dict[str, Any] = ladder.rungs(*_PROBES)
+        rungs["trees"] = replace(rungs["trees"], depth=min(rungs["trees"].depth, _MAX_DEPTH))
+        return ladder.run(Study.of(ladder.cohort), rungs)
 
     def scores(self, metric: str) -> dict[str, float]:
         """Return each probe's held-out score, simplest probe first."""
