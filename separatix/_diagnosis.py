@@ -157,7 +157,7 @@ class Diagnosis:
         if not richer:
             return outcome
         self.say("Checking the trend with fewer rows")
-        probe, rival = verdict.probe or BASELINE, max(map(contest.best, richer), key=contest.merit)
+        probe, rival = verdict.probe or BASELINE, contest.best(contest.leader(richer))
         lead = contest.metrics[0].difference(rival, probe)
         return replace(outcome, growth=measure_growth(ladder, probe, rival, self.metrics[0], lead))
 

@@ -63,6 +63,16 @@ class Cohort:
             return self.rows[positions]
         return self.members[np.isin(self.owners, positions)]
 
+    def stands_for(self) -> np.ndarray:
+        """Return the factor by which sampling raised each cohort row's weight."""
+        return self.weights / np.bincount(self.owners, self.inputs.weights_of(self.members))
+
+    def units_per_class(self) -> np.ndarray:
+        """Return in how many units each class of a single-label target occurs."""
+        n_classes = len(self.target.names)
+        pairs = np.unique(self.units * n_classes + self.target.values)
+        return np.bincount(pairs % n_classes, minlength=n_classes)
+
 
 def build_cohort(
     inputs: Inputs,
@@ -179,20 +189,13 @@ def _without_stray_classes(cohort: Cohort, min_rows: int) -> Cohort:
     if cohort.target.kind != "singlelabel":
         return cohort
     codes, classes = cohort.target.values, cohort.target.names
-    n_units = np.bincount(
-        np.unique(cohort.units * len(classes) + codes) % len(classes), minlength=len(classes)
-    )
-    usable = (np.bincount(codes, minlength=len(classes)) >= min_rows) & (n_units >= 2)
+    usable = (np.bincount(codes, minlength=len(classes)) >= min_rows) & (cohort.units_per_class() >= 2)
     if usable.all() or usable.sum() < 2:
         return cohort
     stray = ~usable[codes]
-    hazards = replace(
-        cohort.hazards, stray_classes=tuple(classes[~usable].tolist()), n_stray_rows=int(stray.sum())
-    )
+    cohort = _noting(cohort, stray_classes=tuple(classes[~usable].tolist()), n_stray_rows=int(stray.sum()))
     cohort = _take(cohort, np.flatnonzero(~stray))
-    return replace(
-        cohort, target=Target("singlelabel", _codes(cohort.target.values), classes[usable]), hazards=hazards
-    )
+    return replace(cohort, target=Target("singlelabel", _codes(cohort.target.values), classes[usable]))
 
 
 def _with_drift_blocks(cohort: Cohort) -> tuple[Cohort, np.ndarray | None]:

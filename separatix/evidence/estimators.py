@@ -247,7 +247,7 @@ def run_estimators(
 def _training_weights(cohort: Cohort) -> np.ndarray | None:
     """Return the caller's weights, times those that undo a sample's lean towards rare classes."""
     own = cohort.inputs.weights_of(cohort.members)
-    lean = (cohort.weights / np.bincount(cohort.owners, own))[cohort.owners]
+    lean = cohort.stands_for()[cohort.owners]
     if np.allclose(lean, lean[0]):
         return None if cohort.inputs.weights is None else own
     return own * lean / lean.mean()

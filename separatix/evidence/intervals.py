@@ -60,6 +60,10 @@ class Scores:
     freedom: float
     plan_id: str | None = None  # names the resamples
 
+    @property
+    def perfect(self) -> int:
+        return 0 if self.is_loss else 1
+
     def interval(self, model: str) -> Interval:
         return Interval(self.points[model], self._error(self._of[model]), self.freedom)
 

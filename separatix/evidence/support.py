@@ -75,10 +75,7 @@ def _shortfall(cohort: Cohort, tested: np.ndarray) -> str | None:
     if cohort.target.kind == "multilabel":
         rarer = np.minimum(values[tested].sum(0), (~values[tested]).sum(0))
         return None if rarer.max() >= MIN_CLASS_ROWS else f"no label has {MIN_CLASS_ROWS} rows on each side"
-    n_units = np.bincount(
-        np.unique(cohort.units * len(cohort.target.names) + values) % len(cohort.target.names)
-    )
-    if (n_units >= 2).sum() < 2:
+    if (cohort.units_per_class() >= 2).sum() < 2:
         return "fewer than two classes occur in more than one group"
     enough = (
         np.bincount(values)[np.unique(values[tested])] >= min(MIN_CLASS_ROWS, max(2, len(cohort.splits)))

@@ -11,7 +11,7 @@ from separatix.display.html.markup import Markup, fragment, page, tag
 from separatix.display.table import Table
 from separatix.display.text import listed
 from separatix.evidence.estimators import numbered
-from separatix.evidence.intervals import Interval, score_models
+from separatix.evidence.intervals import Z_95, Interval, score_models
 from separatix.metrics.scorers import SCORERS, deciding_metrics
 from separatix.report.evaluation import Evaluation, stored
 from separatix.report.evaluation.catalogue import scorer_name
@@ -181,7 +181,7 @@ def _rank(entries: list[_Entry], metric: str) -> tuple[list[dict[str, Any]], lis
     best, rows = entries[0], []
     unpaired: dict[str, list[str]] = {}
     # The best was picked from many, so the intervals must hold for every pair at once (Tukey).
-    z = studentized_range.ppf(0.95, len(entries), np.inf) / np.sqrt(2) if len(entries) > 2 else 1.96
+    z = studentized_range.ppf(0.95, len(entries), np.inf) / np.sqrt(2) if len(entries) > 2 else Z_95
     for entry in entries:
         row = {"name": entry.source.name, "model": entry.model, "score": entry.interval.point}
         cells: tuple = (None, None, None, "best", None)

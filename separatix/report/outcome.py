@@ -56,5 +56,10 @@ class Outcome:
         return self.config.get("preprocessor") is not None
 
     @property
+    def reference_probe(self) -> str:
+        """The recommended probe if it ran on this cohort, or else the linear one."""
+        return self.study.recommended or "linear"
+
+    @property
     def is_sampled(self) -> bool:
         return self.study.cohort.n_sampled < self.study.cohort.inputs.n_usable

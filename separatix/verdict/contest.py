@@ -6,6 +6,7 @@ resampling held-out predictions ignores that the folds share training rows.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import hypot
 
 from separatix.evidence.intervals import Interval, Scores
@@ -55,11 +56,23 @@ class Contest:
         """The families with a probe that finished."""
         return [family for family in FAMILIES if self.probes(family)]
 
+    @property
+    def all_probes(self) -> list[str]:
+        return [probe for family in self.families for probe in self.probes(family)]
+
     def merit(self, probe: str) -> float:
         return sum(scores.points[probe] / unit(scores) for scores in self.metrics)
 
     def best(self, family: Family) -> str:
         return max(self.probes(family), key=self.merit)
+
+    def leader(self, families: Sequence[Family]) -> Family:
+        """Return the family with the best probe; of equals, the first."""
+        return max(families, key=lambda family: self.merit(self.best(family)))
+
+    @property
+    def best_probe(self) -> str:
+        return self.best(self.leader(self.families))
 
     def gap(self, scores: Scores, first: Family, second: Family) -> Interval:
         gap = in_units(scores, scores.difference(self.best(first), self.best(second)))
@@ -82,21 +95,24 @@ class Contest:
 
     def has_signal(self, extra: float = 0.0) -> bool:
         """Whether some probe beats the baseline by more than the best of so many would by chance."""
-        probes = [probe for family in self.families for probe in self.probes(family)]
 
         def passes(scores: Scores) -> bool:
-            z = SIGNAL_STRETCH * scores.best_of_many(probes, BASELINE, SIGNAL_LEVEL) + extra
-            return any(
-                self.gain(scores, probe).stands_out(min(self.min_gain, SMALLEST_SIGNAL), z)
-                for probe in probes
-            )
+            z, at_least = self._gate[scores.metric] + extra, min(self.min_gain, SMALLEST_SIGNAL)
+            return any(self.gain(scores, probe).stands_out(at_least, z) for probe in self.all_probes)
 
         return self.vote(passes)
 
+    @cached_property
+    def _gate(self) -> dict[str, float]:
+        """Each metric's margin for signal, in standard errors."""
+        return {
+            scores.metric: SIGNAL_STRETCH * scores.best_of_many(self.all_probes, BASELINE, SIGNAL_LEVEL)
+            for scores in self.metrics
+        }
+
     def highest_gain(self) -> float:
         """Return the upper bound on any probe's gain over the baseline."""
-        probes = [probe for family in self.families for probe in self.probes(family)]
-        return max(self.gain(scores, probe).high for scores in self.metrics for probe in probes)
+        return max(self.gain(scores, probe).high for scores in self.metrics for probe in self.all_probes)
 
 
 def unit(scores: Scores) -> float:

@@ -16,7 +16,7 @@ _CLEAR_OF_BASELINE = 3.0
 def skill(scores: Scores, probe: str) -> float:
     """Return 0 at the baseline's score and 1 at a perfect one."""
     baseline = scores.points[BASELINE]
-    room = (0 if scores.is_loss else 1) - baseline
+    room = scores.perfect - baseline
     return (scores.points[probe] - baseline) / room if room > 0 else 0.0
 
 
@@ -36,8 +36,7 @@ class Challenge:
     network: str
 
     def strongest_simpler(self, scores: Scores) -> str | None:
-        probes = [probe for family in FAMILIES for probe in self.contest.probes(family)]
-        return max(probes, key=scores.points.__getitem__, default=None)
+        return max(self.contest.all_probes, key=scores.points.__getitem__, default=None)
 
     @property
     def is_complete(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from separatix.evidence.intervals import PAIRED, Scores
+from separatix.evidence.intervals import PAIRED, Z_95, Scores
 from separatix.verdict.contest import CLEAR, Contest, unit
 from separatix.verdict.families import BOTTLENECK, INCONCLUSIVE, INSUFFICIENT, Family
 
@@ -43,7 +43,7 @@ def decide(contest: Contest) -> Verdict:
 
 def simplest_unbeaten(contest: Contest, families: Sequence[Family]) -> Family:
     """Return the simplest family that shows the signal itself, and that no richer one beats."""
-    best = max(families, key=lambda family: contest.merit(contest.best(family)))
+    best = contest.leader(families)
     for at, family in enumerate(families[: families.index(best)]):
         merit = contest.merit(contest.best(family))
         leads = all(merit > contest.merit(contest.best(simpler)) for simpler in families[:at])
@@ -96,7 +96,7 @@ def _with_signal(contest: Contest) -> Verdict:
     if close := [simpler for simpler in families[:at] if not _surely_worse(contest, simpler, family)]:
         verdict = verdict.doubted("medium", f"Its lead over {close[-1].noun} is narrow.")
     if rivals := [richer for richer in families[at + 1 :] if _may_be_better(contest, richer, family)]:
-        rival = max(rivals, key=lambda richer: contest.merit(contest.best(richer)))
+        rival = contest.leader(rivals)
         far = contest.vote(
             lambda scores: contest.gap(scores, rival, family).point > MUCH_BETTER + contest.min_gain
         )
@@ -108,7 +108,7 @@ def _with_signal(contest: Contest) -> Verdict:
 
 def _room(contest: Contest, scores: Scores, family: Family) -> float:
     """Return how far the family is from a perfect score."""
-    return ((0 if scores.is_loss else 1) - scores.points[contest.best(family)]) / unit(scores)
+    return (scores.perfect - scores.points[contest.best(family)]) / unit(scores)
 
 
 def _surely_worse(contest: Contest, simpler: Family, chosen: Family) -> bool:
@@ -124,6 +124,6 @@ def _may_be_better(contest: Contest, richer: Family, chosen: Family) -> bool:
         gap = contest.gap(scores, richer, chosen)
         room = _room(contest, scores, chosen)
         nearly_won = gap.stands_out(0.5 * contest.min_gain, 0.5)
-        return nearly_won or min(gap.point + gap.margin(1.96), room) > max(MUCH_BETTER, contest.min_gain)
+        return nearly_won or min(gap.point + gap.margin(Z_95), room) > max(MUCH_BETTER, contest.min_gain)
 
     return contest.vote(holds)

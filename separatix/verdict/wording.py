@@ -49,7 +49,7 @@ def finding(contest: Contest, verdict: Verdict, challenge: Challenge | None) -> 
             f"{_lead(scores, challenge.network, simpler)}."
         )
     if verdict.family is None:
-        best = max((contest.best(family) for family in contest.families), key=contest.merit)
+        best = contest.best_probe
         ruled_out = (
             "enough rows to rule out a useful gain"
             if verdict.recommendation == BOTTLENECK
@@ -106,7 +106,7 @@ def _lead(scores: Scores, first: str, second: str) -> str:
 def decision_path(contest: Contest, verdict: Verdict) -> Iterator[str]:
     """Yield the signal gate and each comparison, in order."""
     scores = contest.metrics[0]
-    best = max((contest.best(family) for family in contest.families), key=contest.merit)
+    best = contest.best_probe
     passed = contest.has_signal()
     yield (
         f"Signal gate {'passed' if passed else 'failed'}: {best} minus the baseline is "

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from separatix.data.cohort import Cohort
 from separatix.display.text import listed
 from separatix.evidence.study import Study
@@ -29,7 +27,7 @@ def study_notes(study: Study) -> tuple[str, ...]:
 
 def _rows(study: Study) -> Iterator[str]:
     inputs, n_sampled = study.cohort.inputs, study.cohort.n_sampled
-    n_usable = int(inputs.usable.sum())
+    n_usable = inputs.n_usable
     if inputs.n_without_target:
         yield f"Left out for having no target: {inputs.n_without_target:,} row(s)."
     if weightless := len(inputs.target) - n_usable - inputs.n_without_target:
@@ -58,7 +56,7 @@ def _hazards(study: Study) -> Iterator[str]:
 
 def _is_uneven(cohort: Cohort) -> bool:
     """Tell whether some rows were likelier to be sampled than others."""
-    stands_for = cohort.weights / np.bincount(cohort.owners, cohort.inputs.weights_of(cohort.members))
+    stands_for = cohort.stands_for()
     return bool(stands_for.max() > 1.2 * stands_for.min())
 
 

@@ -38,7 +38,7 @@ def model_entry(
                 "score": interval.point,
                 "standard_error": interval.error,
                 "lower_95": interval.low,
-                "upper_95": min(interval.high, 0 if scores.is_loss else 1),
+                "upper_95": min(interval.high, scores.perfect),
             }
             for metric, (interval, scores) in intervals.items()
         },
@@ -111,7 +111,7 @@ def evidence_section(outcome: Outcome) -> dict[str, Any]:
     signal = contest is not None and contest.has_signal()
     best = {each.name: contest.best(each) for each in contest.families} if contest else {}
     return {
-        "raw_best_family": max(best, key=lambda name: contest.merit(best[name])) if contest else None,
+        "raw_best_family": contest.leader(contest.families).name if contest else None,
         "recommended_family": family and family.name,
         "best_probe_by_family": best,
         "signal_detected": signal,
@@ -121,7 +121,7 @@ def evidence_section(outcome: Outcome) -> dict[str, Any]:
 
 
 def _family_comparisons(contest: Contest) -> list[dict[str, Any]]:
-    best = max((contest.best(family) for family in contest.families), key=contest.merit)
+    best = contest.best_probe
     decided = [("signal_gate", best, BASELINE, contest.has_signal())]
     for simpler, richer in combinations(contest.families, 2):
         decided.append(
@@ -146,7 +146,7 @@ def _family_comparisons(contest: Contest) -> list[dict[str, Any]]:
 def candidates_section(outcome: Outcome) -> dict[str, Any]:
     """Compare each of the caller's estimators with the recommended probe, or else with the linear one."""
     study, contest = outcome.study, outcome.contest
-    probe = outcome.verdict.probe if outcome.verdict.probe in study.ladder else "linear"
+    probe = outcome.reference_probe
     names = [*study.candidates, *(name for name in study.errors if name not in FAMILY_OF)]
     entries = {name: model_entry(study, contest.metrics if contest else (), name) for name in names}
     for name, entry in entries.items():

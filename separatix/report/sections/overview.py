@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from separatix.evidence.intervals import Z_95
 from separatix.report.outcome import Outcome
 from separatix.verdict.networks import skill
 
@@ -25,14 +26,14 @@ def scores_section(outcome: Outcome) -> dict[str, float | None]:
         share = skills["linear"] / skills[best]
         scores |= {"linearity_score": share, "nonlinearity_score": 1 - share}
     # 1 for an exact score, 0 when its interval reaches 0.2 to each side.
-    margin = contest.gain(contest.metrics[0], best).margin(1.96)
+    margin = contest.gain(contest.metrics[0], best).margin(Z_95)
     return scores | {"reliability_score": float(np.clip(1 - np.nan_to_num(margin, nan=1) / 0.2, 0, 1))}
 
 
 def view_section(outcome: Outcome) -> dict[str, Any] | None:
     """Return a sample of rows in two dimensions, with those that the recommended probe gets wrong."""
     study, table = outcome.study, outcome.study.table
-    probe = outcome.verdict.probe if outcome.verdict.probe in study.ladder else "linear"
+    probe = outcome.reference_probe
     if outcome.geometry is None or probe not in study.ladder:
         return None
     view, (tested, first) = outcome.geometry.view, np.unique(table.tested, return_index=True)
