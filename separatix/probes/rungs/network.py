@@ -1,11 +1,8 @@
 """A small feed-forward network, from scikit-learn."""
 
-import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from separatix.data.matrices import Matrix
@@ -13,6 +10,19 @@ from separatix.probes.batch import Batch
 from separatix.probes.rungs.base import Fit
 from separatix.probes.solvers.losses import Squared
 from separatix.probes.views import Space
+
+
+class _Budget(int):
+    """A number of epochs that may be used up without a ConvergenceWarning.
+
+    scikit-learn trains for ``range(max_iter)`` and warns when its count equals ``max_iter``, which this
+    never does. A warning filter would not do: all threads share the filters, and undo each other's.
+    """
+
+    def __eq__(self, other: object) -> bool:
+        return False
+
+    __hash__ = int.__hash__
 
 
 @dataclass(frozen=True)
@@ -35,13 +45,13 @@ class Network:
             alpha=0.05,
             batch_size=min(200, int(rows.sum())),
             learning_rate_init=0.01,
-            max_iter=self.epochs,
+            max_iter=_Budget(self.epochs),
             n_iter_no_change=10,
             tol=2e-3,
             random_state=batch.seed,
         )
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the epochs are a budget
-            network.fit(batch.points[rows], _targets(batch)[rows], sample_weight=batch.weights[rows])
+        network.fit(batch.points[rows], _targets(batch)[rows], sample_weight=batch.weights[rows])
+        network.set_params(max_iter=self.epochs)  # the fitted network holds plain values only
         return TrainedNetwork(batch.space, network, len(batch.Y), batch.loss.coupled)
 
 
@@ -54,7 +64,7 @@ def _targets(batch: Batch) -> np.ndarray:
 @dataclass(frozen=True)
 class TrainedNetwork:
     space: Space
-    network: Any
+    network: MLPClassifier | MLPRegressor
     n_outputs: int
     one_class_per_row: bool
 
