@@ -11,7 +11,7 @@ import separatix
 
 ROOT = Path(separatix.__file__).parent
 LAYERS = [
-    {"_version", "_messages", "_extras", "_files", "_parallel"},
+    {"_version", "_messages", "_arrays", "_extras", "_files", "_parallel"},
     {"display"},
     {"metrics"},
     {"data"},
