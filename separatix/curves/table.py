@@ -13,7 +13,7 @@ from separatix.curves.inputs import check_choice, read_series
 from separatix.curves.kinds import KINDS
 from separatix.curves.measures import band, grid
 from separatix.curves.series import Series
-from separatix.display.html.curve_table import table_html
+from separatix.display.html.curve_table import performance_html
 from separatix.display.table import Table
 from separatix.display.values.chart import Chart
 from separatix.metrics.ranking import area_under_roc, average_precision
@@ -112,7 +112,7 @@ class PerformanceTable(dict[str, np.ndarray]):
     def to_html(self) -> str:
         """Return the table as an HTML fragment, with a folding section per series."""
         sections = [(*about, part) for about, part in zip(self._descriptions(), self._parts, strict=True)]
-        return table_html(sections, _CUTOFF_HEADINGS[self.stratified_by])
+        return performance_html(sections, _CUTOFF_HEADINGS[self.stratified_by])
 
     _repr_html_ = to_html
 

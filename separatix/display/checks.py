@@ -1,15 +1,16 @@
 """The results of the checks, as text and as HTML."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from textwrap import fill
 from typing import Any
 
 from separatix.display.html.markup import Markup, bullets, card, folded, fragment, notes, tag
+from separatix.display.plain import PlainMapping
 from separatix.display.table import Table
 from separatix.display.text import counted, printable
 from separatix.display.values.style import MUTED, PALETTE
 
-_WIDTH = 100
+_FINDING_WIDTH = 100
 _RAISED = {"issue": ("Issue", PALETTE[1]), "tip": ("Tip", PALETTE[0]), "error": ("Crashed", MUTED)}
 
 
@@ -39,11 +40,16 @@ class ChecksSummaryDisplay:
     """
 
     def __init__(
-        self, findings: Iterable[Mapping[str, Any]], ignored: Iterable[str] = (), notes: Iterable[str] = ()
+        self, findings: Iterable[PlainMapping], ignored: Iterable[str] = (), notes: Iterable[str] = ()
     ) -> None:
-        self.findings, self.ignored, self.notes = list(findings), list(ignored), list(notes)
-        self.issues, self.tips, self.errors = map(self._with, _RAISED)
-        self.passed, self.not_applicable = self._with("passed"), self._with("not_applicable")
+        self.findings = list(findings)
+        self.ignored = list(ignored)
+        self.notes = list(notes)
+        self.issues = self._with("issue")
+        self.tips = self._with("tip")
+        self.errors = self._with("error")
+        self.passed = self._with("passed")
+        self.not_applicable = self._with("not_applicable")
 
     def table(self) -> Table:
         """Return a row per finding; ``pandas.DataFrame(table)`` works."""
@@ -56,16 +62,16 @@ class ChecksSummaryDisplay:
 
     def to_html(self) -> str:
         """Return an HTML fragment that carries its own style. All text is escaped."""
-        reasons = (f"{_label(each)}: {each['message']}" for each in self.not_applicable)
+        reasons = (f"{_finding_label(each)}: {each['message']}" for each in self.not_applicable)
         return fragment(
             tag("p", tag("strong", self._headline())),
-            map(_card, self.issues + self.tips + self.errors),
+            map(_finding_card, self.issues + self.tips + self.errors),
             folded("Passed", bullets(self._codes("passed"))),
             folded("Not applicable", bullets(reasons)),
             notes(self._notes()),
         )
 
-    def _with(self, severity: str) -> list[Mapping[str, Any]]:
+    def _with(self, severity: str) -> list[PlainMapping]:
         return [each for each in self.findings if each["severity"] == severity]
 
     def _headline(self) -> str:
@@ -73,10 +79,10 @@ class ChecksSummaryDisplay:
             counted(len(self.issues), "issue"),
             counted(len(self.tips), "tip"),
             f"{len(self.passed)} passed",
+            f"{len(self.not_applicable)} not applicable",
         ]
-        counts += [f"{len(self.not_applicable)} not applicable"] + [f"{len(self.errors)} crashed"] * bool(
-            self.errors
-        )
+        if self.errors:
+            counts.append(f"{len(self.errors)} crashed")
         return f"Checks: {', '.join(counts)}"
 
     def _codes(self, severity: str) -> list[str]:
@@ -86,43 +92,49 @@ class ChecksSummaryDisplay:
         return [f"({subject}): {', '.join(codes)}" for subject, codes in by_subject.items()]
 
     def _notes(self) -> list[str]:
-        return [f"Ignored: {', '.join(self.ignored)}"] * bool(self.ignored) + self.notes
+        if not self.ignored:
+            return self.notes
+        return [f"Ignored: {', '.join(self.ignored)}", *self.notes]
 
     def __repr__(self) -> str:
         rest = [f"Passed {line}" for line in self._codes("passed")]
         rest += [f"Not applicable {line}" for line in self._codes("not_applicable")]
-        blocks = [self._headline(), *map(_paragraph, self.issues + self.tips + self.errors)]
-        blocks.append("\n".join(_wrapped(line, "") for line in rest + self._notes()))
+        blocks = [self._headline(), *map(_finding_text, self.issues + self.tips + self.errors)]
+        blocks.append("\n".join(_finding_lines(line, "") for line in rest + self._notes()))
         return "\n\n".join(filter(None, blocks))
 
     def _repr_html_(self) -> str:
         return self.to_html()
 
 
-def _subject(finding: Mapping[str, Any]) -> str:
+def _subject(finding: PlainMapping) -> str:
     return "data" if finding["model"] is None else finding["model"]
 
 
-def _label(finding: Mapping[str, Any]) -> str:
+def _finding_label(finding: PlainMapping) -> str:
     return f"{finding['code']} ({_subject(finding)})"
 
 
-def _body(finding: Mapping[str, Any]) -> list[str]:
-    return [finding["message"]] + [f"Remedy: {finding['remedy']}"] * bool(finding["remedy"])
+def _finding_body(finding: PlainMapping) -> list[str]:
+    if not finding["remedy"]:
+        return [finding["message"]]
+    return [finding["message"], f"Remedy: {finding['remedy']}"]
 
 
-def _wrapped(text: str, indent: str) -> str:
+def _finding_lines(text: str, indent: str) -> str:
     return fill(
-        printable(text), _WIDTH, initial_indent=indent, subsequent_indent="  ", break_on_hyphens=False
+        printable(text), _FINDING_WIDTH, initial_indent=indent, subsequent_indent="  ", break_on_hyphens=False
     )
 
 
-def _paragraph(finding: Mapping[str, Any]) -> str:
-    heading = f"{_RAISED[finding['severity']][0]} {_label(finding)}: {finding['title']}"
-    return "\n".join([_wrapped(heading, ""), *(_wrapped(line, "  ") for line in _body(finding))])
+def _finding_text(finding: PlainMapping) -> str:
+    heading = f"{_RAISED[finding['severity']][0]} {_finding_label(finding)}: {finding['title']}"
+    return "\n".join(
+        [_finding_lines(heading, ""), *(_finding_lines(line, "  ") for line in _finding_body(finding))]
+    )
 
 
-def _card(finding: Mapping[str, Any]) -> Markup:
+def _finding_card(finding: PlainMapping) -> Markup:
     kind, colour = _RAISED[finding["severity"]]
-    heading = (tag("strong", f"{kind}: {finding['title']}"), " ", tag("code", _label(finding)))
-    return card(colour, heading, *_body(finding))
+    heading = (tag("strong", f"{kind}: {finding['title']}"), " ", tag("code", _finding_label(finding)))
+    return card(colour, heading, *_finding_body(finding))

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from separatix.display.plain import PlainMapping
+from separatix.display.text import aligned
 from separatix.display.values.style import short_name
 
-_SHOWN = 12
+_DRIVERS_SHOWN = 12
 
 
-def ranked_rows(result: dict[str, Any], target: str) -> list[dict[str, Any]]:
+def ranked_rows(result: PlainMapping, target: str) -> list[dict[str, Any]]:
     """Return a target's columns, drivers first, each with its ``verdict``.
 
     A cluster stays together and in column order, since its members have no rank.
@@ -27,16 +29,19 @@ def ranked_rows(result: dict[str, Any], target: str) -> list[dict[str, Any]]:
         best[row["cluster_id"]] = min(strength, best.get(row["cluster_id"], strength))
 
     def described(row: dict[str, Any]) -> dict[str, Any]:
-        driver = not best[row["cluster_id"]][0]
-        verdict = (
-            "driver" if driver else "correlated only" if row["descriptor"] in marginal else "no evidence"
-        )
+        is_bystander, *_ = best[row["cluster_id"]]
+        if not is_bystander:
+            verdict = "driver"
+        elif row["descriptor"] in marginal:
+            verdict = "correlated only"
+        else:
+            verdict = "no evidence"
         return row | {"verdict": verdict, "clustered": sizes[row["cluster_id"]] > 1}
 
     return [described(row) for row in sorted(rows, key=lambda row: best[row["cluster_id"]])]
 
 
-def gate_line(gate: dict[str, Any]) -> str:
+def gate_line(gate: PlainMapping) -> str:
     """Say whether a target can be predicted at all."""
     answer = "predictable" if gate["predictable"] else "not shown to be predictable"
     groups = f" in {gate['n_groups']:,} groups" if gate["n_groups"] else ""
@@ -45,33 +50,41 @@ def gate_line(gate: dict[str, Any]) -> str:
     )
 
 
-def drivers_text(result: dict[str, Any]) -> str:
+def drivers_text(result: PlainMapping) -> str:
     """Return each target's drivers and the evidence for them, then the notes."""
-    sections = ["\n".join(_section(result, gate)) for gate in result["per_attribute"]]
+    sections = ["\n".join(_target_lines(result, gate)) for gate in result["per_attribute"]]
     return "\n\n".join(filter(None, [*sections, "\n".join(result["notes"])]))
 
 
-def _section(result: dict[str, Any], gate: dict[str, Any]) -> Iterator[str]:
+def _target_lines(result: PlainMapping, gate: PlainMapping) -> Iterator[str]:
     yield gate_line(gate)
     rows = ranked_rows(result, gate["attribute"])
     notable = [row for row in rows if row["verdict"] != "no evidence"]
     if not result["drivers"][gate["attribute"]]:
         yield "  No driver found."
     if notable:
-        yield from _table(notable[:_SHOWN])
-    rest = Counter(row["verdict"] for row in notable[_SHOWN:])
+        yield from _driver_table(notable[:_DRIVERS_SHOWN])
+    rest = Counter(row["verdict"] for row in notable[_DRIVERS_SHOWN:])
     rest["no evidence"] = len(rows) - len(notable)
     if rest.total():
         yield "  Other columns: " + ", ".join(f"{verdict} ({count:,})" for verdict, count in (+rest).items())
 
 
-def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
-    names = [short_name(row["descriptor"]) for row in rows]
-    width = max(map(len, ["column", *names]))
-    yield f"  {'column':<{width}}      r  selectivity      p  verdict"
-    for name, row in zip(names, rows, strict=True):
-        cluster = f" (cluster {row['cluster_id']})" if row["clustered"] else ""
-        yield (
-            f"  {name:<{width}}  {row['correlation']:+.2f}  {row['selectivity_ratio']:>11.3g}"
-            f"  {row['p_value_fwer_correlation']:>5.3g}  {row['verdict']}{cluster}"
+def cluster_note(row: PlainMapping) -> str:
+    """Return what follows a column that is one of a cluster."""
+    return f" (cluster {row['cluster_id']})" if row["clustered"] else ""
+
+
+def _driver_table(rows: list[dict[str, Any]]) -> list[str]:
+    cells = [["column", "r", "selectivity", "p", "verdict"]]
+    for row in rows:
+        cells.append(
+            [
+                short_name(row["descriptor"]),
+                f"{row['correlation']:+.2f}",
+                f"{row['selectivity_ratio']:.3g}",
+                f"{row['p_value_fwer_correlation']:.3g}",
+                row["verdict"] + cluster_note(row),
+            ]
         )
+    return [f"  {line}" for line in aligned(cells, ["<", ">5", ">11", ">5", "<"])]

@@ -2,15 +2,26 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from separatix.display.html.markup import Markup, fragment, markup, notes, tag
-from separatix.display.text import format_value, printable
+from separatix.display.text import aligned, format_value, printable
 
 MAX_ROWS_SHOWN = 60
 MAX_WIDTH = 120
+
+
+class _ShownColumn(NamedTuple):
+    """A column as text, with its heading first."""
+
+    cells: list[str]
+    is_numeric: bool
+
+    @property
+    def width(self) -> int:
+        return max(map(len, self.cells))
 
 
 class Table(dict):
@@ -35,9 +46,15 @@ class Table(dict):
     (2, {'model': 'ridge', 'score': 0.81234})
     """
 
-    def __init__(self, columns: Any = (), title: str = "", notes: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        columns: Mapping[str, Any] | Iterable[tuple[str, Any]] = (),
+        title: str = "",
+        notes: Iterable[str] = (),
+    ) -> None:
         super().__init__(columns)
-        self.title, self.notes = title, tuple(notes)
+        self.title = title
+        self.notes = tuple(notes)
         if len({len(column) for column in self.values()}) > 1:
             raise ValueError("The columns of a table must all have the same length.")
 
@@ -62,14 +79,14 @@ class Table(dict):
 
     def to_text(self, max_rows: int | None = None) -> str:
         """Return the table as aligned text, with at most ``max_rows`` rows."""
-        columns = []
-        for cells, numeric in self._shown(max_rows):
-            width = max(map(len, cells))
-            columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in cells])
-        blocks = (["  ".join(row).rstrip() for row in zip(*block, strict=True)] for block in _blocks(columns))
-        lines = [line for block in blocks for line in ["", *block]][1:]
-        above, below = [self.title] if self.title else [], self._notes(max_rows)
-        return "\n".join([*map(printable, above), *lines, *map(printable, below)])
+        lines = [printable(self.title)] if self.title else []
+        for index, block in enumerate(_blocks(list(self._shown(max_rows)))):
+            if index:
+                lines.append("")
+            rows = list(zip(*(column.cells for column in block), strict=True))
+            lines += aligned(rows, [">" if column.is_numeric else "<" for column in block])
+        lines += map(printable, self._notes(max_rows))
+        return "\n".join(lines)
 
     def to_html(self, max_rows: int | None = None) -> str:
         """Return the table as an HTML fragment that carries its own style. All text is escaped."""
@@ -80,22 +97,19 @@ class Table(dict):
         columns = []
         for (heading, *cells), numeric in self._shown(max_rows):
             look = "sx-number" if numeric else None
-            columns.append(
-                [tag("th", heading, class_=look), *(tag("td", cell, class_=look) for cell in cells)]
-            )
+            body = [tag("td", cell, class_=look) for cell in cells]
+            columns.append([tag("th", heading, class_=look), *body])
         rows = [tag("tr", row) for row in zip(*columns, strict=True)]
-        table = tag(
-            "table", tag("thead", rows[:1]), tag("tbody", rows[1:]), class_="sx-words" if wrap else None
-        )
+        look = "sx-words" if wrap else None
+        table = tag("table", tag("thead", rows[:1]), tag("tbody", rows[1:]), class_=look)
         title = tag("p", tag("strong", self.title)) if self.title else None
         return markup(title, tag("div", table, class_="sx-scroll"), notes(self._notes(max_rows)))
 
-    def _shown(self, max_rows: int | None) -> Iterator[tuple[list[str], bool]]:
-        """Yield each column's heading and cells as text, and whether it holds numbers."""
+    def _shown(self, max_rows: int | None) -> Iterator[_ShownColumn]:
         for name, column in self.items():
             values = column[:max_rows]
             numeric = all(value is None or isinstance(value, Real) for value in values)
-            yield [printable(name), *map(format_value, values)], numeric
+            yield _ShownColumn([printable(name), *map(format_value, values)], numeric)
 
     def _notes(self, max_rows: int | None) -> Sequence[str]:
         hidden = 0 if max_rows is None else self.n_rows - max_rows
@@ -108,11 +122,12 @@ class Table(dict):
         return self.to_html(MAX_ROWS_SHOWN)
 
 
-def _blocks(columns: list[list[str]]) -> Iterator[list[list[str]]]:
+def _blocks(columns: list[_ShownColumn]) -> Iterator[list[_ShownColumn]]:
     """Break a table that is too wide into blocks, each of which starts with the first column."""
     block = columns[:2]
     for column in columns[2:]:
-        if sum(len(each[0]) + 2 for each in block) + len(column[0]) > MAX_WIDTH:
+        taken = sum(each.width + 2 for each in block)
+        if taken + column.width > MAX_WIDTH:
             yield block
             block = columns[:1]
         block.append(column)

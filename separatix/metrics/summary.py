@@ -1,8 +1,12 @@
 """Precision, recall and F1 of every class, read from one confusion matrix."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from numpy.typing import ArrayLike
+
+from separatix.display.text import aligned
 from separatix.metrics.confusion import ConfusionMatrix
 
 _COLUMNS = ("precision", "recall", "f1-score", "support")
@@ -30,10 +34,12 @@ class ClassificationReport:
 
     def __repr__(self) -> str:
         accuracy = ("accuracy", None, None, self.matrix.accuracy(), self.matrix.total_weight)
-        width = max(map(len, (*self.names, "weighted avg")))
-        header = " " * (width + 1) + "".join(f" {column:>9}" for column in _COLUMNS)
-        blocks = (self._classes(), [accuracy, *self._averages()])
-        return "\n\n".join([header, *("\n".join(self._line(row, width) for row in rows) for rows in blocks)])
+        classes = self._classes()
+        rows = [*classes, accuracy, *self._averages()]
+        cells = [["", *_COLUMNS], *map(self._cells, rows)]
+        header, *lines = aligned(cells, [">", ">9", ">9", ">9", ">9"], gap=" ")
+        blocks = [[header], lines[: len(classes)], lines[len(classes) :]]
+        return "\n\n".join("\n".join(block) for block in blocks)
 
     def _classes(self) -> list[tuple]:
         matrix = self.matrix
@@ -43,29 +49,26 @@ class ClassificationReport:
 
     def _averages(self) -> list[tuple]:
         scores = (self.matrix.precision, self.matrix.recall, self.matrix.f1)
-        return [
-            (
-                f"{average} avg",
-                *(score(average, zero_division=self.zero_division) for score in scores),
-                self.matrix.total_weight,
-            )
-            for average in ("macro", "weighted")
-        ]
+        rows = []
+        for average in ("macro", "weighted"):
+            values = [score(average, zero_division=self.zero_division) for score in scores]
+            rows.append((f"{average} avg", *values, self.matrix.total_weight))
+        return rows
 
-    def _line(self, row: tuple, width: int) -> str:
+    def _cells(self, row: tuple) -> list[str]:
         name, *scores, support = row
         cells = ["" if score is None else f"{score:.{self.digits}f}" for score in scores]
-        cells.append(f"{support:.{0 if support.is_integer() else self.digits}f}")
-        return f"{name:>{width}} " + "".join(f" {cell:>9}" for cell in cells)
+        decimals = 0 if support.is_integer() else self.digits
+        return [f"{name} ", *cells, f"{support:.{decimals}f}"]
 
 
 def classification_report(
-    y_true: Any,
-    y_pred: Any,
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
     *,
-    sample_weight: Any = None,
-    labels: Any = None,
-    target_names: Any = None,
+    sample_weight: ArrayLike | None = None,
+    labels: ArrayLike | None = None,
+    target_names: Sequence[str] | None = None,
     digits: int = 2,
     zero_division: float = 0.0,
 ) -> ClassificationReport:

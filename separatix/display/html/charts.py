@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from separatix.display.html.markup import Markup, ink, markup, notes, tag
 from separatix.display.html.svg import dot, key, line
+from separatix.display.plain import PlainMapping
 from separatix.display.values.scatter import Scatter
 from separatix.display.values.style import CLASS_COLOURS, MUTED, short_name
 from separatix.display.values.ticks import ticks
 
-Values = Mapping[str, Any]
-
-_LEFT, _TOP, _WIDTH, _HEIGHT = 46, 8, 300, 190
+_LEFT = 46
+_TOP = 8
+_WIDTH = 300
+_HEIGHT = 190
 _PAD = 4  # so that a line along an edge is not cut in half
 _READINGS = {
     "roc": "Dashed: a random guess.",
@@ -42,7 +43,7 @@ class _Frame:
         return " ".join(f"{self.x(across):g},{self.y(up):g}" for across, up in zip(x, y, strict=True))
 
 
-def curve_figures(charts: Mapping[str, Values]) -> Markup:
+def curve_figures(charts: Mapping[str, PlainMapping]) -> Markup:
     """Return the charts of ``PerformanceTable.chart_data`` under one key."""
     models = {each["name"]: each for chart in charts.values() for each in chart["lines"] if each["model"]}
     keys = ((short_name(name), line(-8, 0, 8, 0, *_look(each))) for name, each in models.items())
@@ -67,8 +68,9 @@ def scatter_figure(scatter: Scatter) -> Markup:
     return tag("figure", key(keys), picture, ringed, notes(scatter.notes))
 
 
-def _curve_figure(chart: Values) -> Markup:
-    frame, title = _Frame(chart["x_range"], chart["y_range"]), chart["title"].partition(" (positive")[0]
+def _curve_figure(chart: PlainMapping) -> Markup:
+    frame = _Frame(chart["x_range"], chart["y_range"])
+    title = chart["title"].partition(" (positive")[0]
     lines = chart["lines"][::-1]  # the first model is drawn last, on top
     drawing = markup((_band(frame, each) for each in lines), (_curve(frame, each) for each in lines))
     picture = _picture(frame, title, (chart["x_label"], chart["y_label"]), drawing, markup(_grid(frame)))
@@ -102,18 +104,20 @@ def _grid(frame: _Frame) -> Iterator[Markup]:
         yield tag("text", label, x=-2, y=frame.y(value), dy=4, text_anchor="end")
 
 
-def _look(each: Values) -> tuple[str, str]:
+def _look(each: PlainMapping) -> tuple[str, str]:
     """Return a line's classes and colour. Past the palette's end, colours come round again dashed."""
     if each["role"] == "reference":
-        return "sx-stroke sx-thin" + " sx-dashed" * (each["name"] != "treat_none"), MUTED
+        is_solid = each["name"] == "treat_none"
+        return "sx-stroke sx-thin" if is_solid else "sx-stroke sx-thin sx-dashed", MUTED
     turn, colour = divmod(each["color"], len(CLASS_COLOURS) - 1)
-    return "sx-stroke" + " sx-dashed" * bool(turn), CLASS_COLOURS[colour]
+    return "sx-stroke sx-dashed" if turn else "sx-stroke", CLASS_COLOURS[colour]
 
 
-def _band(frame: _Frame, each: Values) -> Markup | None:
+def _band(frame: _Frame, each: PlainMapping) -> Markup | None:
     if each["lower"] is None:
         return None
-    x, colour = each["x"], _look(each)[1]
+    x = each["x"]
+    _, colour = _look(each)
     if each["role"] == "bins":
         bars = zip(map(frame.x, x), map(frame.y, each["lower"]), map(frame.y, each["upper"]), strict=True)
         return tag(
@@ -123,7 +127,7 @@ def _band(frame: _Frame, each: Values) -> Markup | None:
     return tag("polygon", points=outline, class_="sx-band", style=ink(colour))
 
 
-def _curve(frame: _Frame, each: Values) -> Markup:
+def _curve(frame: _Frame, each: PlainMapping) -> Markup:
     look, colour = _look(each)
     if each["role"] == "bins":
         return markup(

@@ -9,7 +9,8 @@ from separatix.display.values.style import MUTED, PALETTE, ROLE_COLOURS, short_n
 from separatix.display.values.ticks import ticks
 
 _SHAPES = {"recommended": "M0-7 7 0 0 7-7 0z", "candidate": "M-4-4h8v8h-8z", "off": "M0 0 9-5v10z"}
-_LINE, _GAIN = ("sx-stroke sx-thin", MUTED), ("sx-stroke sx-thin sx-dashed", PALETTE[4])
+_LINE = ("sx-stroke sx-thin", MUTED)
+_GAIN = ("sx-stroke sx-thin sx-dashed", PALETTE[4])
 
 
 def forest_figure(forest: Forest) -> Markup:
@@ -32,11 +33,13 @@ def _keys(forest: Forest) -> Iterator[tuple[str, Markup]]:
 
 def _place(forest: Forest, value: float) -> str:
     low, high = forest.limits
-    return f"{100 * min(max((value - low) / (high - low), 0), 1):.2f}%"
+    share = (value - low) / (high - low)
+    return f"{100 * min(max(share, 0), 1):.2f}%"
 
 
 def _marker(role: str, off_scale: bool = False) -> Markup:
-    shape, colour = _SHAPES.get("off" if off_scale else role), ROLE_COLOURS[role]
+    shape = _SHAPES.get("off" if off_scale else role)
+    colour = ROLE_COLOURS[role]
     return tag("path", d=shape, class_="sx-fill", style=ink(colour)) if shape else dot(0, 0, 4, colour=colour)
 
 
@@ -76,7 +79,8 @@ def _estimate(forest: Forest, row: Row) -> Markup | None:
     marker = tag("svg", _marker(row.role, off_scale), x=_place(forest, row.point), y="50%")
     if off_scale:
         return markup(marker, tag("text", "off the scale", x=16, y="50%", dy=4))
-    start, end = _place(forest, row.ends[0]), _place(forest, row.ends[-1])
+    start = _place(forest, row.ends[0])
+    end = _place(forest, row.ends[-1])
     return markup(line(start, "50%", end, "50%", colour=ROLE_COLOURS[row.role]), marker)
 
 
@@ -87,6 +91,8 @@ def _axis(forest: Forest) -> Markup:
     stride = 1 + sum(len(label) + 1 for _, label in marks) // 14
     labels = []
     for at, (value, label) in enumerate(marks):
-        x, look = _place(forest, value), "sx-minor" if (at - first) % stride else None
-        labels += [line(x, 0, x, 4, *_LINE), tag("text", label, x=x, y=17, text_anchor="middle", class_=look)]
+        x = _place(forest, value)
+        look = "sx-minor" if (at - first) % stride else None
+        labels.append(line(x, 0, x, 4, *_LINE))
+        labels.append(tag("text", label, x=x, y=17, text_anchor="middle", class_=look))
     return tag("tfoot", tag("tr", tag("td", class_="sx-aside"), tag("td"), _track(labels), tag("td")))

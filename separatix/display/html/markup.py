@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from functools import cache
 from html import escape
 from importlib.resources import files
-from typing import Any
 
 # Control characters, marks that reverse the text around them, and halves of pairs that UTF-8 cannot hold.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -17,15 +16,15 @@ _PAGE_STYLE = (
 
 
 class Markup(str):
-    """HTML that is safe as it stands. Any other string is text."""
+    """HTML that is safe as it stands. object other string is text."""
 
 
-def markup(*parts: Any) -> Markup:
+def markup(*parts: object) -> Markup:
     """Join parts, escaping all but `Markup`. Iterables are flattened, and None is left out."""
     return Markup("".join(map(_part, parts)))
 
 
-def tag(name: str, /, *children: Any, **attributes: Any) -> Markup:
+def tag(name: str, /, *children: object, **attributes: object) -> Markup:
     """Return an element. In an attribute's name, ``_`` stands for ``-`` and is dropped from the end.
 
     Examples
@@ -38,19 +37,19 @@ def tag(name: str, /, *children: Any, **attributes: Any) -> Markup:
     return Markup(f"<{name}{opening}>{markup(*children)}</{name}>")
 
 
-def bullets(items: Iterable[Any], name: str = "ul") -> Markup | None:
+def bullets(items: Iterable[object], name: str = "ul") -> Markup | None:
     """Return a list, or nothing if there are no items."""
     body = markup(tag("li", item) for item in items)
     return tag(name, body) if body else None
 
 
-def folded(title: Any, *body: Any, is_open: bool = False) -> Markup | None:
+def folded(title: object, *body: object, is_open: bool = False) -> Markup | None:
     """Return a section that folds, or nothing if it would be empty."""
     content = markup(*body)
     return tag("details", tag("summary", title), content, open="" if is_open else None) if content else None
 
 
-def card(colour: str, *paragraphs: Any) -> Markup:
+def card(colour: str, *paragraphs: object) -> Markup:
     """Return paragraphs set off by a colour."""
     return tag("div", (tag("p", each) for each in paragraphs), class_="sx-card", style=ink(colour))
 
@@ -64,14 +63,14 @@ def notes(texts: Iterable[str]) -> Markup:
     return markup(tag("p", text, class_="sx-note") for text in texts)
 
 
-def fragment(*body: Any) -> str:
+def fragment(*body: object) -> str:
     """Return HTML for a notebook. Its styles reach nothing outside it, and it takes the host's colours."""
     # The last two classes keep Jupyter from typesetting what lies between two dollar signs.
     classes = "separatix tex2jax_ignore mathjax_ignore"
     return str(tag("div", tag("style", _stylesheet()), *body, class_=classes))
 
 
-def page(title: str, *body: Any) -> str:
+def page(title: str, *body: object) -> str:
     """Return a whole page. It loads nothing and runs nothing."""
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
@@ -81,7 +80,7 @@ def page(title: str, *body: Any) -> str:
     )
 
 
-def _part(part: Any) -> str:
+def _part(part: object) -> str:
     if part is None or isinstance(part, Markup):
         return part or ""
     if isinstance(part, Iterable) and not isinstance(part, str):

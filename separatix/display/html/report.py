@@ -3,17 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from separatix.display.html.charts import curve_figures, scatter_figure
 from separatix.display.html.forest import forest_figure
 from separatix.display.html.markup import Markup, bullets, card, folded, ink, markup, notes, tag
+from separatix.display.plain import PlainMapping
 from separatix.display.table import Table
 from separatix.display.values.ladder import differences_forest, ladder_forest
 from separatix.display.values.scatter import data_scatter
 from separatix.display.values.style import MUTED, PALETTE
-
-Values = Mapping[str, Any]
 
 _CONFIDENCE = {"high": PALETTE[2], "medium": PALETTE[4], "low": MUTED}
 _KINDS = {
@@ -23,20 +21,21 @@ _KINDS = {
     "date": "dates",
     "identifier": "IDs",
 }
-_OPEN_COLUMNS, _MAX_COLUMNS = 12, 200
+_OPEN_COLUMNS = 12
+_MAX_COLUMNS = 200
 
 
 @dataclass(frozen=True)
 class RowPictures:
     """What the page draws from single rows, and sentences on what it cannot draw."""
 
-    view: Values | None = None
-    charts: Mapping[str, Values] | None = None
+    view: PlainMapping | None = None
+    charts: Mapping[str, PlainMapping] | None = None
     event: str = ""
     notes: tuple[str, ...] = ()
 
 
-def report_body(report: Values, pictures: RowPictures) -> Markup:
+def report_body(report: PlainMapping, pictures: RowPictures) -> Markup:
     """Return the report's HTML, without a frame."""
     return markup(
         tag("header", _verdict(report)),
@@ -47,13 +46,14 @@ def report_body(report: Values, pictures: RowPictures) -> Markup:
     )
 
 
-def _section(title: str, *body: Any) -> Markup | None:
+def _section(title: str, *body: object) -> Markup | None:
     content = markup(*body)
     return tag("section", tag("h2", title), content) if content else None
 
 
-def _verdict(report: Values) -> Iterator[Markup]:
-    summary, confidence = report["summary"], report["confidence"]
+def _verdict(report: PlainMapping) -> Iterator[Markup]:
+    summary = report["summary"]
+    confidence = report["confidence"]
     badge = tag(
         "span", f"{confidence.capitalize()} confidence", class_="sx-badge", style=ink(_CONFIDENCE[confidence])
     )
@@ -65,9 +65,10 @@ def _verdict(report: Values) -> Iterator[Markup]:
     yield notes([summary["data"]])
 
 
-def _scores(report: Values) -> Iterator[Markup | None]:
+def _scores(report: PlainMapping) -> Iterator[Markup | None]:
     """Yield the first metric's pictures, and fold those of any other that differs."""
-    metrics, drawn = report["metrics"], list[list[str]]()
+    metrics = report["metrics"]
+    drawn: list[list[str]] = []
     for metric in metrics["primary_metrics"]:
         ladder = ladder_forest(report, metric)
         points = [f"{row.point:.6g}" for row in ladder.scored]
@@ -85,7 +86,7 @@ def _scores(report: Values) -> Iterator[Markup | None]:
         yield bullets(report["summary"]["reasons"])
 
 
-def _differences(report: Values, metric: str) -> Markup | None:
+def _differences(report: PlainMapping, metric: str) -> Markup | None:
     forest = differences_forest(report, metric)
     return markup(tag("h3", forest.title), forest_figure(forest)) if forest.rows else None
 
@@ -103,9 +104,9 @@ def _from_rows(pictures: RowPictures) -> Iterator[Markup | None]:
         yield folded(scatter.title, figure) if pictures.charts else markup(tag("h3", scatter.title), figure)
 
 
-def _caveats(report: Values) -> Iterator[Markup | None]:
+def _caveats(report: PlainMapping) -> Iterator[Markup | None]:
     alerts = report["summary"]["alerts"]
-    items: list[Any] = [
+    items: list[object] = [
         (tag("b", f"{each['name']} failed."), " ", each["message"]) for each in report["errors"]
     ]
     items += [warning for warning in report["warnings"] if warning not in alerts]
@@ -119,16 +120,19 @@ def _caveats(report: Values) -> Iterator[Markup | None]:
     yield folded(f"Not run ({len(skipped)})", bullets(skipped))
 
 
-def _columns(read: Values) -> Iterator[Markup | None]:
+def _columns(read: PlainMapping) -> Iterator[Markup | None]:
     columns = read["columns"]
     # Of a very wide table, and of an array, the report lists no plain numbers.
     kinds = Counter(column["kind"] for column in columns) + Counter(number=read["n_columns"] - len(columns))
     counts = [(count, _KINDS.get(kind, kind)) for kind, count in kinds.most_common()]
     listing = ", ".join(f"{count:,} as {kind}" for count, kind in counts)
     facts = [f"Every column was read as {counts[0][1]}." if len(counts) == 1 else f"Read {listing}."]
-    facts += [f"Features after encoding: {read['n_features']:,}."] * (read["n_features"] != read["n_columns"])
-    facts += [f"Missing cells: {read['n_missing_cells']:,}."] * bool(read["n_missing_cells"])
-    facts += [f"Your preprocessor ran inside each fold: {read['preprocessor']}."] * bool(read["preprocessor"])
+    if read["n_features"] != read["n_columns"]:
+        facts.append(f"Features after encoding: {read['n_features']:,}.")
+    if read["n_missing_cells"]:
+        facts.append(f"Missing cells: {read['n_missing_cells']:,}.")
+    if read["preprocessor"]:
+        facts.append(f"Your preprocessor ran inside each fold: {read['preprocessor']}.")
     yield tag("p", " ".join(facts))
     if columns:
         left_out = dict.fromkeys(read["row_number_columns"], "left out, as row numbers or IDs")
@@ -144,7 +148,7 @@ def _columns(read: Values) -> Iterator[Markup | None]:
         yield folded("Each column", table.markup(_MAX_COLUMNS, wrap=True), is_open=is_short)
 
 
-def _about(report: Values) -> Iterator[Markup | None]:
+def _about(report: PlainMapping) -> Iterator[Markup | None]:
     runtime = report["runtime"]
     settings = (f"{name}={value!r}" for name, value in report["config"].items() if value is not None)
     yield folded("How the verdict was reached", bullets(report["decision_path"], "ol"))

@@ -1,16 +1,24 @@
 """What the page's pictures share: lines, dots and keys."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from separatix.display.html.markup import Markup, ink, tag
 
 
-def line(x1: Any, y1: Any, x2: Any, y2: Any, look: str = "sx-stroke", colour: str | None = None) -> Markup:
+def line(
+    x1: float | str,
+    y1: float | str,
+    x2: float | str,
+    y2: float | str,
+    look: str = "sx-stroke",
+    colour: str | None = None,
+) -> Markup:
     return tag("line", x1=x1, y1=y1, x2=x2, y2=y2, class_=look, style=colour and ink(colour))
 
 
-def dot(x: Any, y: Any, radius: float, look: str = "sx-fill", colour: str | None = None) -> Markup:
+def dot(
+    x: float | str, y: float | str, radius: float, look: str = "sx-fill", colour: str | None = None
+) -> Markup:
     return tag("circle", cx=x, cy=y, r=radius, class_=look, style=colour and ink(colour))
 
 

@@ -1,17 +1,25 @@
 """What every plot shares: its axes, and users' text kept as text."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from separatix._extras import require
 
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+else:  # so that signatures can name them without loading the extra
+    Artist = Axes = Any
 
-def axes(ax: Any = None, size: tuple[float, float] = (6.4, 4.4)) -> Any:
+
+def axes(ax: Axes | None = None, size: tuple[float, float] = (6.4, 4.4)) -> Axes:
     """Return ``ax``, or the axes of a new figure."""
-    if ax is None:
-        _, ax = require("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")
-        ax.spines[["top", "right"]].set_visible(False)
-    return ax
+    if ax is not None:
+        return ax
+    pyplot = require("matplotlib.pyplot", "plot")
+    _, new = pyplot.subplots(figsize=size, layout="constrained")
+    new.spines[["top", "right"]].set_visible(False)
+    return new
 
 
 def literal(text: object) -> str:
@@ -19,7 +27,7 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def legend(ax: Any, keys: Sequence[Any], labels: Sequence[str], **look: Any) -> None:
+def legend(ax: Axes, keys: Sequence[Artist], labels: Sequence[str], **look: Any) -> None:
     """Draw a key that shows each label as it is."""
     drawn = ax.legend(keys, ["key"] * len(keys), **look)
     # Set afterwards, because some releases of matplotlib drop a label that starts with an underscore.

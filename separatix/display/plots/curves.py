@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from separatix.display.plots.canvas import legend, literal
+from separatix.display.plots.canvas import Artist, Axes, legend, literal
 from separatix.display.values.chart import Chart, Line
 from separatix.display.values.style import MUTED, PALETTE
 
-_MARKERS = "os^DvPX"
+_BIN_MARKERS = "os^DvPX"
 _LEGEND_ROWS_INSIDE = 6
 
 
-def draw_chart(chart: Chart, ax: Any, bands: bool = True) -> list[Any]:
+def draw_chart(chart: Chart, ax: Axes, bands: bool = True) -> list[Artist]:
     """Draw a chart on ``ax``, and return the artist of each of its lines."""
     artists = [_draw_line(line, ax, bands) for line in chart.lines]
     ax.set(xlabel=chart.x_label, ylabel=chart.y_label, title=literal(chart.title))
@@ -26,12 +26,13 @@ def _padded(low: float, high: float) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def _draw_line(line: Line, ax: Any, bands: bool) -> Any:
+def _draw_line(line: Line, ax: Axes, bands: bool) -> Artist:
     color = MUTED if line.color is None else PALETTE[line.color % len(PALETTE)]
-    if bands and line.lower is not None and line.role == "bins":
-        ax.vlines(line.x, line.lower, line.upper, color=color, alpha=0.5, linewidth=1)
-    elif bands and line.lower is not None:
-        ax.fill_between(line.x, line.lower, line.upper, color=color, alpha=0.15, linewidth=0)
+    if bands and line.lower is not None and line.upper is not None:
+        if line.role == "bins":
+            ax.vlines(line.x, line.lower, line.upper, color=color, alpha=0.5, linewidth=1)
+        else:
+            ax.fill_between(line.x, line.lower, line.upper, color=color, alpha=0.15, linewidth=0)
     return ax.plot(line.x, line.y, color=color, label=literal(line.label), **_stroke(line))[0]
 
 
@@ -44,5 +45,6 @@ def _stroke(line: Line) -> dict[str, Any]:
     # Past the palette's end, colours come round again with another dash.
     dash = line.dash + (line.color or 0) // len(PALETTE)
     if line.role == "bins":
-        return {"linestyle": "none", "marker": _MARKERS[dash % len(_MARKERS)], "markersize": 4.5}
-    return {"linestyle": (0, (4, 1.5) + (1, 1.5) * (dash - 1)) if dash else "-", "linewidth": 1.8}
+        return {"linestyle": "none", "marker": _BIN_MARKERS[dash % len(_BIN_MARKERS)], "markersize": 4.5}
+    dash_and_dots = (4, 1.5) + (1, 1.5) * (dash - 1)
+    return {"linestyle": (0, dash_and_dots) if dash else "-", "linewidth": 1.8}

@@ -2,14 +2,17 @@
 
 from typing import Any
 
-from separatix.display.driver_text import gate_line, ranked_rows
-from separatix.display.plots.canvas import axes, literal
+from separatix.display.driver_text import cluster_note, gate_line, ranked_rows
+from separatix.display.plain import PlainMapping
+from separatix.display.plots.canvas import Axes, axes, literal
 from separatix.display.values.style import MUTED, PALETTE, short_name
 
-_COLOURS = {"driver": PALETTE[0], "correlated only": PALETTE[4], "no evidence": MUTED}
+_VERDICT_COLOURS = {"driver": PALETTE[0], "correlated only": PALETTE[4], "no evidence": MUTED}
 
 
-def plot_drivers(result: dict[str, Any], target: str | None = None, top: int = 15, ax: Any = None) -> Any:
+def plot_drivers(
+    result: PlainMapping, target: str | None = None, top: int = 15, ax: Axes | None = None
+) -> Axes:
     """Draw each column's correlation with one target, coloured by its verdict, and return the axes."""
     if top < 1:
         raise ValueError(f"top must be 1 or more, not {top!r}.")
@@ -31,7 +34,7 @@ def plot_drivers(result: dict[str, Any], target: str | None = None, top: int = 1
     return ax
 
 
-def _gate(result: dict[str, Any], target: str | None) -> dict[str, Any]:
+def _gate(result: PlainMapping, target: str | None) -> dict[str, Any]:
     gates = {gate["attribute"]: gate for gate in result["per_attribute"]}
     if target is None:
         return max(gates.values(), key=lambda gate: gate["q2_cv"])
@@ -40,15 +43,12 @@ def _gate(result: dict[str, Any], target: str | None) -> dict[str, Any]:
     return gates[str(target)]
 
 
-def _bars(ax: Any, rows: list[dict[str, Any]]) -> None:
-    for verdict, colour in _COLOURS.items():
+def _bars(ax: Axes, rows: list[dict[str, Any]]) -> None:
+    for verdict, colour in _VERDICT_COLOURS.items():
         chosen = {place: row["correlation"] for place, row in enumerate(rows) if row["verdict"] == verdict}
         if chosen:
             bars = ax.barh(list(chosen), [abs(r) for r in chosen.values()], color=colour, label=verdict)
             ax.bar_label(bars, [f"{r:+.2f}" for r in chosen.values()], padding=3, fontsize="small")
-    ax.set_yticks(range(len(rows)), [literal(_tick(row)) for row in rows])
+    names = [short_name(row["descriptor"]) + cluster_note(row) for row in rows]
+    ax.set_yticks(range(len(rows)), list(map(literal, names)))
     ax.set(xlim=(0, 1.1), ylim=(len(rows) - 0.4, -0.6))
-
-
-def _tick(row: dict[str, Any]) -> str:
-    return short_name(row["descriptor"]) + (f" (cluster {row['cluster_id']})" if row["clustered"] else "")

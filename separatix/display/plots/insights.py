@@ -1,11 +1,11 @@
 """Plots of a learning curve, of nonlinear terms and of suspect rows."""
 
 from textwrap import fill
-from typing import Any
 
 import numpy as np
 
-from separatix.display.plots.canvas import axes, literal
+from separatix.display.plain import PlainMapping
+from separatix.display.plots.canvas import Axes, axes, literal
 from separatix.display.text import printable
 from separatix.display.values.style import MUTED, PALETTE
 
@@ -20,9 +20,10 @@ _MEASURES = {
 }
 
 
-def plot_learning_curve(result: dict[str, Any], ax: Any = None) -> Any:
+def plot_learning_curve(result: PlainMapping, ax: Axes | None = None) -> Axes:
     """Draw each family's score against the training size, and return the axes."""
-    ax, sizes = axes(ax), result["sizes"]
+    ax = axes(ax)
+    sizes = result["sizes"]
     families = dict.fromkeys(point["family"] for point in result["points"])
     for family, colour, marker in zip(families, PALETTE, "os^D", strict=False):
         own = [point for point in result["points"] if point["family"] == family]
@@ -37,11 +38,12 @@ def plot_learning_curve(result: dict[str, Any], ax: Any = None) -> Any:
     return ax
 
 
-def plot_terms(result: dict[str, Any], ax: Any = None) -> Any:
+def plot_terms(result: PlainMapping, ax: Axes | None = None) -> Axes:
     """Draw what each term adds to the held-out gain, and return the axes."""
     terms = result["terms"]
     rows = terms or [{"term": "(best terms found)", "gain_so_far": result["gain"]["point"], **result["gain"]}]
-    ax, places = axes(ax, (7.2, 2.0 + 0.4 * len(rows))), np.arange(len(rows))
+    ax = axes(ax, (7.2, 2.0 + 0.4 * len(rows)))
+    places = np.arange(len(rows))
     gain, lower, upper = (np.array([row[key] for row in rows]) for key in ("gain_so_far", "lower", "upper"))
     before = np.r_[0, gain[:-1]]
     ax.barh(places, gain - before, 0.6, before, color=PALETTE[0] if terms else MUTED)
@@ -59,9 +61,10 @@ def plot_terms(result: dict[str, Any], ax: Any = None) -> Any:
     return ax
 
 
-def plot_suspects(result: dict[str, Any], ax: Any = None) -> Any:
+def plot_suspects(result: PlainMapping, ax: Axes | None = None) -> Axes:
     """Draw a histogram of suspicion with the listed values marked, and return the axes."""
-    ax, histogram = axes(ax), result["histogram"]
+    ax = axes(ax)
+    histogram = result["histogram"]
     rows = list(dict.fromkeys(each["row"] for each in result["suspects"]))
     title = f"Suspect rows: {len(rows):,} of {result['n_checked']:,}"
     if rows:
@@ -71,7 +74,8 @@ def plot_suspects(result: dict[str, Any], ax: Any = None) -> Any:
         ax.text(0.5, 0.5, fill(result["text"], 50), ha="center", va="center", transform=ax.transAxes)
         ax.set_axis_off()
         return ax
-    edges, listed = histogram["edges"], np.array(histogram["listed"])
+    edges = histogram["edges"]
+    listed = np.array(histogram["listed"])
     ax.stairs(listed + histogram["others"], edges, fill=True, color=MUTED, alpha=0.5, label="not listed")
     ax.stairs(listed, edges, fill=True, color=PALETTE[1], label="suspect")
     ax.axvline(result["threshold"], color="black", linestyle=":", linewidth=1, label="threshold")

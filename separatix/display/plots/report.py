@@ -3,15 +3,13 @@
 from textwrap import fill
 from typing import Any, Self
 
-import numpy as np
-
-from separatix.display.plots.canvas import axes, legend, literal
+from separatix.display.plots.canvas import Artist, Axes, axes, legend, literal
 from separatix.display.values.forest import ROLES, Forest, Row
 from separatix.display.values.scatter import Scatter
 from separatix.display.values.style import MUTED, PALETTE, ROLE_COLOURS, short_name
 from separatix.display.values.ticks import ticks
 
-_MARKERS = {"recommended": ("D", 8), "candidate": ("s", 6)}
+_ROLE_MARKERS = {"recommended": ("D", 8), "candidate": ("s", 6)}
 _NAME_LENGTH = 26
 _GREY = "#6B7078"
 
@@ -30,11 +28,12 @@ class IntervalDisplay:
     def __init__(self, forest: Forest) -> None:
         self.forest = forest
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Axes | None = None) -> Self:
         """Draw on ``ax`` or a new figure."""
         forest = self.forest
         self.ax_ = ax = axes(ax, _size(forest))
-        self.figure_, self.points_ = ax.figure, {}
+        self.figure_ = ax.figure
+        self.points_ = {}
         if not forest.scored:
             ax.set_axis_off()
             ax.set_title(literal(forest.title), loc="left", fontweight="bold")
@@ -49,8 +48,9 @@ class IntervalDisplay:
         _caption(ax, forest.title, [*keys, *self._draw_lines()], (*forest.alerts, *forest.notes), columns=3)
         return self
 
-    def _draw_row(self, row: Row, at: int) -> Any:
-        ax, (low, high) = self.ax_, self.forest.limits
+    def _draw_row(self, row: Row, at: int) -> Artist:
+        ax = self.ax_
+        low, high = self.forest.limits
         if row.point is None or self.forest.is_off_scale(row):
             text = row.status or "off the scale"
             ax.text(
@@ -62,7 +62,8 @@ class IntervalDisplay:
         return _marker(ax, [row.point], [at], row.role)
 
     def _label_rows(self) -> None:
-        ax, rows = self.ax_, self.forest.rows
+        ax = self.ax_
+        rows = self.forest.rows
         ax.set_yticks(range(len(rows)), [literal(short_name(row.name, _NAME_LENGTH)) for row in rows])
         ax.tick_params(axis="y", length=0, pad=6)
         ax.spines["left"].set_visible(False)
@@ -73,7 +74,8 @@ class IntervalDisplay:
                 _beside(ax, self.forest.format(row.point), (1, at), 6, **look)
 
     def _draw_groups(self) -> None:
-        ax, start = self.ax_, -0.5
+        ax = self.ax_
+        start = -0.5
         widest = max(label.get_window_extent().width for label in ax.get_yticklabels()) * 72 / ax.figure.dpi
         for group, rows in self.forest.groups:
             if any(row.role in ("plausible", "recommended") for row in rows):
@@ -82,13 +84,15 @@ class IntervalDisplay:
             _beside(ax, group, (0, start + 0.5), -widest - 18, ha="right", color=_GREY, size="small")
             start += len(rows)
 
-    def _draw_lines(self) -> list[Any]:
-        forest, lines = self.forest, []
+    def _draw_lines(self) -> list[Artist]:
+        forest = self.forest
+        lines: list[Artist] = []
         look: dict[str, Any] = {"linewidth": 1, "zorder": 1}
         if forest.line is not None:
             lines.append(self.ax_.axvline(forest.line, color=_GREY, label=forest.line_label, **look))
         look |= {"color": PALETTE[4], "linestyle": "--", "label": forest.gain_label}
-        return lines + [self.ax_.axvline(gain, **look) for gain in forest.gain_lines][:1]
+        gains = [self.ax_.axvline(gain, **look) for gain in forest.gain_lines]
+        return [*lines, *gains[:1]]
 
 
 class DataDisplay:
@@ -105,15 +109,16 @@ class DataDisplay:
     def __init__(self, scatter: Scatter) -> None:
         self.scatter = scatter
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Axes | None = None) -> Self:
         """Draw on ``ax`` or a new figure."""
         scatter = self.scatter
         self.ax_ = ax = axes(ax, (6.4, 5.2))
         self.figure_ = ax.figure
         self.points_ = ax.scatter(scatter.x, scatter.y, s=16, c=scatter.colours, alpha=0.85, linewidths=0)
-        rings = np.array([scatter.x, scatter.y])[:, scatter.wrong]
+        x = scatter.x[scatter.wrong]
+        y = scatter.y[scatter.wrong]
         ink = ax.xaxis.label.get_color()
-        self.wrong_ = ax.scatter(*rings, s=52, facecolors="none", edgecolors=ink, linewidths=0.7)
+        self.wrong_ = ax.scatter(x, y, s=52, facecolors="none", edgecolors=ink, linewidths=0.7)
         ax.set(xlabel=literal(scatter.axes[0]), ylabel=literal(scatter.axes[1]), xticks=[], yticks=[])
         keys = [ax.plot([], [], "o", color=colour)[0] for _, colour in scatter.key]
         labels = [label for label, _ in scatter.key]
@@ -126,22 +131,28 @@ class DataDisplay:
 
 def _size(forest: Forest) -> tuple[float, float]:
     """Return inches that leave the plot itself the same room, whatever the names and the notes."""
-    longest = max(
-        (len(short_name(row.name, _NAME_LENGTH)) for row in forest.scored and forest.rows), default=0
-    )
+    rows = forest.rows if forest.scored else ()
+    longest = max((len(short_name(row.name, _NAME_LENGTH)) for row in rows), default=0)
     n_lines = len(_wrapped((*forest.alerts, *forest.notes)).splitlines())
-    return 6.9 + 0.085 * longest, 1.5 + 0.3 * len(forest.scored and forest.rows) + 0.15 * n_lines
+    return 6.9 + 0.085 * longest, 1.5 + 0.3 * len(rows) + 0.15 * n_lines
 
 
-def _marker(ax: Any, x: list, y: list, role: str, **options: Any) -> Any:
-    marker, size = _MARKERS.get(role, ("o", 6))
-    look = {"marker": marker, "markersize": size, "color": ROLE_COLOURS[role], "linestyle": "none"}
+def _marker(ax: Axes, x: list, y: list, role: str, **options: Any) -> Artist:
+    marker, size = _ROLE_MARKERS.get(role, ("o", 6))
+    look: dict[str, Any] = {
+        "marker": marker,
+        "markersize": size,
+        "color": ROLE_COLOURS[role],
+        "linestyle": "none",
+    }
     return ax.plot(x, y, **look | options)[0]
 
 
-def _beside(ax: Any, text: str, at: tuple[float, float], offset: float, **look: Any) -> None:
-    place = {"xycoords": ("axes fraction", "data"), "xytext": (offset, 0), "textcoords": "offset points"}
-    ax.annotate(text, at, va="center", **place, **look)
+def _beside(ax: Axes, text: str, at: tuple[float, float], offset: float, **look: Any) -> None:
+    coords = ("axes fraction", "data")
+    ax.annotate(
+        text, at, xycoords=coords, xytext=(offset, 0), textcoords="offset points", va="center", **look
+    )
 
 
 def _wrapped(notes: tuple[str, ...]) -> str:
@@ -149,7 +160,7 @@ def _wrapped(notes: tuple[str, ...]) -> str:
 
 
 def _caption(
-    ax: Any, title: str, keys: list, notes: tuple[str, ...], columns: int, labels: list[str] | None = None
+    ax: Axes, title: str, keys: list, notes: tuple[str, ...], columns: int, labels: list[str] | None = None
 ) -> None:
     """Put the title and the key above the axes, and the notes below."""
     labels = labels or [key.get_label() for key in keys]
@@ -160,5 +171,5 @@ def _caption(
     pad = 10 + 13 * -(-len(keys) // columns)
     ax.set_title(literal(title), loc="left", fontsize="medium", fontweight="bold", pad=pad)
     if notes:
-        place = {"xycoords": ax.xaxis.label, "xytext": (0, -6), "textcoords": "offset points"}
-        ax.annotate(_wrapped(notes), (0.5, 0), ha="center", va="top", color=_GREY, size="small", **place)
+        below: dict[str, Any] = {"xycoords": ax.xaxis.label, "xytext": (0, -6), "textcoords": "offset points"}
+        ax.annotate(_wrapped(notes), (0.5, 0), ha="center", va="top", color=_GREY, size="small", **below)

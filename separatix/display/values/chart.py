@@ -34,12 +34,10 @@ class Line:
         size = min(len(self.x), int((self.x <= x_max).sum()) + 1)
         kept = np.linspace(0, size - 1, min(max_points, size)).round().astype(int)
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {
-            key: [float(f"{number:.4g}") for number in value[kept]]
-            if isinstance(value, np.ndarray)
-            else value
-            for key, value in values.items()
-        }
+        for key, value in values.items():
+            if isinstance(value, np.ndarray):
+                values[key] = [float(f"{number:.4g}") for number in value[kept]]
+        return values
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from math import floor, log10
 from statistics import median
+
+from separatix.display.text import number_on_axis
 
 ROLES = {
     "recommended": "Recommended",
@@ -79,13 +80,19 @@ class Forest:
     def limits(self) -> tuple[float, float]:
         """The axis. A model far below the baseline is left off it, or it would squeeze the rest."""
         points = [row.point for row in self.rows if row.point is not None] or [0.0]
-        base, top = min(points) if self.baseline is None else self.baseline, max(points)
+        base = min(points) if self.baseline is None else self.baseline
+        top = max(points)
         widths = [row.ends[-1] - row.ends[0] for row in self.scored] or [0.0]
         reach = max(top - base, 4 * (base - median(points)), median(widths), self.unit / 10)
         near = [row for row in self.rows if row.point is not None and row.point >= base - reach]
-        ends = [min(max(end, base - 2 * reach), top + 2 * reach) for row in near for end in row.ends]
-        ends += [self.line or 0.0] * (self.line is not None or not ends) + self.gain_lines
-        ends += [base + self.unit / 20] * (self.min_gain is None)  # or noise would look like signal
+        lowest = base - 2 * reach
+        highest = top + 2 * reach
+        ends = [min(max(end, lowest), highest) for row in near for end in row.ends]
+        if self.line is not None or not ends:
+            ends.append(self.line or 0.0)
+        ends += self.gain_lines
+        if self.min_gain is None:
+            ends.append(base + self.unit / 20)  # or noise would look like signal
         margin = 0.05 * (max(ends) - min(ends) or abs(top) or 1.0)
         return min(ends) - margin, max(ends) + margin
 
@@ -96,6 +103,4 @@ class Forest:
         """Return a value to the axis's precision. A loss may be in any units."""
         size = max(map(abs, self.limits)) if self.is_loss else 0.5
         sign = "" if self.min_gain is None else "+"
-        if not 1e-3 <= size < 1e7 or abs(value) > 1000 * size:
-            return f"{value:{sign}z.2e}" if value else "0"
-        return f"{value:{sign}z,.{max(0, 2 - floor(log10(size)))}f}"
+        return number_on_axis(value, size, sign)

@@ -1,12 +1,11 @@
 """A report's scores, and its paired differences, as forests."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from separatix.display.plain import PlainMapping
 from separatix.display.values.forest import Forest, Row
-
-Values = Mapping[str, Any]
 
 _BASELINE = "dummy"
 _GROUPS = {
@@ -22,38 +21,41 @@ _ON_TRAINING_ROWS = (
 )
 
 
-def is_held_out(report: Values) -> bool:
+def is_held_out(report: PlainMapping) -> bool:
     return bool(report["metrics"]["probe_evaluation"]["plan"] != "resubstitution")
 
 
-def ladder_forest(report: Values, metric: str | None = None) -> Forest:
+def ladder_forest(report: PlainMapping, metric: str | None = None) -> Forest:
     """Return every model's score with its interval, simplest first."""
     metric = _chosen(report, metric)
     rows = tuple(_scored(row, entry, metric) for row, entry in _models(report))
-    baseline, label = _baseline(report, metric), report["metrics"]["metric_labels"][metric]
+    baseline = _baseline(report, metric)
+    label = report["metrics"]["metric_labels"][metric]
     where = "Held-out" if is_held_out(report) else "Training"
-    interval = ", with 95% interval" * any(row.lower is not None for row in rows)
+    interval = ", with 95% interval" if any(row.lower is not None for row in rows) else ""
     forest = Forest(
         f"{report['summary']['headline']} ({report['confidence']} confidence)",
         f"{where} {label}{interval} (higher is better)",
         rows,
-        baseline,
-        "Baseline",
-        baseline,
-        is_loss=_is_loss(metric),
-        unit=_unit(report, metric),
+        line=baseline,
+        line_label="Baseline",
+        baseline=baseline,
+        is_loss=_names_a_loss(metric),
+        unit=gain_unit(report, metric),
         alerts=tuple(f"Take care: {alert}" for alert in report["summary"]["alerts"]),
     )
     if not forest.scored:
         return replace(forest, notes=(report["summary"]["finding"],))
-    notes = [_ON_TRAINING_ROWS] * (not is_held_out(report))
+    notes = [] if is_held_out(report) else [_ON_TRAINING_ROWS]
     return replace(forest, notes=(*notes, *_network_notes(report, metric, forest)))
 
 
-def differences_forest(report: Values, metric: str | None = None) -> Forest:
+def differences_forest(report: PlainMapping, metric: str | None = None) -> Forest:
     """Return every model's score minus that of the recommended probe, or else of the baseline."""
-    metrics, metric = report["metrics"], _chosen(report, metric)
-    reference, baseline = _reference(report, metric), _baseline(report, metric)
+    metrics = report["metrics"]
+    metric = _chosen(report, metric)
+    reference = _reference(report, metric)
+    baseline = _baseline(report, metric)
     gaps = dict(_gaps(report, reference, metric))
     others = [row for row, entry in _models(report) if metric in entry["intervals"]]
     others = [row for row in others if row.name not in (reference, _BASELINE)]
@@ -62,24 +64,27 @@ def differences_forest(report: Values, metric: str | None = None) -> Forest:
     if not rows or baseline is None:
         return Forest("No differences to show", "", (), notes=(report["summary"]["finding"],))
     absent = [row.name for row in others if row.name not in gaps and row.group != "Networks"]
-    notes = [f"Not compared with {reference}: {', '.join(absent)}."] * bool(absent)
+    notes = []
+    if absent:
+        notes.append(f"Not compared with {reference}: {', '.join(absent)}.")
     if not paired:
         notes.append(f"The intervals are not paired: {metrics['paired_probe_comparisons']['reason']}.")
+    unit = gain_unit(report, metric)
     return Forest(
         f"{'Paired differences' if paired else 'Differences'} from {reference}",
         f"Gain in {metrics['metric_labels'][metric]} over {reference}, with 95% interval",
         rows,
-        0.0,
-        f"Level with {reference}",
-        baseline - metrics["probes"][reference]["scores"][metric],
-        report["config"]["min_gain"] * _unit(report, metric),
-        _is_loss(metric),
-        _unit(report, metric),
-        tuple(notes),
+        line=0.0,
+        line_label=f"Level with {reference}",
+        baseline=baseline - metrics["probes"][reference]["scores"][metric],
+        min_gain=report["config"]["min_gain"] * unit,
+        is_loss=_names_a_loss(metric),
+        unit=unit,
+        notes=tuple(notes),
     )
 
 
-def _chosen(report: Values, metric: str | None) -> str:
+def _chosen(report: PlainMapping, metric: str | None) -> str:
     known = report["metrics"]["primary_metrics"]
     if metric is not None and metric not in known:
         raise ValueError(
@@ -88,22 +93,23 @@ def _chosen(report: Values, metric: str | None) -> str:
     return metric or known[0]
 
 
-def _is_loss(metric: str) -> bool:
+def _names_a_loss(metric: str) -> bool:
     return metric.startswith("neg_")
 
 
-def _unit(report: Values, metric: str) -> float:
-    """The rule counts a gain in a loss as a share of the baseline's loss."""
-    return abs(_baseline(report, metric) or 0.0) if _is_loss(metric) else 1.0
+def gain_unit(report: PlainMapping, metric: str) -> float:
+    """Return a whole gain: 1, or for a loss the baseline's, of which the rule counts a gain as a share."""
+    return abs(_baseline(report, metric) or 0.0) if _names_a_loss(metric) else 1.0
 
 
-def _baseline(report: Values, metric: str) -> float | None:
+def _baseline(report: PlainMapping, metric: str) -> float | None:
     return report["metrics"]["probes"][_BASELINE]["scores"].get(metric)
 
 
-def _models(report: Values) -> Iterator[tuple[Row, Values]]:
+def _models(report: PlainMapping) -> Iterator[tuple[Row, PlainMapping]]:
     """Yield each model's row, as yet without numbers, and its entry in the report."""
-    metrics, evidence = report["metrics"], _evidence(report)
+    metrics = report["metrics"]
+    evidence = _evidence(report)
     # The set weighs the core families only against each other, so it is moot once trees or a network win.
     core_lost = evidence["recommended_family"] in ("partitioning", "feedforward_mlp")
     plausible = [] if core_lost else evidence["plausible_family_set"]["plausible_families"]
@@ -115,38 +121,37 @@ def _models(report: Values) -> Iterator[tuple[Row, Values]]:
         yield Row(name, "Yours", "candidate"), entry
 
 
-def _scored(row: Row, entry: Values, metric: str) -> Row:
+def _scored(row: Row, entry: PlainMapping, metric: str) -> Row:
     interval = entry["intervals"].get(metric)
     if interval is None or interval["score"] is None:
         return replace(row, status="no score" if entry["status"] == "ok" else entry["status"])
     return replace(row, point=interval["score"], lower=interval["lower_95"], upper=interval["upper_95"])
 
 
-def strongest_simpler(report: Values, metric: str) -> str | None:
+def strongest_simpler(report: PlainMapping, metric: str) -> str | None:
     audit = report["metrics"]["mlp_probes"]["pairwise_comparison_audit"]
     return audit["comparators_by_metric"][metric]["strongest_simpler"]
 
 
-def _network_notes(report: Values, metric: str, forest: Forest) -> Iterator[str]:
-    networks, rival = report["metrics"]["mlp_probes"], strongest_simpler(report, metric)
+def _network_notes(report: PlainMapping, metric: str, forest: Forest) -> Iterator[str]:
+    networks = report["metrics"]["mlp_probes"]
+    rival = strongest_simpler(report, metric)
     if rival is None:
         return
-    own, aligned = (
-        probes[rival]["scores"].get(metric)
-        for probes in (report["metrics"]["probes"], networks["aligned_comparators"])
-    )
+    own = report["metrics"]["probes"][rival]["scores"].get(metric)
+    aligned = networks["aligned_comparators"][rival]["scores"].get(metric)
     if own is None or forest.format(own) != forest.format(aligned):
         rows = f"{networks['n_samples']:,} rows"
         yield f"The networks had their own folds of {rows}, on which {rival} scores {forest.format(aligned)}."
 
 
-def _reference(report: Values, metric: str) -> str:
+def _reference(report: PlainMapping, metric: str) -> str:
     """A recommended network is shown against the probe that it had to beat."""
     chosen = next((row.name for row, _ in _models(report) if row.role == "recommended"), _BASELINE)
     return chosen if chosen in report["metrics"]["probes"] else strongest_simpler(report, metric) or _BASELINE
 
 
-def _pairs(report: Values) -> Iterator[tuple[str, str, Values]]:
+def _pairs(report: PlainMapping) -> Iterator[tuple[str, str, PlainMapping]]:
     metrics = report["metrics"]
     for pair in (
         *_evidence(report)["comparisons"],
@@ -158,17 +163,21 @@ def _pairs(report: Values) -> Iterator[tuple[str, str, Values]]:
         yield name, entry["compared_with"], entry["difference"]
 
 
-def _gaps(report: Values, reference: str, metric: str) -> Iterator[tuple[str, dict[str, Any]]]:
+def _gaps(report: PlainMapping, reference: str, metric: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield each model's difference from the reference, whichever way round the report holds it."""
     for first, second, gaps in _pairs(report):
         if metric not in gaps or gaps[metric]["point_delta"] is None:
             continue
-        values = [gaps[metric][key] for key in ("lower_95", "point_delta", "upper_95")]
+        lower, point, upper = (gaps[metric][key] for key in ("lower_95", "point_delta", "upper_95"))
         if first == reference:
-            first, second, values = second, first, [value and -value for value in reversed(values)]
-        if second == reference:
-            yield first, dict(zip(("lower", "point", "upper"), values, strict=True))
+            yield second, {"lower": _negated(upper), "point": _negated(point), "upper": _negated(lower)}
+        elif second == reference:
+            yield first, {"lower": lower, "point": point, "upper": upper}
 
 
-def _evidence(report: Values) -> Values:
+def _negated(value: float | None) -> float | None:
+    return -value if value else value
+
+
+def _evidence(report: PlainMapping) -> PlainMapping:
     return next(value for key, value in report["metrics"].items() if key.endswith("recommendation_evidence"))

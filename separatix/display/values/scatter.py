@@ -1,11 +1,12 @@
 """A report's flat view of the data, ready to draw."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from separatix.display.plain import PlainMapping
+from separatix.display.text import rough_number
 from separatix.display.values.style import CLASS_COLOURS, RAMP, short_name
 
 
@@ -28,9 +29,10 @@ class Scatter:
     notes: tuple[str, ...]
 
 
-def data_scatter(view: Mapping[str, Any]) -> Scatter:
+def data_scatter(view: PlainMapping) -> Scatter:
     """Return the picture of a report's ``view``."""
-    wrong, (across, up) = np.asarray(view["wrong"], dtype=bool), view["axes"]
+    wrong = np.asarray(view["wrong"], dtype=bool)
+    across, up = view["axes"]
     x, far_x = _placed(view["x"])
     # With one column there is no second axis, so the rows are spread out to be seen.
     y, far_y = _placed(view["y"] if up else np.arange(len(x)) * 0.618034 % 1)
@@ -54,38 +56,43 @@ def data_scatter(view: Mapping[str, Any]) -> Scatter:
     )
 
 
-def _placed(values: Any) -> tuple[np.ndarray, np.ndarray]:
+def _placed(values: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Return positions from 0 to 1, and which values were so far out that they would squeeze the rest."""
     values = np.nan_to_num(np.asarray(values, dtype=float))
     low, high = np.quantile(values, [0.02, 0.98])
     kept = values.clip(2 * low - high, 2 * high - low) if high > low else values
     span = np.ptp(kept)
-    return (kept - kept.min()) / span if span else np.full(len(kept), 0.5), kept != values
+    places = (kept - kept.min()) / span if span else np.full(len(kept), 0.5)
+    return places, kept != values
 
 
-def _by_class(view: Mapping[str, Any]) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
+def _by_class(view: PlainMapping) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
     colours = tuple(CLASS_COLOURS[code % len(CLASS_COLOURS)] for code in view["color"])
-    labels = [
-        f"{'' if isinstance(name, str) else 'class '}{short_name(str(name))}" for name in view["classes"]
-    ]
-    return colours, tuple(zip(labels, CLASS_COLOURS, strict=False)) if len(labels) <= len(
-        CLASS_COLOURS
-    ) else ()
+    if len(view["classes"]) > len(CLASS_COLOURS):
+        return colours, ()
+    labels = map(_class_label, view["classes"])
+    return colours, tuple(zip(labels, CLASS_COLOURS, strict=False))
 
 
-def _by_value(view: Mapping[str, Any]) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
+def _class_label(name: object) -> str:
+    label = short_name(str(name))
+    return label if isinstance(name, str) else f"class {label}"
+
+
+def _by_value(view: PlainMapping) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
     """Colour by quantile, which shows a skewed target as well as an even one."""
     values = np.asarray(view["color"], dtype=float)
     cuts = np.unique(values)
     if len(cuts) > len(RAMP):
-        cuts = np.unique(np.quantile(values, np.arange(1, len(RAMP) + 1) / len(RAMP), method="lower"))
-    steps, key = cuts.searchsorted(values), []
-    ramp = [RAMP[at] for at in np.linspace(0, len(RAMP) - 1, len(cuts)).round().astype(int)]
+        shares = np.arange(1, len(RAMP) + 1) / len(RAMP)
+        cuts = np.unique(np.quantile(values, shares, method="lower"))
+    steps = cuts.searchsorted(values)
+    places = np.linspace(0, len(RAMP) - 1, len(cuts)).round().astype(int)
+    ramp = [RAMP[place] for place in places]
+    key = []
     for step, colour in enumerate(ramp):
-        ends = dict.fromkeys(_short(end(values[steps == step])) for end in (np.min, np.max))
-        key.append((f"{view['color_label']}: " * (not step) + " to ".join(ends), colour))
+        members = values[steps == step]
+        ends = dict.fromkeys([rough_number(members.min()), rough_number(members.max())])
+        heading = f"{view['color_label']}: " if step == 0 else ""
+        key.append((heading + " to ".join(ends), colour))
     return tuple(ramp[step] for step in steps), tuple(key)
-
-
-def _short(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{value:.3g}"

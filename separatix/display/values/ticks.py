@@ -2,6 +2,8 @@
 
 from math import ceil, floor, log10
 
+from separatix.display.text import round_number
+
 
 def ticks(low: float, high: float, most: int = 6) -> list[tuple[float, str]]:
     """Return at most ``most`` round values in a range, with their labels.
@@ -16,11 +18,4 @@ def ticks(low: float, high: float, most: int = 6) -> list[tuple[float, str]]:
         counts = range(ceil(low / step - 1e-9), floor(high / step + 1e-9) + 1)
         if len(counts) <= most:
             break
-    return [(count * step, _label(count * step)) for count in counts]
-
-
-def _label(value: float) -> str:
-    if not value or 1e-3 <= abs(value) < 1e5:
-        return f"{value:z,.8g}"
-    digits, power = f"{value:.5e}".split("e")
-    return f"{float(digits):g}e{int(power)}"
+    return [(count * step, round_number(count * step)) for count in counts]
