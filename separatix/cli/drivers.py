@@ -13,7 +13,7 @@ from separatix.cli.wording import reword
 from separatix.data.tables import TableEncoder
 from separatix.display.text import listed
 from separatix.drivers import find_drivers
-from separatix.drivers.settings import Settings
+from separatix.drivers.settings import DriverSettings as Settings
 
 _MAX_CLASSES = 20
 _MAX_ROWS = 50_000

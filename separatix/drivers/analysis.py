@@ -1,29 +1,30 @@
 """Find the columns that drive each target."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from separatix.drivers.arrays import varies
+from separatix._arrays import varies
+from separatix._messages import either
 from separatix.drivers.clusters import collinear_clusters
 from separatix.drivers.holdout import assign_folds
-from separatix.drivers.inputs import Columns, read_inputs
+from separatix.drivers.inputs import NamedColumns, read_inputs
 from separatix.drivers.marginal import associations
 from separatix.drivers.result import Attribute, DriverAnalysis
-from separatix.drivers.settings import Settings
+from separatix.drivers.settings import DriverSettings
 from separatix.drivers.target import MIN_UNITS, UnusableTarget, analyse_target
 
 MAX_PAIRS = 1_000_000
 
 
 def find_drivers(
-    X: Any,
-    Y: Any,
+    X: ArrayLike,
+    Y: ArrayLike,
     *,
-    groups: Any = None,
-    feature_names: Any = None,
-    target_names: Any = None,
+    groups: ArrayLike | None = None,
+    feature_names: Sequence[str] | None = None,
+    target_names: Sequence[str] | None = None,
     n_components: int = 2,
     alpha: float = 0.05,
     n_permutations: int = 199,
@@ -72,12 +73,19 @@ def find_drivers(
     >>> find_drivers(X, X[:, 1] - 2 * X[:, 4] + rng.normal(size=100)).drivers
     {'y': [['x4'], ['x1']]}
     """
-    settings = Settings(n_components, alpha, n_permutations, cluster_threshold, missing, random_state)
-    X, Y, groups = read_inputs(X, Y, groups, feature_names, target_names)
+    settings = DriverSettings(n_components, alpha, n_permutations, cluster_threshold, missing, random_state)
+    descriptors, targets, codes = read_inputs(X, Y, groups, feature_names, target_names)
+    return _analyse(descriptors, targets, codes, settings)
+
+
+def _analyse(
+    X: NamedColumns, Y: NamedColumns, groups: np.ndarray | None, settings: DriverSettings
+) -> DriverAnalysis:
     _check_work(X, Y)
-    clusters = collinear_clusters(X.values, cluster_threshold)
-    rng = np.random.default_rng(random_state)
-    analysed, excluded = [], {}
+    clusters = collinear_clusters(X.values, settings.cluster_threshold)
+    rng = np.random.default_rng(settings.random_state)
+    analysed = []
+    excluded = {}
     for name, y in zip(Y.names, Y.values.T, strict=True):
         try:
             analysed.append(analyse_target(name, y, X, groups, clusters, settings, rng))
@@ -86,11 +94,11 @@ def find_drivers(
     if not analysed:
         raise ValueError(f"The target {Y.names[0]!r} cannot be analysed: {excluded[Y.names[0]]}.")
     gates = tuple(gate for gate, _ in analysed)
-    folds = assign_folds(np.arange(len(X.values)) if groups is None else groups, random_state)
+    folds = assign_folds(np.arange(len(X.values)) if groups is None else groups, settings.random_state)
     return DriverAnalysis(
         per_attribute=gates,
         descriptors=tuple(row for _, rows in analysed for row in rows),
-        associations=associations(X, Y, folds, groups is not None, alpha),
+        associations=associations(X, Y, folds, groups is not None, settings.alpha),
         clusters=dict(zip(X.names, clusters.tolist(), strict=True)),
         excluded_attributes=excluded,
         notes=tuple(_notes(X, gates, excluded, clusters)),
@@ -98,15 +106,16 @@ def find_drivers(
     )
 
 
-def _check_work(X: Columns, Y: Columns) -> None:
+def _check_work(X: NamedColumns, Y: NamedColumns) -> None:
     if len(X.names) * len(Y.names) > MAX_PAIRS:
         raise ValueError(f"The limit is {MAX_PAIRS:,} pairs of a column and a target. Pass fewer targets.")
     if not varies(X.values).any():
-        raise ValueError("Every column of X is constant or empty. Pass at least one that varies.")
+        column = either("column of X", "feature")
+        raise ValueError(f"Every {column} is constant or empty. Pass at least one that varies.")
 
 
 def _notes(
-    X: Columns, gates: tuple[Attribute, ...], excluded: dict[str, str], clusters: np.ndarray
+    X: NamedColumns, gates: tuple[Attribute, ...], excluded: dict[str, str], clusters: np.ndarray
 ) -> Iterator[str]:
     for name, reason in excluded.items():
         yield f"{name} was left out: {reason}."

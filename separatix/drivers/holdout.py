@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from separatix.drivers.arrays import NEGLIGIBLE, batches
+from separatix._arrays import batches, ratio, summing
+from separatix.drivers.arrays import NEGLIGIBLE
 from separatix.drivers.pls import Block, fit_pls
-from separatix.metrics.counts import ratio
-from separatix.metrics.weighting import summing
 
 MAX_LEFT_OUT_SINGLY = 1000
 N_FOLDS = 20
@@ -53,7 +52,8 @@ def assign_folds(units: np.ndarray, seed: int) -> np.ndarray:
 
 def hold_out(block: Block, y: np.ndarray, folds: np.ndarray, n_components: int) -> HeldOut:
     """Fit without each fold in turn, scaling included. ``y`` is standardised."""
-    count, cross = folds.max() + 1, y @ block.values
+    count = folds.max() + 1
+    cross = y @ block.values
     coefficients = np.empty((count, len(cross)))
     press = 0.0
     for batch in batches(count, block.values.size // count):
@@ -72,7 +72,8 @@ def _fit_without(
     by_fold = summing(folds, count)
     kept = len(block.values) - np.bincount(folds)[:, None]
     # All the rows sum to zero, so those kept sum to minus those left out.
-    x_mean, y_mean = -(by_fold @ X) / kept, -(by_fold @ y)[:, None] / kept
+    x_mean = -(by_fold @ X) / kept
+    y_mean = -(by_fold @ y)[:, None] / kept
     squares = block.squares - by_fold @ X**2 - kept * x_mean**2
     scale = np.sqrt(ratio(kept - 1, squares * (squares > NEGLIGIBLE * block.squares)))
 

@@ -1,20 +1,25 @@
 """Turn the caller's arrays and frames into named float columns."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.utils import _safe_indexing, check_array
 
-from separatix.data.matrices import dense
+from separatix._arrays import dense, sorted_codes
+from separatix._messages import either, named
+from separatix.data.tables import as_array
 
 MAX_COLUMNS = 10_000
 MAX_CELLS = 50_000_000
 
 
 @dataclass(frozen=True)
-class Columns:
+class NamedColumns:
     """Numbers (rows, columns), with NaN for a missing cell."""
 
     values: np.ndarray
@@ -22,87 +27,141 @@ class Columns:
 
 
 def read_inputs(
-    X: Any, Y: Any, groups: Any, feature_names: Any, target_names: Any
-) -> tuple[Columns, Columns, np.ndarray | None]:
+    X: ArrayLike,
+    Y: ArrayLike,
+    groups: ArrayLike | None,
+    feature_names: Sequence[str] | None,
+    target_names: Sequence[str] | None,
+) -> tuple[NamedColumns, NamedColumns, np.ndarray | None]:
     """Return the descriptors, the targets and each row's group code."""
-    descriptors, targets = _read(X, feature_names, "X"), _read(Y, target_names, "Y")
+    descriptors = _read(X, feature_names, "X")
+    targets = _read(Y, target_names, "Y")
     codes = None if groups is None else _group_codes(groups)
     rows = len(descriptors.values)
     for name, given, read in (("Y", Y, targets.values), ("groups", groups, codes)):
         if read is not None and len(read) != rows:
-            raise ValueError(f"X has {rows} rows and {name} has {len(read)}. They must match.")
-        if hasattr(X, "iloc") and hasattr(given, "iloc") and not X.index.equals(given.index):
-            raise ValueError(f"X and {name} have different indexes. Align them, or pass {name}.to_numpy().")
+            raise ValueError(
+                f"{named('X')} has {rows} rows and {named(name)} has {len(read)}. They must match."
+            )
+        _check_same_index(X, given, name)
     return descriptors, targets, codes
 
 
-def _group_codes(groups: Any) -> np.ndarray:
-    remedy = "groups must be one column of labels of one type, with none missing. Give every row a group."
-    try:
-        labels, codes = np.unique(np.asarray(groups), return_inverse=True)
-    except TypeError as error:
-        raise ValueError(remedy) from error
-    if codes.shape[1:] not in ((), (1,)) or (labels != labels).any():
-        raise ValueError(remedy)
-    return codes.ravel()
+def _check_same_index(X: Any, other: Any, name: str) -> None:
+    if hasattr(X, "iloc") and hasattr(other, "iloc") and not X.index.equals(other.index):
+        raise ValueError(f"X and {name} have different indexes. Align them, or pass {name}.to_numpy().")
 
 
-def _read(data: Any, names: Any, role: str) -> Columns:
-    data = data if hasattr(data, "shape") else np.asarray(data)
+def _group_codes(groups: ArrayLike) -> np.ndarray:
+    labels, _, missing = as_array(groups)
+    if labels.ndim == 0 or labels.size != len(labels) or missing.any():
+        raise ValueError(
+            f"{named('groups')} must be one column of labels of one type, with none missing. "
+            "Give every row a group."
+        )
+    _, codes = sorted_codes(labels.ravel(), "groups")
+    return codes
+
+
+def _read(data: Any, given_names: Sequence[str] | None, role: str) -> NamedColumns:
+    """Read the parameter ``role``: an array, a sparse matrix, a series or a frame."""
+    if not hasattr(data, "shape"):
+        data = np.asarray(data)
     _check_size(data.shape, role)
-    values = _numbers(dense(data), role)
-    values = values.reshape(len(values), -1)
-    names = _names(data, names, role, values.shape[1])
-    if (infinite := np.isinf(values).any(0)).any():
-        raise ValueError(
-            f"Column {names[infinite.argmax()]!r} of {role} has infinite values. Set them to NaN."
-        )
-    return Columns(values, names)
+    if isinstance(data, np.ndarray) or sparse.issparse(data):
+        values = _from_array(dense(data), role)
+        own_names = None
+    else:
+        values, own_names = _from_columns(data, role)
+    names = _names(own_names if given_names is None else given_names, role, values.shape[1])
+    infinite = np.isinf(values).any(axis=0)
+    if infinite.any():
+        column = names[infinite.argmax()]
+        raise ValueError(f"Column {column!r} of {named(role)} has infinite values. Set them to NaN.")
+    return NamedColumns(values, names)
 
 
-def _check_size(shape: tuple, role: str) -> None:
+def _check_size(shape: tuple[int, ...], role: str) -> None:
     if len(shape) not in (1, 2) or 0 in shape:
-        raise ValueError(f"{role} must be a column or a table, and not empty; its shape is {shape}.")
-    rows, columns = (*shape, 1)[:2]
+        raise ValueError(f"{named(role)} must be a column or a table, and not empty; its shape is {shape}.")
+    rows = shape[0]
+    columns = shape[1] if len(shape) == 2 else 1
     if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        remedy = either("Sample the rows or drop columns", "Lower --max-samples, or --drop some columns")
         raise ValueError(
-            f"{role} is {rows:,} by {columns:,}; the limits are {MAX_COLUMNS:,} columns and "
-            f"{MAX_CELLS:,} cells. Sample the rows or drop columns."
+            f"{named(role)} is {rows:,} by {columns:,}; the limits are {MAX_COLUMNS:,} columns and "
+            f"{MAX_CELLS:,} cells. {remedy}."
         )
 
 
-def _floats(data: Any) -> np.ndarray:
-    return check_array(data, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
-
-
-def _is_numeric(column: Any) -> bool:
+def _from_array(array: np.ndarray, role: str) -> np.ndarray:
     try:
-        _floats(column)
-    except (TypeError, ValueError):
-        return False
-    return np.asarray(column).dtype.kind not in "mM"
-
-
-def _numbers(data: Any, role: str) -> np.ndarray:
-    try:
-        return _floats(data)
+        values = check_array(array, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
     except (TypeError, ValueError) as error:
-        culprits = [name for name in getattr(data, "columns", ()) if not _is_numeric(data[name])]
-        raise ValueError(
-            f"{role} must be numeric{f', and these columns are not: {culprits[:10]}' if culprits else ''}. "
-            "Turn categories into 0/1 columns (pandas.get_dummies does), or leave them out."
-        ) from error
+        raise _not_numeric(role, []) from error
+    return values.reshape(len(values), -1)
 
 
-def _names(data: Any, given: Any, role: str, count: int) -> tuple[str, ...]:
-    if given is None:
-        given = getattr(data, "columns", None)
+def _from_columns(data: Any, role: str) -> tuple[np.ndarray, list[str] | None]:
+    """Return a frame's or a series' cells and names.
+
+    Columns are read one by one, because ``as_array`` tells only which rows of a frame miss a cell.
+    """
+    if len(data.shape) == 1:
+        columns = [data]
+        name = getattr(data, "name", None)
+        names = [str(name)] if name else None
+    else:
+        columns = [_safe_indexing(data, position, axis=1) for position in range(data.shape[1])]
+        names = _header(data)
+    values = np.empty((data.shape[0], len(columns)), order="F")
+    refused = []
+    for position, column in enumerate(columns):
+        try:
+            values[:, position] = _floats(column, may_be_times=len(columns) == 1)
+        except (TypeError, ValueError):
+            refused.append(position)
+    if refused:
+        raise _not_numeric(role, [names[position] for position in refused] if names else [])
+    return values, names
+
+
+def _header(frame: Any) -> list[str] | None:
+    # The columns of an Arrow table are its arrays.
+    attribute = "column_names" if hasattr(type(frame), "column_names") else "columns"
+    header = getattr(frame, attribute, None)
+    return None if header is None else list(map(str, header))
+
+
+def _floats(column: ArrayLike, may_be_times: bool) -> np.ndarray:
+    """Return a column with NaN in its gaps. Dates or durations count as numbers only on their own."""
+    cells, _, missing = as_array(column)
+    if cells.dtype.kind in ("c" if may_be_times else "cmM"):
+        raise TypeError(f"{cells.dtype} is not a real number.")
+    values = np.full(len(cells), np.nan)
+    values[~missing] = cells[~missing].astype(float, copy=False)
+    return values
+
+
+def _not_numeric(role: str, culprits: list[str]) -> ValueError:
+    which = f", and these columns are not: {culprits[:10]}" if culprits else ""
+    return ValueError(
+        f"{named(role)} must be numeric{which}. "
+        "Turn categories into 0/1 columns (pandas.get_dummies does), or leave them out."
+    )
+
+
+def _names(given: Sequence[str] | None, role: str, count: int) -> tuple[str, ...]:
     if given is None:
         stem = role.lower()
-        given = [getattr(data, "name", None) or stem] if count == 1 else [f"{stem}{j}" for j in range(count)]
-    names = (given,) if isinstance(given, str) else tuple(map(str, given))
+        given = [stem] if count == 1 else [f"{stem}{position}" for position in range(count)]
+    elif isinstance(given, str):
+        given = [given]
+    names = tuple(map(str, given))
     if len(names) != count:
-        raise ValueError(f"{role} has {count} columns but {len(names)} names. Give one name per column.")
+        raise ValueError(
+            f"{named(role)} has {count} columns but {len(names)} names. Give one name per column."
+        )
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise ValueError(f"{role} has several columns named {repeated[0]!r}. Rename them.")
+        raise ValueError(f"{named(role)} has several columns named {repeated[0]!r}. Rename them.")
     return names

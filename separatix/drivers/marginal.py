@@ -4,21 +4,21 @@ import numpy as np
 from scipy.special import betainc, stdtr, stdtrit
 from scipy.stats import false_discovery_control
 
-from separatix.drivers.arrays import NEGLIGIBLE, batches, pearson, standardise
-from separatix.drivers.inputs import Columns
+from separatix._arrays import batches, ratio, standardise, summing
+from separatix.drivers.arrays import NEGLIGIBLE, pearson
+from separatix.drivers.inputs import NamedColumns
 from separatix.drivers.result import Association
-from separatix.metrics.counts import ratio
-from separatix.metrics.weighting import summing
 
 
 def associations(
-    X: Columns, Y: Columns, folds: np.ndarray, grouped: bool, alpha: float
+    X: NamedColumns, Y: NamedColumns, folds: np.ndarray, grouped: bool, alpha: float
 ) -> tuple[Association, ...]:
     """Test every pair that shares three rows and varies on both sides."""
     tests = np.empty((5, len(Y.names), len(X.names)))
     for batch in batches(len(X.names), len(folds), at_least=8):
         columns = np.ascontiguousarray(X.values[:, batch])
-        scaled, present = standardise(columns), ~np.isnan(columns)
+        scaled = standardise(columns)
+        present = ~np.isnan(columns)
         for target, y in enumerate(Y.values.T[:, :, None]):
             sums = _fold_sums(scaled, standardise(y), present & ~np.isnan(y), folds)
             tests[:, target, batch] = _test(sums, grouped, alpha)
@@ -33,19 +33,23 @@ def associations(
 
 def _fold_sums(x: np.ndarray, y: np.ndarray, shared: np.ndarray, folds: np.ndarray) -> np.ndarray:
     by_fold = summing(folds, folds.max() + 1)
-    x, y = x * shared, y * shared
+    x = x * shared
+    y = y * shared
     return np.array([by_fold @ part for part in (shared, x, y, x * x, y * y, x * y)])
 
 
 def _test(sums: np.ndarray, grouped: bool, alpha: float) -> tuple[np.ndarray, ...]:
     totals = sums.sum(1)
-    rows, r = totals[0], pearson(*totals)
+    rows = totals[0]
+    r = pearson(*totals)
     used = sums[0] > 0
     count = used.sum(0)
     z = _fisher(r)
-    pseudo = np.where(used, count * z - (count - 1) * _fisher(pearson(*(totals[:, None] - sums))), 0)
+    z_without_fold = _fisher(pearson(*(totals[:, None] - sums)))
+    pseudo = np.where(used, count * z - (count - 1) * z_without_fold, 0)
     mean = ratio(pseudo.sum(0), count)
-    error = np.sqrt(ratio(((pseudo - mean) ** 2 * used).sum(0), count * (count - 1), np.nan))
+    squares = ((pseudo - mean) ** 2 * used).sum(0)
+    error = np.sqrt(ratio(squares, count * (count - 1), np.nan))
     robust = np.abs(mean) > stdtrit(count - 1, 1 - alpha / 2) * error + NEGLIGIBLE
     if grouped:  # the rows are not independent, so only the spread between groups measures the error
         p = 2 * stdtr(count - 1, -np.abs(z) / np.maximum(error, NEGLIGIBLE))

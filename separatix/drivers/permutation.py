@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from separatix.drivers.arrays import NEGLIGIBLE, batches, standardise
+from separatix._arrays import batches, standardise
+from separatix.drivers.arrays import NEGLIGIBLE
 from separatix.drivers.pls import Block
 
 _TIE = 1e-9  # a shuffle that equals the data but for rounding counts against it

@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
+from separatix._arrays import ratio
 from separatix.drivers.arrays import NEGLIGIBLE
-from separatix.metrics.counts import ratio
 
 _SINGULAR = 1e-10
 

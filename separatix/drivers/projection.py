@@ -1,16 +1,15 @@
 """Target projection and selectivity ratios of a fitted scikit-learn PLS model."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from separatix.drivers.arrays import varies
+from separatix._arrays import ratio, varies
 from separatix.drivers.pls import explained_over_residual
-from separatix.metrics.counts import ratio
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class TargetProjection:
     selectivity_ratio: np.ndarray
 
 
-def target_projection(model: PLSRegression, X: Any) -> TargetProjection:
+def target_projection(model: PLSRegression, X: ArrayLike) -> TargetProjection:
     """Project the rows on the direction that predicts each response.
 
     Parameters
@@ -72,7 +71,7 @@ def target_projection(model: PLSRegression, X: Any) -> TargetProjection:
     return TargetProjection(*(part[0] if len(part) == 1 else part for part in parts))
 
 
-def selectivity_ratio(model: PLSRegression, X: Any) -> np.ndarray:
+def selectivity_ratio(model: PLSRegression, X: ArrayLike) -> np.ndarray:
     """Return the variance of each column that the target projection explains, over what it leaves.
 
     Parameters

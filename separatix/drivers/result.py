@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from separatix.display.driver_text import drivers_text
+from separatix.display.plain import plain
+from separatix.display.plots.canvas import Axes
 from separatix.display.plots.drivers import plot_drivers
-from separatix.drivers.settings import Settings
+from separatix.drivers.settings import DriverSettings
 
 SCHEMA_VERSION = 1
 
@@ -83,7 +85,7 @@ class DriverAnalysis:
         The reason for each target that could not be analysed.
     notes : tuple of str
         What was dropped or filled, and what limits the answer.
-    settings : Settings
+    settings : DriverSettings
         The settings used.
     """
 
@@ -93,7 +95,7 @@ class DriverAnalysis:
     clusters: dict[str, int]
     excluded_attributes: dict[str, str]
     notes: tuple[str, ...]
-    settings: Settings
+    settings: DriverSettings
 
     @property
     def drivers(self) -> dict[str, list[list[str]]]:
@@ -112,9 +114,9 @@ class DriverAnalysis:
         return {
             "schema_version": SCHEMA_VERSION,
             "drivers": self.drivers,
-            "per_attribute": list(map(_record, self.per_attribute)),
-            "descriptors": list(map(_record, self.descriptors)),
-            "associations": list(map(_record, self.associations)),
+            "per_attribute": _records(self.per_attribute),
+            "descriptors": _records(self.descriptors),
+            "associations": _records(self.associations),
             "clusters": dict(self.clusters),
             "excluded_attributes": dict(self.excluded_attributes),
             "notes": list(self.notes),
@@ -123,13 +125,13 @@ class DriverAnalysis:
 
     def to_json(self, indent: int | None = None) -> str:
         """Return :meth:`to_dict` as strict JSON, with ``"inf"`` for an infinite selectivity ratio."""
-        plain = self.to_dict()
-        for row in plain["descriptors"]:
+        values = self.to_dict()
+        for row in values["descriptors"]:
             if row["selectivity_ratio"] == math.inf:
                 row["selectivity_ratio"] = "inf"
-        return json.dumps(plain, indent=indent, allow_nan=False)
+        return json.dumps(values, indent=indent, allow_nan=False)
 
-    def plot(self, target: str | None = None, *, top: int = 15, ax: Any = None) -> Any:
+    def plot(self, target: str | None = None, *, top: int = 15, ax: Axes | None = None) -> Axes:
         """Draw the ``top`` columns of one target, by default the best predicted, and return the axes."""
         return plot_drivers(self.to_dict(), target, top, ax)
 
@@ -137,5 +139,5 @@ class DriverAnalysis:
         return drivers_text(self.to_dict())
 
 
-def _record(row: Any) -> dict[str, Any]:
-    return {key: value if value == value else None for key, value in vars(row).items()}
+def _records(rows: tuple[Attribute | Descriptor | Association, ...]) -> list[dict[str, Any]]:
+    return [plain(vars(row), keep_infinite=True) for row in rows]

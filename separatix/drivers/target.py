@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.special import fdtri
 
-from separatix.drivers.arrays import standardise, varies
+from separatix._arrays import standardise, varies
 from separatix.drivers.holdout import assign_folds, hold_out
-from separatix.drivers.inputs import Columns
+from separatix.drivers.inputs import NamedColumns
 from separatix.drivers.permutation import Tally, shuffles, tally_shuffles
 from separatix.drivers.pls import Block
 from separatix.drivers.result import Attribute, Descriptor
-from separatix.drivers.settings import Settings
+from separatix.drivers.settings import DriverSettings
 
 MIN_UNITS = 5
 _MAX_SHARE_DROPPED = 0.1
@@ -22,20 +22,23 @@ class UnusableTarget(ValueError):
 def analyse_target(
     name: str,
     y: np.ndarray,
-    X: Columns,
+    X: NamedColumns,
     groups: np.ndarray | None,
     clusters: np.ndarray,
-    settings: Settings,
+    settings: DriverSettings,
     rng: np.random.Generator,
 ) -> tuple[Attribute, list[Descriptor]]:
     """Return the target's gate, and the evidence for each column."""
     rows, filled = _usable_rows(X.values, y, settings.missing)
     units = np.arange(rows.sum()) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
     _check_usable(y[rows], units, grouped=groups is not None)
-    block, y, n = Block(standardise(X.values[rows])), standardise(y[rows, None])[:, 0], len(units)
+    block = Block(standardise(X.values[rows]))
+    y = standardise(y[rows, None])[:, 0]
+    n = len(units)
     cross = y[None] @ block.values
     coefficients, fitted = block.fit(cross, min(settings.n_components, len(X.names), n - 2))
-    components, folds = int(fitted[0]), assign_folds(units, settings.random_state)
+    components = int(fitted[0])
+    folds = assign_folds(units, settings.random_state)
     held_out = hold_out(block, y, folds, components)
     q2 = 1 - held_out.press / (n - 1)
     gate = Attribute(
@@ -53,7 +56,8 @@ def analyse_target(
         predictable=bool(q2 > 0 and components > 0 and units.max() + 1 >= MIN_UNITS),
     )
     r = (cross[0] / (n - 1)).clip(-1, 1)
-    selectivity, correlation = Tally(block.selectivity(coefficients)[0]), Tally(np.abs(r))
+    selectivity = Tally(block.selectivity(coefficients)[0])
+    correlation = Tally(np.abs(r))
     if gate.predictable:
         shuffled = shuffles(y, units, settings.n_permutations, len(X.names), rng)
         tally_shuffles(block, shuffled, components, selectivity, correlation)
@@ -72,7 +76,8 @@ def analyse_target(
         (alone | together) & (deciding <= settings.alpha),
         clusters,
     )
-    return gate, [Descriptor(name, *row) for row in zip(X.names, *(f.tolist() for f in fields), strict=True)]
+    by_column = zip(X.names, *(field.tolist() for field in fields), strict=True)
+    return gate, [Descriptor(name, *row) for row in by_column]
 
 
 def _usable_rows(X: np.ndarray, y: np.ndarray, missing: str) -> tuple[np.ndarray, int]:

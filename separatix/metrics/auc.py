@@ -1,22 +1,24 @@
 """The area under the ROC curve, for two classes or many."""
 
 from itertools import combinations
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from separatix.metrics.labels import encode, label_order, places_in, row_weights
 from separatix.metrics.ranking import area_under_roc
 
+_AVERAGES = {"ovr": ("macro", "weighted", "micro"), "ovo": ("macro", "weighted")}
+
 
 def roc_auc(
-    y_true: Any,
-    y_score: Any,
+    y_true: ArrayLike,
+    y_score: ArrayLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     average: str = "macro",
     multi_class: str = "ovr",
-    labels: Any = None,
+    labels: ArrayLike | None = None,
 ) -> float:
     """Return the area under the ROC curve.
 
@@ -46,30 +48,29 @@ def roc_auc(
     >>> roc_auc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.75
     """
-    if average not in {"ovr": ("macro", "weighted", "micro"), "ovo": ("macro", "weighted")}.get(
-        multi_class, ()
-    ):
+    if average not in _AVERAGES.get(multi_class, ()):
         raise ValueError(
             f"multi_class={multi_class!r} with average={average!r} is not offered. "
             "Use 'ovr' or 'ovo' with 'macro' or 'weighted', or 'ovr' with 'micro'."
         )
     found, codes = encode(y_true, "y_true")
-    labels = label_order(found, labels)
-    truth = places_in(labels, found)[codes]
+    classes = label_order(found, labels)
+    truth = places_in(classes, found)[codes]
     weights = np.ones(len(truth)) if sample_weight is None else row_weights(sample_weight, len(truth))
-    scores = _checked_scores(y_score, len(truth), len(labels))
-    if len(labels) <= 2:
+    scores = _checked_scores(y_score, len(truth), len(classes))
+    if len(classes) <= 2:
         return float(area_under_roc(truth == 1, scores[:, -1], weights))
     if average == "micro":
-        positive = truth[:, None] == np.arange(len(labels))
-        return float(area_under_roc(positive.ravel(), scores.ravel(), weights.repeat(len(labels))))
-    areas, support = (_each_class if multi_class == "ovr" else _each_pair)(truth, scores, weights)
+        positive = truth[:, None] == np.arange(len(classes))
+        return float(area_under_roc(positive.ravel(), scores.ravel(), weights.repeat(len(classes))))
+    compare = _each_class if multi_class == "ovr" else _each_pair
+    areas, support = compare(truth, scores, weights)
     if average == "weighted":
         return float(np.average(areas[support > 0], weights=support[support > 0]))
     return float(areas.mean())
 
 
-def _checked_scores(y_score: Any, rows: int, classes: int) -> np.ndarray:
+def _checked_scores(y_score: ArrayLike, rows: int, classes: int) -> np.ndarray:
     scores = np.asarray(y_score, dtype=float)
     shapes = [(rows, classes)] if classes > 2 else [(rows,), (rows, 1), (rows, 2)]
     if scores.shape not in shapes:
@@ -89,7 +90,8 @@ def _each_class(truth: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> t
 
 def _each_pair(truth: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     members = {code: np.flatnonzero(truth == code) for code in np.flatnonzero(np.bincount(truth, weights))}
-    areas, support = [], []
+    areas = []
+    support = []
     for pair in combinations(members, 2):
         rows = np.concatenate([members[code] for code in pair])
         both = [area_under_roc(truth[rows] == code, scores[rows, code], weights[rows]) for code in pair]

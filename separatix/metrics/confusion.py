@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from separatix.metrics.counts import Counts
 from separatix.metrics.labels import encode, label_order, places_in, row_weights
@@ -40,7 +40,8 @@ class ConfusionMatrix:
     array: np.ndarray
 
     def __post_init__(self) -> None:
-        labels, array = tuple(self.labels), np.asarray(self.array, dtype=float)
+        labels = tuple(self.labels)
+        array = np.asarray(self.array, dtype=float)
         if array.shape != (len(labels),) * 2 or len(set(labels)) < len(labels):
             raise ValueError("A confusion matrix needs one row and one column for each distinct label.")
         if not (0 < array.sum() < np.inf and array.min() >= 0):
@@ -53,7 +54,12 @@ class ConfusionMatrix:
 
     @classmethod
     def from_predictions(
-        cls, y_true: Any, y_pred: Any, *, sample_weight: Any = None, labels: Any = None
+        cls,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
+        *,
+        sample_weight: ArrayLike | None = None,
+        labels: ArrayLike | None = None,
     ) -> "ConfusionMatrix":
         """Count predictions.
 
@@ -70,16 +76,16 @@ class ConfusionMatrix:
         predicted_labels, predicted = encode(y_pred, "y_pred")
         if len(truth) != len(predicted):
             raise ValueError(f"y_true has {len(truth)} rows and y_pred {len(predicted)}. They must match.")
-        labels = label_order(true_labels + predicted_labels, labels)
-        if len(labels) > MAX_CLASSES:
-            raise ValueError(f"{len(labels):,} classes are over the limit of {MAX_CLASSES:,}. Merge some.")
+        classes = label_order(true_labels + predicted_labels, labels)
+        if len(classes) > MAX_CLASSES:
+            raise ValueError(f"{len(classes):,} classes are over the limit of {MAX_CLASSES:,}. Merge some.")
         weights = None if sample_weight is None else row_weights(sample_weight, len(truth))
         width = len(predicted_labels)
         cells = np.bincount(truth * width + predicted, weights, len(true_labels) * width)
-        array = np.zeros((len(labels), len(labels)))
-        found = np.ix_(places_in(labels, true_labels), places_in(labels, predicted_labels))
+        array = np.zeros((len(classes), len(classes)))
+        found = np.ix_(places_in(classes, true_labels), places_in(classes, predicted_labels))
         array[found] = cells.reshape(-1, width)
-        return cls(tuple(labels), array)
+        return cls(tuple(classes), array)
 
     def __getitem__(self, pair: tuple) -> float:
         """Return the weight of ``matrix[true_label, predicted_label]``."""
@@ -87,7 +93,7 @@ class ConfusionMatrix:
             raise KeyError(f"Index by [true label, predicted label], from {self.labels}; got {pair!r}.")
         return float(self.array[self.labels.index(pair[0]), self.labels.index(pair[1])])
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.array, dtype=dtype, copy=copy)
 
     def __eq__(self, other: object) -> bool:
@@ -118,22 +124,24 @@ class ConfusionMatrix:
         """Return the mean recall of the classes that occur."""
         return float(self._counts.balanced_accuracy())
 
-    def precision(self, average: str = "binary", *, pos_label: Any = 1, zero_division: float = 0.0) -> float:
+    def precision(
+        self, average: str = "binary", *, pos_label: object = 1, zero_division: float = 0.0
+    ) -> float:
         """Return the share of a class's predictions that are right."""
         counts = self._select(average, pos_label)
         return _average(counts.precision(_checked(zero_division)), counts, average)
 
-    def recall(self, average: str = "binary", *, pos_label: Any = 1, zero_division: float = 0.0) -> float:
+    def recall(self, average: str = "binary", *, pos_label: object = 1, zero_division: float = 0.0) -> float:
         """Return the share of a class's rows that are found."""
         counts = self._select(average, pos_label)
         return _average(counts.recall(_checked(zero_division)), counts, average)
 
-    def f1(self, average: str = "binary", *, pos_label: Any = 1, zero_division: float = 0.0) -> float:
+    def f1(self, average: str = "binary", *, pos_label: object = 1, zero_division: float = 0.0) -> float:
         """Return the harmonic mean of precision and recall."""
         return self.fbeta(1.0, average, pos_label=pos_label, zero_division=zero_division)
 
     def fbeta(
-        self, beta: float, average: str = "binary", *, pos_label: Any = 1, zero_division: float = 0.0
+        self, beta: float, average: str = "binary", *, pos_label: object = 1, zero_division: float = 0.0
     ) -> float:
         """Return the F score in which recall counts ``beta`` times as much as precision."""
         counts = self._select(average, pos_label)
@@ -159,7 +167,7 @@ class ConfusionMatrix:
         """Return each class's F-beta, in the order of ``labels``."""
         return _fbeta(self._counts, beta, zero_division)
 
-    def _select(self, average: str, pos_label: Any) -> Counts:
+    def _select(self, average: str, pos_label: object) -> Counts:
         if average in ("macro", "weighted"):
             return self._counts
         if average == "micro":
@@ -171,7 +179,7 @@ class ConfusionMatrix:
             "For one value per class, use a method such as f1_per_class()."
         )
 
-    def _positive(self, pos_label: Any) -> Counts:
+    def _positive(self, pos_label: object) -> Counts:
         if len(self.labels) > 2:
             raise ValueError(
                 f"average='binary' needs two classes, not {len(self.labels)}. "

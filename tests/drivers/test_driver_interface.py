@@ -11,6 +11,7 @@ from jsonschema import Draft202012Validator
 from matplotlib.figure import Figure
 from scipy import sparse
 
+from separatix._messages import for_command_line
 from separatix.drivers import find_drivers
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -148,3 +149,35 @@ def test_text_and_plot_say_that_a_cluster_has_no_rank(data):
     assert "cannot rank" in ax.get_xlabel()
     assert len(ax.patches) == 3
     assert ax.patches[0].get_width() == pytest.approx(np.corrcoef(data[0][:, 0], data[1])[0, 1])
+
+
+def test_a_gap_in_a_column_of_whole_numbers_is_missing_not_zero(data):
+    X, y = data
+    X = np.round(10 * X)
+    X[3, 1] = np.nan
+    expected = find_drivers(X, y, feature_names=NAMES, missing="mean")
+    frame = pd.DataFrame(X, columns=NAMES).astype("Int64")
+    for table in (frame, pl.from_pandas(frame), pl.from_pandas(frame).to_arrow()):
+        assert str(find_drivers(table, y, missing="mean")) == str(expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda X, y: find_drivers(X * 0, y), "^Every feature is constant"),
+        (lambda X, y: find_drivers(X, y + np.inf), "'y' of the target has infinite"),
+        (lambda X, y: find_drivers(X, y, groups=["a", None] * 30), "^--groups must"),
+        (lambda X, y: find_drivers(X, y, alpha=0.001), "--alpha 0.001. Set --n-permutations to 1000"),
+        (lambda X, y: find_drivers(X, y, cluster_threshold=5), "^--cluster-threshold must"),
+        (lambda X, y: find_drivers(X, y, n_components=0), "^--n-components must"),
+        (lambda X, y: find_drivers(sparse.csr_array((10**6, 1000)), y), "Lower --max-samples"),
+    ],
+)
+def test_the_command_line_is_told_of_options(data, call, message):
+    with for_command_line(), pytest.raises(ValueError, match=message):
+        call(*data)
+
+
+def test_a_duration_can_be_the_target(data):
+    X, y = data
+    assert find_drivers(X, pd.Series(pd.to_timedelta(y, "D")), feature_names=NAMES).drivers == FOUND

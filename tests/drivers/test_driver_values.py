@@ -14,7 +14,8 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import LeaveOneGroupOut
 
-from separatix.drivers import arrays, find_drivers, selectivity_ratio, target_projection
+from separatix import _arrays
+from separatix.drivers import find_drivers, selectivity_ratio, target_projection
 from separatix.drivers.holdout import assign_folds
 from separatix.drivers.permutation import shuffles
 
@@ -85,7 +86,7 @@ def test_small_batches_and_other_units_change_nothing(monkeypatch):
     X, y, _ = planted(0, 60, 20)
     X[:, 19], X[:, 7] = X[:, 0], X[:, 12]
     before = find_drivers(X, y)
-    monkeypatch.setattr(arrays, "_CELLS_AT_ONCE", 50)
+    monkeypatch.setattr(_arrays, "_CELLS_AT_ONCE", 50)
     after = find_drivers((X + 1e4) * np.logspace(-170, 170, 20), y * 1e-9 + 1e-6)
     for part in ("per_attribute", "descriptors", "associations"):
         pd.testing.assert_frame_equal(*(pd.DataFrame(result.to_dict()[part]) for result in (before, after)))

@@ -140,7 +140,7 @@ def test_roc_auc_with_an_absent_class(multi_class, average):
         (lambda: count([0, 1], [0]), "must match"),
         (lambda: count([], []), "some rows"),
         (lambda: count([0, 1], [0, 1], labels=[0]), "leaves out"),
-        (lambda: count([0, 1], [0, 1], sample_weight=[1, -1]), "not negative"),
+        (lambda: count([0, 1], [0, 1], sample_weight=[1, -1]), "negative values"),
         (lambda: count(range(6000), range(6000)), "limit"),
         (lambda: classification_report([0, 1], [0, 1], target_names=["a"]), "target_names"),
         (lambda: roc_auc([0, 1, 2], [0.1, 0.2, 0.3]), "shape"),
