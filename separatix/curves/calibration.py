@@ -10,9 +10,10 @@ _BINS = 10
 _PERCENTS = grid(0.01)
 
 
-def binned(series: Series) -> dict[str, np.ndarray]:
+def binned_risk(series: Series) -> dict[str, np.ndarray]:
     """Return each occupied bin's ``decile``, weight ``n``, mean probability ``x`` and observed risk ``y``."""
-    population, deciles = series.population, _deciles(series)
+    population = series.population
+    deciles = _deciles(series)
     n = np.bincount(deciles, population.weights, _BINS)
     used = np.flatnonzero(n)
     if population.follow_up:
@@ -27,9 +28,10 @@ def binned(series: Series) -> dict[str, np.ndarray]:
     return columns if lower is None or upper is None else columns | {"y_lower": lower, "y_upper": upper}
 
 
-def smooth(series: Series, x: np.ndarray = _PERCENTS) -> dict[str, np.ndarray]:
+def smooth_risk(series: Series, x: np.ndarray = _PERCENTS) -> dict[str, np.ndarray]:
     """Return the smoothed risk ``y`` at each probability ``x``."""
-    ranking, follow_up = series.ranking, series.population.follow_up
+    ranking = series.ranking
+    follow_up = series.population.follow_up
     if follow_up is None:
         return {"x": x, "y": lowess(ranking, series.population.events, x)}
     total = ranking.ranks[-1]
@@ -47,7 +49,8 @@ def _deciles(series: Series) -> np.ndarray:
     else:
         ranking = series.ranking
         edges = np.r_[0, np.flatnonzero(np.diff(ranking.probs)) + 1, len(ranking.probs)]
-        ranks = np.repeat((ranking.ranks[edges[:-1]] + ranking.ranks[edges[1:]] - 1) / 2, np.diff(edges))
+        middles = (ranking.ranks[edges[:-1]] + ranking.ranks[edges[1:]] - 1) / 2
+        ranks = np.repeat(middles, np.diff(edges))
     deciles = np.empty(len(ranks), dtype=np.intp)
     deciles[ranking.order] = np.minimum(_BINS * (ranks + RANK_SLACK) / ranking.ranks[-1], _BINS - 1)
     return deciles

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from separatix.curves import calibration
+from separatix.curves.calibration import binned_risk, smooth_risk
 from separatix.curves.kinds import KINDS, Reference
 from separatix.curves.measures import band, grid
 from separatix.curves.population import Population
@@ -32,16 +32,22 @@ class Legend:
 
     def _where(self, population: Population) -> list[str]:
         several = any(other.name != population.name for other in self.populations)
-        horizon = [] if population.horizon is None else [f"horizon {population.horizon:.12g}"]
-        return [population.name] * several + horizon
+        where = [population.name] if several else []
+        if population.horizon is not None:
+            where.append(f"horizon {population.horizon:.12g}")
+        return where
 
     def label(self, series: Series) -> str:
-        alone = len(self.models) == 1 and len(self.populations) > 1
-        return ", ".join([series.model] * (not alone) + self._where(series.population))
+        where = self._where(series.population)
+        is_only_model = len(self.models) == 1 and len(self.populations) > 1
+        return ", ".join(where if is_only_model else [series.model, *where])
 
     def line(self, series: Series, role: str, points: Points) -> Line:
-        model, owner = self.models.index(series.model), series.population
-        color, dash = (self.populations.index(owner), model) if len(self.populations) > 1 else (model, 0)
+        model = self.models.index(series.model)
+        owner = series.population
+        several = len(self.populations) > 1
+        color = self.populations.index(owner) if several else model
+        dash = model if several else 0
         identity = (series.model, owner.name, owner.horizon)
         return Line(role, series.model, self.label(series), *_defined(points), *identity, color, dash)
 
@@ -62,7 +68,9 @@ class Legend:
 
 def build_chart(series: Sequence[Series], kind: str, by: float, event: str | None) -> Chart:
     """Return one kind of curve for every series, with its reference lines."""
-    spec, legend, steps = KINDS[kind], Legend(series), grid(by)
+    spec = KINDS[kind]
+    legend = Legend(series)
+    steps = grid(by)
     lines = [line for each in series for line in _lines(each, kind, steps, legend)]
     for reference in spec.references:
         lines += legend.references(reference, np.union1d(steps, grid(0.01)))
@@ -79,7 +87,8 @@ def _lines(series: Series, kind: str, steps: np.ndarray, legend: Legend) -> list
         lower, upper = band(y)
         return [legend.line(series, "curve", (steps, y[0], lower, upper))]
     rates = series.cells(_ranking_cutoffs(series, steps)).rates()
-    x, y = rates[x_column], rates[y_column]
+    x = rates[x_column]
+    y = rates[y_column]
     # Precision and lift are undefined while nobody is positive; they start level with the first rows.
     y[:, 0] = np.where(np.isnan(y[:, 0]), y[:, 1], y[:, 0])
     if kind == "precision_recall":
@@ -94,10 +103,11 @@ def _stepped(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _calibration_lines(series: Series, legend: Legend) -> list[Line]:
-    bins, (lowest, highest) = calibration.binned(series), series.ranking.probs[[0, -1]]
+    bins = binned_risk(series)
+    lowest, highest = series.ranking.probs[[0, -1]]
     # Beyond the data the smooth curve is flat and says nothing, so it is not drawn.
     x = np.unique(np.linspace(lowest, highest, 101))
-    curve = legend.line(series, "curve", (x, calibration.smooth(series, x)["y"], None, None))
+    curve = legend.line(series, "curve", (x, smooth_risk(series, x)["y"], None, None))
     points = (bins["x"], bins["y"], bins.get("y_lower"), bins.get("y_upper"))
     return [legend.line(series, "bins", points), curve]
 
@@ -107,7 +117,8 @@ def _ranking_cutoffs(series: Series, steps: np.ndarray) -> np.ndarray:
 
     The grid alone would draw a straight line where all probabilities are small.
     """
-    events, shares = series.population.events, grid(0.01)
+    events = series.population.events
+    shares = grid(0.01)
     corners = Ranking.of(series.probs[events], series.population.weights[events]).quantiles(shares)
     cutoffs = np.r_[series.threshold_cutoffs(steps), series.rate_cutoffs(np.r_[steps, shares])]
     cutoffs = np.r_[cutoffs, corners, np.nextafter(corners, np.inf)]

@@ -1,15 +1,24 @@
 """A Display for each curve, in scikit-learn's style."""
 
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
-from separatix.curves.inputs import check_choice, positive_index
-from separatix.curves.table import PerformanceTable, performance_table
-from separatix.display.plots.canvas import axes
+from separatix._messages import check_choice
+from separatix.curves.charts import build_chart
+from separatix.curves.inputs import DEFAULT_STEP, OneOrNamed, check_cutoffs, positive_index, read_series
+from separatix.display.plots.canvas import Axes, axes
 from separatix.display.plots.curves import draw_chart
 from separatix.display.values.chart import Chart
+
+
+class ChartSource(Protocol):
+    """What a Display needs of a ``PerformanceTable``."""
+
+    def chart(self, kind: str) -> Chart: ...
 
 
 class CurveDisplay:
@@ -28,29 +37,47 @@ class CurveDisplay:
     def __init__(self, chart: Chart) -> None:
         self.chart = chart
 
-    def plot(self, ax: Any = None, *, bands: bool = True) -> Self:
+    def plot(self, ax: Axes | None = None, *, bands: bool = True) -> Self:
         """Draw on ``ax`` or a new figure. ``bands=False`` hides the bootstrap bands."""
         return self._draw(self.chart, ax, bands)
 
-    def _draw(self, chart: Chart, ax: Any, bands: bool) -> Self:
+    def _draw(self, chart: Chart, ax: Axes | None, bands: bool) -> Self:
         self.ax_ = axes(ax)
         self.figure_ = self.ax_.figure
         self.lines_ = draw_chart(chart, self.ax_, bands)
         return self
 
     @classmethod
-    def from_table(cls, table: PerformanceTable, *, ax: Any = None, **options: Any) -> Self:
+    def from_table(cls, table: ChartSource, *, ax: Axes | None = None, **options: Any) -> Self:
         """Draw every series of a table. ``options`` go to :meth:`plot`."""
         return cls(table.chart(cls.kind)).plot(ax, **options)
 
     @classmethod
-    def from_predictions(cls, y_true: Any, y_prob: Any, *, ax: Any = None, **parameters: Any) -> Self:
-        """Draw from outcomes and probabilities. They and ``parameters`` go to :func:`performance_table`."""
-        return cls.from_table(performance_table(y_prob, y_true, **parameters), ax=ax)
+    def from_predictions(
+        cls,
+        y_true: OneOrNamed,
+        y_prob: OneOrNamed,
+        *,
+        ax: Axes | None = None,
+        by: float = DEFAULT_STEP,
+        stratified_by: str = "probability_threshold",
+        **parameters: Any,
+    ) -> Self:
+        """Draw from outcomes and probabilities. All but ``ax`` are as in :func:`performance_table`."""
+        series = read_series(y_prob, y_true, **parameters)
+        check_cutoffs(series, by, stratified_by)
+        return cls(build_chart(series, cls.kind, float(by), event=None)).plot(ax)
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, X: Any, y: Any, *, pos_label: Any = None, ax: Any = None, **parameters: Any
+        cls,
+        estimator: BaseEstimator,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        pos_label: object = None,
+        ax: Axes | None = None,
+        **parameters: Any,
     ) -> Self:
         """Draw from a fitted classifier's ``predict_proba`` on rows that it was not fitted on.
 
@@ -112,7 +139,7 @@ class CalibrationDisplay(CurveDisplay):
 
     kind = "calibration"
 
-    def plot(self, ax: Any = None, *, bands: bool = True, method: str = "both") -> Self:
+    def plot(self, ax: Axes | None = None, *, bands: bool = True, method: str = "both") -> Self:
         """Draw the ``method`` "binned", "smooth" or "both". ``bands=False`` hides the bins' intervals."""
         hidden = {"both": None, "binned": "curve", "smooth": "bins"}
         check_choice("method", method, hidden)

@@ -1,10 +1,14 @@
 """Check the caller's arrays, and pair them into series by name."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from separatix._arrays import check_weights
+from separatix._messages import check_choice
 from separatix.curves.population import (
     CENSORING_HEURISTICS,
     COMPETING_HEURISTICS,
@@ -15,41 +19,64 @@ from separatix.curves.population import (
 from separatix.curves.series import Series
 from separatix.metrics.weighting import Weighting
 
-ONLY_MODEL, ONLY_POPULATION = "model", "all"
+# One column, or columns by name in a mapping or a frame.
+OneOrNamed = ArrayLike | Mapping[Any, ArrayLike]
+
+ONLY_MODEL = "model"
+ONLY_POPULATION = "all"
+DEFAULT_STEP = 0.01
+CUTOFF_HEADINGS = {"probability_threshold": "Threshold", "ppcr": "Rate asked"}
+_FINEST_STEP = 0.0001
+_FINEST_RESAMPLED_STEP = 0.001
 
 
-def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {list(choices)}; got {value!r}.")
+def check_cutoffs(series: Sequence[Series], by: float, stratified_by: str) -> None:
+    """Refuse a grid of cutoffs that is too fine for these series, or of an unknown kind."""
+    is_resampled = len(series[0].population.weighting.factors) > 1
+    finest = _FINEST_RESAMPLED_STEP if is_resampled else _FINEST_STEP
+    if not (isinstance(by, Real) and finest <= float(by) <= 1):
+        raise ValueError(f"by is the step between cutoffs, and must be from {finest:g} to 1; got {by!r}.")
+    check_choice("stratified_by", stratified_by, CUTOFF_HEADINGS)
 
 
-def positive_index(names: np.ndarray, pos_label: Any, implied: bool) -> int:
+def positive_index(names: np.ndarray, pos_label: object, implied: bool) -> int:
     """Return the position of the event among the classes or labels; if ``implied``, by default the last."""
     choices = names.tolist()
     if pos_label is None and implied:
         return len(choices) - 1
     if pos_label not in choices:
+        more = " and more" if len(choices) > 20 else ""
         raise ValueError(
             f"Curves follow one class or label against the rest: pass pos_label, one of "
-            f"{choices[:20]}{' and more' * (len(choices) > 20)}; got {pos_label!r}."
+            f"{choices[:20]}{more}; got {pos_label!r}."
         )
     return choices.index(pos_label)
 
 
 def read_series(
-    probs: Any, reals: Any, sample_weight: Any, times: Any, horizons: Any, censoring: str, competing: str
+    probs: OneOrNamed,
+    reals: OneOrNamed,
+    *,
+    sample_weight: OneOrNamed | None = None,
+    times: OneOrNamed | None = None,
+    horizons: ArrayLike | None = None,
+    censoring_heuristic: str = "adjusted",
+    competing_heuristic: str = "adjusted_as_negative",
 ) -> list[Series]:
     """Return a series for each pair of model and population, at each horizon."""
-    check_choice("censoring_heuristic", censoring, CENSORING_HEURISTICS)
-    check_choice("competing_heuristic", competing, COMPETING_HEURISTICS)
+    check_choice("censoring_heuristic", censoring_heuristic, CENSORING_HEURISTICS)
+    check_choice("competing_heuristic", competing_heuristic, COMPETING_HEURISTICS)
     if (times is None) != (horizons is None):
         raise ValueError("times and horizons go together: pass both, or neither.")
-    outcomes = _by_population(reals, "reals") if _is_named(reals) else {ONLY_POPULATION: reals}
+    outcomes: dict[str, Any] = (
+        _by_population(reals, "reals") if _is_named(reals) else {ONLY_POPULATION: reals}
+    )
     pairs = _pairs(probs, list(outcomes), _is_named(reals))
     weights = _matching(sample_weight, "sample_weight", outcomes)
     durations = _matching(times, "times", outcomes)
+    heuristics = (censoring_heuristic, competing_heuristic)
     populations = {
-        name: _populations(name, values, weights[name], durations[name], horizons, (censoring, competing))
+        name: _populations(name, values, weights[name], durations[name], horizons, heuristics)
         for name, values in outcomes.items()
     }
     series = []
@@ -59,7 +86,7 @@ def read_series(
     return series
 
 
-def probabilities(values: Any, what: str, length: int) -> np.ndarray:
+def probabilities(values: ArrayLike, what: str, length: int) -> np.ndarray:
     """Return a checked copy of one probability per row."""
     values = _column(values, what, length, " From predict_proba, pass the event's column: proba[:, 1].")
     if values.min() < 0 or values.max() > 1:
@@ -70,7 +97,7 @@ def probabilities(values: Any, what: str, length: int) -> np.ndarray:
     return values
 
 
-def _is_named(values: Any) -> bool:
+def _is_named(values: object) -> bool:
     return isinstance(values, Mapping) or hasattr(values, "columns")
 
 
@@ -124,24 +151,28 @@ def _matching(values: Any, what: str, populations: Collection[str]) -> dict[str,
 
 
 def _populations(
-    name: str, reals: Any, weights: Any, times: Any, horizons: Any, heuristics: tuple[str, str]
+    name: str,
+    reals: ArrayLike,
+    weights: ArrayLike | None,
+    times: ArrayLike,
+    horizons: ArrayLike | None,
+    heuristics: tuple[str, str],
 ) -> list[Population]:
     status = _status(reals, f"reals of {name!r}", timed=horizons is not None)
     if weights is None:
         weights = np.ones(len(status))
     else:
-        weights = _non_negative(weights, f"sample_weight of {name!r}", len(status))
-        if not weights.any():
-            raise ValueError(f"sample_weight of {name!r} is all zero. Give some rows a positive weight.")
+        what = f"sample_weight of {name!r}"
+        weights = check_weights(_column(weights, what, len(status)), what)
     if horizons is None:
         return [binary_population(name, status == 1, Weighting.single(weights))]
-    survival = Survival(
-        name, status, _non_negative(times, f"times of {name!r}", len(status)), weights, *heuristics
-    )
-    return [survival.at(float(h)) for h in np.unique(_non_negative(np.atleast_1d(horizons), "horizons"))]
+    times = _non_negative(times, f"times of {name!r}", len(status))
+    horizons = _non_negative(np.atleast_1d(horizons), "horizons")
+    survival = Survival(name, status, times, weights, *heuristics)
+    return [survival.at(float(horizon)) for horizon in np.unique(horizons)]
 
 
-def _status(reals: Any, what: str, timed: bool) -> np.ndarray:
+def _status(reals: ArrayLike, what: str, timed: bool) -> np.ndarray:
     remedy = " For other labels, pass a comparison such as y == 'yes'."
     values = _column(reals, what, text_remedy=remedy)
     status = values.clip(0, 1 + timed).astype(np.int8)
@@ -151,7 +182,7 @@ def _status(reals: Any, what: str, timed: bool) -> np.ndarray:
     return status
 
 
-def _non_negative(values: Any, what: str, length: int | None = None) -> np.ndarray:
+def _non_negative(values: ArrayLike, what: str, length: int | None = None) -> np.ndarray:
     values = _column(values, what, length).astype(float, copy=False)
     if values.min() < 0:
         raise ValueError(f"{what} cannot be negative; found {values.min():g}.")
@@ -159,7 +190,7 @@ def _non_negative(values: Any, what: str, length: int | None = None) -> np.ndarr
 
 
 def _column(
-    values: Any, what: str, length: int | None = None, shape_remedy: str = "", text_remedy: str = ""
+    values: ArrayLike, what: str, length: int | None = None, shape_remedy: str = "", text_remedy: str = ""
 ) -> np.ndarray:
     """Return a copy as finite floats in one dimension. float32 stays float32."""
     try:

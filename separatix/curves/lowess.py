@@ -7,8 +7,8 @@ or less. Twelve weighted nodes with the piece's moments therefore stand for its 
 
 import numpy as np
 
+from separatix._arrays import ratio
 from separatix.curves.series import RANK_SLACK, Ranking
-from separatix.metrics.counts import ratio
 
 _NODES = np.polynomial.chebyshev.chebpts1(12)
 _WEIGHTS_FROM_MOMENTS = np.linalg.inv(np.vander(_NODES, increasing=True))
@@ -34,8 +34,11 @@ def lowess(ranking: Ranking, outcomes: np.ndarray, points: np.ndarray) -> np.nda
 
 def _condense(probs: np.ndarray, masses: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each piece's nodes (pieces, 12), and the two masses at them (2, pieces, 12)."""
-    first, last, sizes = probs[cuts[:-1]], probs[cuts[1:] - 1], np.diff(cuts)
-    middle, half = (first + last) / 2, (last - first) / 2
+    first = probs[cuts[:-1]]
+    last = probs[cuts[1:] - 1]
+    sizes = np.diff(cuts)
+    middle = (first + last) / 2
+    half = (last - first) / 2
     local = ratio(probs - middle.repeat(sizes), half.repeat(sizes))
     moments = []
     for _ in _NODES:
@@ -50,7 +53,8 @@ def _fit(offsets: np.ndarray, masses: np.ndarray) -> float:
     kernel = 1 - np.abs(offsets * offsets * offsets)
     weights, events = masses * (kernel * kernel * kernel)
     total = weights.sum()
-    mean, centre = events.sum() / total, weights @ offsets / total
+    mean = events.sum() / total
+    centre = weights @ offsets / total
     offsets -= centre
     spread = weights @ (offsets * offsets)
     return mean - centre * (events @ offsets) / spread if spread > 1e-12 * total else mean

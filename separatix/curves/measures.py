@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from separatix.metrics.counts import ratio
+from separatix._arrays import ratio
 
 
 def grid(by: float) -> np.ndarray:

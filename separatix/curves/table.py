@@ -2,29 +2,24 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from separatix.curves import calibration
+from separatix._messages import check_choice
+from separatix.curves.calibration import binned_risk, smooth_risk
 from separatix.curves.charts import Legend, build_chart
-from separatix.curves.inputs import check_choice, read_series
+from separatix.curves.displays import DISPLAYS, CurveDisplay
+from separatix.curves.inputs import CUTOFF_HEADINGS, DEFAULT_STEP, OneOrNamed, check_cutoffs, read_series
 from separatix.curves.kinds import KINDS
 from separatix.curves.measures import band, grid
 from separatix.curves.series import Series
-from separatix.display.html.curve_table import performance_html
+from separatix.display.html.curve_table import NamedArrays, performance_html
+from separatix.display.plots.canvas import Axes
 from separatix.display.table import Table
 from separatix.display.values.chart import Chart
 from separatix.metrics.ranking import area_under_roc, average_precision
-
-if TYPE_CHECKING:
-    from separatix.curves.displays import CurveDisplay
-
-Columns = dict[str, np.ndarray]
-
-_CUTOFF_HEADINGS = {"probability_threshold": "Threshold", "ppcr": "Rate asked"}
-_FINEST_STEP, _FINEST_RESAMPLED_STEP = 0.0001, 0.001
 
 
 class PerformanceTable(dict[str, np.ndarray]):
@@ -35,22 +30,22 @@ class PerformanceTable(dict[str, np.ndarray]):
     """
 
     def __init__(self, series: Sequence[Series], by: float, stratified_by: str, event: str | None = None):
-        resampled = len(series[0].population.weighting.factors) > 1
-        _check_step(by, _FINEST_RESAMPLED_STEP if resampled else _FINEST_STEP)
-        check_choice("stratified_by", stratified_by, _CUTOFF_HEADINGS)
-        self._series, self._event = tuple(series), event
-        self.by, self.stratified_by = float(by), stratified_by
+        check_cutoffs(series, by, stratified_by)
+        self._series = tuple(series)
+        self._event = event
+        self.by = float(by)
+        self.stratified_by = stratified_by
         self._parts = [_columns(each, grid(by), stratified_by) for each in series]
         super().__init__(self._stack(self._parts))
 
-    def _stack(self, parts: list[Columns]) -> Table:
+    def _stack(self, parts: list[NamedArrays]) -> Table:
         sizes = [len(next(iter(part.values()))) for part in parts]
         owners = [_identity(each) for each in self._series]
         identity = {key: np.repeat([owner[key] for owner in owners], sizes) for key in owners[0]}
         return Table(identity | {key: np.concatenate([part[key] for part in parts]) for key in parts[0]})
 
     @cached_property
-    def _summaries(self) -> list[Columns]:
+    def _summaries(self) -> list[NamedArrays]:
         return [_summary(each) for each in self._series]
 
     def summary(self) -> Table:
@@ -69,7 +64,7 @@ class PerformanceTable(dict[str, np.ndarray]):
         method : {"binned", "smooth"}
             Ten bins of equal weight, or a smooth curve at 0, 0.01, ..., 1.
         """
-        methods = {"binned": calibration.binned, "smooth": calibration.smooth}
+        methods = {"binned": binned_risk, "smooth": smooth_risk}
         check_choice("method", method, methods)
         return self._stack([methods[method](each) for each in self._series])
 
@@ -86,7 +81,7 @@ class PerformanceTable(dict[str, np.ndarray]):
         """Return each kind's chart as small JSON-ready values, for drawing elsewhere."""
         return {kind: self.chart(kind).to_dict(max_points) for kind in kinds}
 
-    def plot(self, kind: str = "decision", ax: Any = None, **options: Any) -> "CurveDisplay":
+    def plot(self, kind: str = "decision", ax: Axes | None = None, **options: Any) -> CurveDisplay:
         """Draw a curve, and return its Display.
 
         Parameters
@@ -98,8 +93,6 @@ class PerformanceTable(dict[str, np.ndarray]):
         **options
             ``bands=False`` hides bootstrap bands. Calibration takes ``method="binned"`` or ``"smooth"``.
         """
-        from separatix.curves.displays import DISPLAYS  # Displays can make tables, so they import this file.
-
         check_choice("kind", kind, KINDS)
         return DISPLAYS[kind].from_table(self, ax=ax, **options)
 
@@ -112,7 +105,7 @@ class PerformanceTable(dict[str, np.ndarray]):
     def to_html(self) -> str:
         """Return the table as an HTML fragment, with a folding section per series."""
         sections = [(*about, part) for about, part in zip(self._descriptions(), self._parts, strict=True)]
-        return performance_html(sections, _CUTOFF_HEADINGS[self.stratified_by])
+        return performance_html(sections, CUTOFF_HEADINGS[self.stratified_by])
 
     _repr_html_ = to_html
 
@@ -123,14 +116,14 @@ class PerformanceTable(dict[str, np.ndarray]):
 
 
 def performance_table(
-    probs: Any,
-    reals: Any,
+    probs: OneOrNamed,
+    reals: OneOrNamed,
     *,
-    by: float = 0.01,
+    by: float = DEFAULT_STEP,
     stratified_by: str = "probability_threshold",
-    sample_weight: Any = None,
-    times: Any = None,
-    horizons: Any = None,
+    sample_weight: OneOrNamed | None = None,
+    times: OneOrNamed | None = None,
+    horizons: ArrayLike | None = None,
     censoring_heuristic: str = "adjusted",
     competing_heuristic: str = "adjusted_as_negative",
 ) -> PerformanceTable:
@@ -172,14 +165,15 @@ def performance_table(
     array([0.5 , 0.42, 0.  , 0.25,  nan])
     """
     series = read_series(
-        probs, reals, sample_weight, times, horizons, censoring_heuristic, competing_heuristic
+        probs,
+        reals,
+        sample_weight=sample_weight,
+        times=times,
+        horizons=horizons,
+        censoring_heuristic=censoring_heuristic,
+        competing_heuristic=competing_heuristic,
     )
     return PerformanceTable(series, by, stratified_by)
-
-
-def _check_step(by: Any, finest: float) -> None:
-    if not (isinstance(by, Real) and finest <= float(by) <= 1):
-        raise ValueError(f"by is the step between cutoffs, and must be from {finest:g} to 1; got {by!r}.")
 
 
 def _identity(series: Series) -> dict[str, Any]:
@@ -188,13 +182,15 @@ def _identity(series: Series) -> dict[str, Any]:
     return identity if horizon is None else identity | {"horizon": horizon}
 
 
-def _columns(series: Series, steps: np.ndarray, stratified_by: str) -> Columns:
+def _columns(series: Series, steps: np.ndarray, stratified_by: str) -> NamedArrays:
     by_rate = stratified_by == "ppcr"
     cells = series.cells(series.rate_cutoffs(steps) if by_rate else series.threshold_cutoffs(steps))
     # A rate is not a threshold, so it sets no price on a false positive.
     thresholds = np.full_like(steps, np.nan) if by_rate else steps
     measures = cells.rates() | cells.benefits(thresholds)
-    columns = {"chosen_cutoff": steps} | {name: v[0] for name, v in (cells.counts() | measures).items()}
+    columns = {"chosen_cutoff": steps}
+    for name, by_weighting in (cells.counts() | measures).items():
+        columns[name] = by_weighting[0]
     if series.population.horizon is not None:
         columns["interventions_avoided_from_cells"] = cells.avoided_from_cells(thresholds)[0]
         columns["excluded"] = np.full_like(steps, series.population.excluded)
@@ -205,7 +201,7 @@ def _columns(series: Series, steps: np.ndarray, stratified_by: str) -> Columns:
     return columns
 
 
-def _summary(series: Series) -> Columns:
+def _summary(series: Series) -> NamedArrays:
     population = series.population
     row = {"n": population.weights.sum(), "prevalence": population.prevalence}
     if population.horizon is None:
@@ -216,7 +212,7 @@ def _summary(series: Series) -> Columns:
     return {name: np.atleast_1d(value) for name, value in row.items()}
 
 
-def _describe(summary: Columns) -> str:
+def _describe(summary: NamedArrays) -> str:
     row = {name: values[0] for name, values in summary.items()}
     size = f"n {round(row['n'], 2):,.12g}"
     if "excluded" in row:

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from separatix._files import write_whole
+from separatix._messages import check_choice
 from separatix.curves import PerformanceTable
-from separatix.curves.inputs import check_choice
 from separatix.display.html.markup import Markup, fragment, page
 from separatix.display.html.report import report_body
 from separatix.display.plots.report import DataDisplay, IntervalDisplay

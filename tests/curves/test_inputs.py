@@ -29,7 +29,7 @@ P, Y, T = [0.1, 0.4, 0.6, 0.9], [0, 1, 0, 1], [5, 1, 6, 2]
         ({"reals": {"a": Y, "b": Y}}, "names do not match"),
         ({"probs": {"a": P, "b": P}, "reals": {"a": Y, "b": Y}, "sample_weight": T}, "keyed by"),
         ({"sample_weight": [1, -1, 1, 1]}, "negative"),
-        ({"sample_weight": [0, 0, 0, 0]}, "all zero"),
+        ({"sample_weight": [0, 0, 0, 0]}, "Every sample_weight of 'all' is zero"),
         ({"sample_weight": [1, 0, 1, 0]}, "one class"),
         ({"by": 0}, "by is the step"),
         ({"stratified_by": "rate"}, "stratified_by must be"),
