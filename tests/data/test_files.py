@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
+from separatix._messages import for_command_line
 from separatix.data.files import read_table, sampling, sources
 
 N = 12
@@ -266,3 +267,19 @@ def test_ctrl_c_inside_a_query_is_an_interrupt(long, monkeypatch):
     monkeypatch.setattr(sources, "_count", interrupted)
     with pytest.raises(KeyboardInterrupt):
         read_table(long[1] / "a.parquet", "y")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "advice"),
+    [
+        (b"Kind;Day\na;01/02/2024\nb;03/04/2024\n", {}, "Pass --day-first or --month-first,"),
+        (b"Kind;Mass\na;1,234\nb;2,345\n", {}, "as --decimal '.' or --decimal ',',"),
+        (b"Kind;Mass\n\xe9;1\n", {"encoding": "utf-8"}, "name its encoding with --encoding."),
+    ],
+)
+def test_the_command_line_is_told_of_options(tmp_path, content, options, advice):
+    path = tmp_path / "a.csv"
+    path.write_bytes(content)
+    with for_command_line(), pytest.raises(ValueError) as raised:
+        read_table(path, "Kind", **options)
+    assert advice in str(raised.value)

@@ -1,11 +1,11 @@
 """Dates as people and spreadsheets write them."""
 
 import re
-from typing import Any
 
 import numpy as np
 
 from separatix._extras import require
+from separatix._messages import either
 from separatix.data.tables.columns import Strings, seconds
 from separatix.data.tables.spellings import DATE, MIN_SHARE, TIME, detect, gaps_in
 
@@ -32,7 +32,8 @@ def read_dates(name: str, column: Strings, day_first: bool | None) -> tuple[np.n
     if sum(map(bool, map(_LOOKS_LIKE.match, probe))) <= len(probe) / 2:
         return None
     values = _parse(name, column.distinct, day_first)
-    failed, counts = np.isnan(values) & present, column.counts()
+    failed = np.isnan(values) & present
+    counts = column.counts()
     slips = int(counts[failed].sum())
     return (_as_datetime(values), slips) if slips <= (1 - MIN_SHARE) * counts[present].sum() else None
 
@@ -48,21 +49,21 @@ def _parse(name: str, texts: list[str], day_first: bool | None) -> np.ndarray:
 
 
 def _is_day_first(name: str, texts: list[str], day_first: np.ndarray, month_first: np.ndarray) -> bool:
-    only_day, only_month = (
-        np.isnan(month_first) > np.isnan(day_first),
-        np.isnan(day_first) > np.isnan(month_first),
-    )
+    only_day = np.isnan(month_first) & ~np.isnan(day_first)
+    only_month = np.isnan(day_first) & ~np.isnan(month_first)
     if only_day.any() and only_month.any():
-        first, second = texts[only_day.argmax()], texts[only_month.argmax()]
+        first = texts[only_day.argmax()]
+        second = texts[only_month.argmax()]
         raise ValueError(
             f"Column {name!r} mixes day-first and month-first dates ({first!r}, {second!r}). Use one order."
         )
     differ = np.abs(day_first - month_first) > 0
     if only_day.any() or only_month.any() or not differ.any() or "." in texts[differ.argmax()][:3]:
         return not only_month.any()  # dates with dots put the day first
+    choices = either("day_first=True or day_first=False", "--day-first or --month-first")
     raise ValueError(
         f"In column {name!r}, {texts[differ.argmax()]!r} could have the day or the month first. "
-        "Pass day_first=True or day_first=False, or write dates like 2024-01-31."
+        f"Pass {choices}, or write dates like 2024-01-31."
     )
 
 
@@ -73,5 +74,5 @@ def _try_formats(days: list[str], formats: list[str]) -> np.ndarray:
     return np.fmax.reduce([seconds(times) for times in parsed])[codes]
 
 
-def _as_datetime(values: np.ndarray) -> Any:
+def _as_datetime(values: np.ndarray) -> np.ndarray:
     return np.round(values * 1e6).astype("datetime64[us]")

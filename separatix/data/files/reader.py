@@ -6,14 +6,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 
 from separatix._extras import require
 from separatix.data.files.names import distinct_names, find_column
 from separatix.data.files.sampling import rows_query, sample_rows
-from separatix.data.files.sources import WORKBOOKS, Source, open_parquet, open_text, open_workbook
+from separatix.data.files.sources import (
+    WORKBOOKS,
+    Database,
+    PandasColumn,
+    PandasFrame,
+    Source,
+    open_parquet,
+    open_text,
+    open_workbook,
+)
 from separatix.data.files.values import TextColumns, narrow, plain_numbers
 
 
@@ -40,7 +48,7 @@ class FileTable:
         Whether the frame is a sample.
     """
 
-    frame: Any
+    frame: PandasFrame
     targets: tuple[str, ...]
     groups: str | None
     n_rows: int
@@ -108,7 +116,8 @@ def read_table(
             sample = sample_rows(db, source, int(max_rows), targets, group, keep_rare)
         frame, plain = _fetch(db, source, kept, sample.positions if sample else None)
     names = distinct_names(source.names)
-    target_names, group_name = [names[j] for j in targets], None if group is None else names[group]
+    target_names = [names[j] for j in targets]
+    group_name = None if group is None else names[group]
     text = TextColumns(source.separator, decimal, day_first, {"."} if any(plain.values()) else set())
     raw = {names[j]: frame[f"c{j}"] for j in kept if source.is_text[j] and j not in plain}
     columns = {names[j]: narrow(frame[f"c{j}"].to_numpy()) if j in plain else frame[f"c{j}"] for j in kept}
@@ -120,14 +129,14 @@ def read_table(
     return FileTable(frame, tuple(target_names), group_name, source.n_rows, notes, row_weights, bool(sample))
 
 
-def _as_weights(column: Any) -> np.ndarray:
+def _as_weights(column: PandasColumn) -> np.ndarray:
     if column.dtype.kind not in "biuf":
         raise ValueError(f"The weights in {column.name!r} are not numbers. Name a column of numbers.")
     return column.to_numpy(float, na_value=np.nan)
 
 
 @contextmanager
-def _database(path: Path) -> Iterator[tuple[Any, Path]]:
+def _database(path: Path) -> Iterator[tuple[Database, Path]]:
     """Give a private connection and a scratch file, and turn failures to read into one-line errors."""
     duckdb = require("duckdb", "cli")
     require("pandas", "cli")
@@ -150,13 +159,12 @@ def _cause(message: str) -> str:
             "its rows do not form a table. Look for a quote that is not closed, or not doubled inside a cell."
         )
     lines = message.partition("Possible ")[0].splitlines()
-    return " ".join(line for line in lines[:3] if line and not line.startswith(("Original Line", "LINE")))[
-        :300
-    ]
+    telling = [line for line in lines[:3] if line and not line.startswith(("Original Line", "LINE"))]
+    return " ".join(telling)[:300]
 
 
 def _open(
-    db: Any, path: Path, scratch: Path, targets: list[str], encoding: str | None, sheet: str | None
+    db: Database, path: Path, scratch: Path, targets: list[str], encoding: str | None, sheet: str | None
 ) -> Source:
     with open(path, "rb") as file:
         magic = file.read(4)
@@ -191,8 +199,8 @@ def _resolve(
 
 
 def _fetch(
-    db: Any, source: Source, kept: list[int], positions: np.ndarray | None
-) -> tuple[Any, dict[int, bool]]:
+    db: Database, source: Source, kept: list[int], positions: np.ndarray | None
+) -> tuple[PandasFrame, dict[int, bool]]:
     """Return the rows in file order, and the text columns that were cast to numbers on the way."""
     columns = ", ".join(["pos", *(f"c{j}" for j in kept)])
     if positions is None:

@@ -4,11 +4,10 @@ Each unit (a row, or a group) gets a hash, and the lowest hashes win: the same f
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from separatix.data.files.sources import Source
+from separatix.data.files.sources import Database, Source
 
 MAX_CLASSES = 1_000
 RARE_ROWS = 200  # a class keeps this many rows, or all that it has
@@ -19,7 +18,7 @@ STRETCHES = 20
 
 
 @dataclass(frozen=True)
-class Sample:
+class FileSample:
     """Sorted row positions, their weights if the chances were unequal, and notes on the drawing."""
 
     positions: np.ndarray
@@ -36,8 +35,8 @@ class _Rare:
 
 
 def sample_rows(
-    db: Any, source: Source, max_rows: int, targets: list[int], group: int | None, keep_rare: bool
-) -> Sample:
+    db: Database, source: Source, max_rows: int, targets: list[int], group: int | None, keep_rare: bool
+) -> FileSample:
     """Draw at most ``max_rows`` rows."""
     labelled = " AND ".join(f"c{j} IS NOT NULL" for j in targets) or "true"
     classes = [j for j in targets if keep_rare and _holds_classes(db, j)]
@@ -60,18 +59,20 @@ def sample_rows(
         notes.append(f"Left out rows with no target before sampling: {unlabelled:,}.")
     rare = _rare_units(db, "pos", classes, max_rows, source.n_rows - unlabelled)
     if np.isin(rare.units, drawn).all():
-        return Sample(np.sort(drawn), None, notes)
+        return FileSample(np.sort(drawn), None, notes)
     return _weighted(db, np.sort(_first_seen(rare.units, drawn)[:max_rows]), rare, "pos", labelled, notes)
 
 
-def _weighted(db: Any, positions: np.ndarray, rare: _Rare, unit: str, among: str, notes: list[str]) -> Sample:
+def _weighted(
+    db: Database, positions: np.ndarray, rare: _Rare, unit: str, among: str, notes: list[str]
+) -> FileSample:
     """Weight each row by the number of the file's rows that it stands for.
 
     Rows had equal chances if their rarest classes are of one size. The other rows of a group that was
     drawn for a rare class stand for themselves alone.
     """
     if not rare.columns:
-        return Sample(positions, None, notes)
+        return FileSample(positions, None, notes)
     db.register("sampled", {"pos": positions})
     db.register("favoured", {"unit": rare.units})
     joins = " ".join(f"LEFT JOIN rare{j} ON c{j} = rare{j}.label" for j in rare.columns)
@@ -87,10 +88,10 @@ def _weighted(db: Any, positions: np.ndarray, rare: _Rare, unit: str, among: str
         "USING (stratum) ORDER BY pos",
     )
     note = "Rare classes have more than their share of the sample, and are weighted down to match the file."
-    return Sample(positions, weights, [*notes, note])
+    return FileSample(positions, weights, [*notes, note])
 
 
-def rows_query(db: Any, positions: np.ndarray, columns: str, n_rows: int) -> str:
+def rows_query(db: Database, positions: np.ndarray, columns: str, n_rows: int) -> str:
     """Return a query for these rows. It names their ranges, so that a Parquet scan skips the rest."""
     db.register("chosen", {"pos": positions})
     runs = np.split(positions, np.flatnonzero(np.diff(positions) > max(n_rows // 100, 10_000)) + 1)
@@ -98,7 +99,7 @@ def rows_query(db: Any, positions: np.ndarray, columns: str, n_rows: int) -> str
     return f"FROM ({' UNION ALL '.join(scans)}) SEMI JOIN chosen USING (pos)"
 
 
-def _holds_classes(db: Any, target: int) -> bool:
+def _holds_classes(db: Database, target: int) -> bool:
     fractional = f"count(*) FILTER (TRY_CAST(c{target} AS DOUBLE) % 1 <> 0)"
     early = f"SELECT DISTINCT c{target} FROM (FROM source LIMIT 20000)"  # spares a measurement the full scan
     if _column(db, f"SELECT count(*) > {MAX_CLASSES} OR {fractional} > {MAX_FRACTIONS} FROM ({early})")[0]:
@@ -106,7 +107,7 @@ def _holds_classes(db: Any, target: int) -> bool:
     return _column(db, f"SELECT approx_count_distinct(c{target}) FROM source")[0] <= 1.5 * MAX_CLASSES
 
 
-def _rare_units(db: Any, unit: str, classes: list[int], max_rows: int, n_rows: int) -> _Rare:
+def _rare_units(db: Database, unit: str, classes: list[int], max_rows: int, n_rows: int) -> _Rare:
     """Draw units of the classes that a plain sample would leave short: each one's first, then second..."""
     quota = int(np.clip(max_rows // 20, 1, RARE_ROWS))
     lists: dict[int, list] = {}
@@ -129,7 +130,7 @@ def _group_hash(source: Source, group: int) -> str:
     return f"(CASE WHEN c{group} IS NULL THEN hash(pos, 1) ELSE hash({label}) END >> 1)::BIGINT"
 
 
-def _whole_groups(db: Any, unit: str, max_rows: int, rare: np.ndarray) -> np.ndarray | None:
+def _whole_groups(db: Database, unit: str, max_rows: int, rare: np.ndarray) -> np.ndarray | None:
     """Return the rows of as many whole groups as fit, or None if too few do."""
     db.execute(f"CREATE TABLE units AS SELECT {unit} AS unit, count(*) AS size FROM source GROUP BY 1")
     db.register("rare", {"unit": rare, "turn": np.arange(len(rare))})
@@ -148,7 +149,7 @@ def _whole_groups(db: Any, unit: str, max_rows: int, rare: np.ndarray) -> np.nda
     return _column(db, f"SELECT pos FROM source WHERE {unit} IN (FROM kept) ORDER BY pos")
 
 
-def _stretches(db: Any, source: Source, max_rows: int, labelled: str, classes: list[int]) -> str | None:
+def _stretches(db: Database, source: Source, max_rows: int, labelled: str, classes: list[int]) -> str | None:
     """Return a condition for evenly spaced stretches of a huge Parquet file, if they can stand for it."""
     step, length = source.n_rows // STRETCHES, 5 * max_rows // STRETCHES + 1
     if source.separator or source.n_rows * len(source.used) <= MAX_SCANNED_CELLS or 4 * length > step:
@@ -169,9 +170,9 @@ def _first_seen(*parts: np.ndarray) -> np.ndarray:
     return values[np.sort(np.unique(values, return_index=True)[1])]
 
 
-def _fetch(db: Any, query: str) -> list:
+def _fetch(db: Database, query: str) -> list:
     return [row[0] for row in db.execute(query).fetchall()]
 
 
-def _column(db: Any, query: str) -> np.ndarray:
+def _column(db: Database, query: str) -> np.ndarray:
     return np.asarray(next(iter(db.execute(query).fetchnumpy().values())))

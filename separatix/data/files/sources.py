@@ -5,13 +5,15 @@ The file's own column names never enter a query.
 
 import glob
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from separatix._extras import require
+from separatix._messages import setting
 from separatix.data.files.layout import (
     HEAD_ROWS,
     TAIL_ROWS,
@@ -22,6 +24,13 @@ from separatix.data.files.layout import (
     separator_beside,
 )
 from separatix.data.tables.cells import spell
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection as Database
+    from pandas import DataFrame as PandasFrame
+    from pandas import Series as PandasColumn
+else:  # so that signatures can name them without loading the extra
+    Database = PandasFrame = PandasColumn = Any
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _ENCODING_BYTES = 4 << 20
@@ -57,12 +66,12 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def _limit_memory(db: Any, width: int) -> None:
+def _limit_memory(db: Database, width: int) -> None:
     """Make DuckDB spill to the scratch folder. It reserves blocks for each column, however short."""
     db.execute(f"SET memory_limit = '{600 + width // 2}MB'")
 
 
-def open_parquet(db: Any, path: Path) -> Source:
+def open_parquet(db: Database, path: Path) -> Source:
     # Absolute and escaped, so that DuckDB sees neither a URL nor a pattern.
     scan = f"read_parquet({literal(glob.escape(str(path.resolve())))}, hive_partitioning=false"
     names, types, *_ = zip(*db.execute(f"DESCRIBE FROM {scan})").fetchall(), strict=True)
@@ -73,8 +82,9 @@ def open_parquet(db: Any, path: Path) -> Source:
     return Source(spell(names), used, [kind == "VARCHAR" for kind in types], _count(db, "source"))
 
 
-def open_workbook(db: Any, path: Path, scratch: Path, targets: list[str], sheet: str | None) -> Source:
-    pandas, calamine = require("pandas", "cli"), require("python_calamine", "cli")
+def open_workbook(db: Database, path: Path, scratch: Path, targets: list[str], sheet: str | None) -> Source:
+    pandas = require("pandas", "cli")
+    calamine = require("python_calamine", "cli")
     try:
         with pandas.ExcelFile(path, engine="calamine") as book:
             sheets = book.sheet_names
@@ -86,33 +96,37 @@ def open_workbook(db: Any, path: Path, scratch: Path, targets: list[str], sheet:
     except calamine.CalamineError as error:
         raise ValueError(f"{path.name!r} is not a readable workbook: {error}.") from None
     cells.to_csv(scratch, header=False, index=False, lineterminator="\n")
-    notes = [f"Read the sheet {chosen!r}, one of {len(sheets)}. Choose another with sheet=."] * (
-        len(sheets) > 1 and not sheet
-    )
+    notes = []
+    if len(sheets) > 1 and not sheet:
+        notes.append(
+            f"Read the sheet {chosen!r}, one of {len(sheets)}. Choose another with {setting('sheet')}."
+        )
     return _load_text(db, scratch, targets, notes, separator=",")
 
 
-def _sheet_naming(targets: list[str], sheets: list[str], read: Any) -> str:
+def _sheet_naming(targets: list[str], sheets: list[str], read: Callable[..., PandasFrame]) -> str:
     for sheet in sheets if len(sheets) > 1 else []:
         if names_all(read(sheet, nrows=HEAD_ROWS).to_numpy().ravel().tolist(), targets):
             return sheet
     return sheets[0]
 
 
-def open_text(db: Any, path: Path, scratch: Path, targets: list[str], encoding: str | None) -> Source:
-    given, encoding = bool(encoding), encoding or _encoding_of(path)
+def open_text(db: Database, path: Path, scratch: Path, targets: list[str], encoding: str | None) -> Source:
+    is_given = bool(encoding)
+    encoding = encoding or _encoding_of(path)
     try:  # the copy is UTF-8 with one kind of line end, which is what DuckDB reads
         with open(path, encoding=encoding) as text, open(scratch, "w", encoding="utf-8", newline="") as copy:
             shutil.copyfileobj(text, copy)
     except (UnicodeError, LookupError):
         raise ValueError(
-            f"{path.name!r} is not {encoding} text. Save it as UTF-8, or name its encoding with encoding=."
+            f"{path.name!r} is not {encoding} text. Save it as UTF-8, "
+            f"or name its encoding with {setting('encoding')}."
         ) from None
-    notes = (
-        []
-        if given or encoding.lower().startswith("utf")
-        else [f"Read the text as {encoding}. If names or labels look wrong, pass encoding=."]
-    )
+    notes = []
+    if not is_given and not encoding.lower().startswith("utf"):
+        notes.append(
+            f"Read the text as {encoding}. If names or labels look wrong, pass {setting('encoding')}."
+        )
     with open(scratch, encoding="utf-8") as copy:
         separator = separator_beside(targets[0], list(islice(copy, HEAD_ROWS))) if targets else ""
     return _load_text(db, scratch, targets, notes, separator)
@@ -127,7 +141,7 @@ def _encoding_of(path: Path) -> str:
     return guess["encoding"].replace("ascii", "utf-8")  # only the file's start was seen
 
 
-def _load_text(db: Any, path: Path, targets: list[str], notes: list[str], separator: str) -> Source:
+def _load_text(db: Database, path: Path, targets: list[str], notes: list[str], separator: str) -> Source:
     """Load every cell as text, and make ``source`` the rows between the header and any footer."""
     separator, width = _load_cells(db, path, separator)
     head = _rows(db, f"ORDER BY rowid LIMIT {HEAD_ROWS}")
@@ -135,7 +149,8 @@ def _load_text(db: Any, path: Path, targets: list[str], notes: list[str], separa
     if not head:
         raise ValueError("The file is empty.")
     top = find_header(head, targets)
-    names, units = head[top], is_units_row(head[top + 1 :])
+    names = head[top]
+    units = is_units_row(head[top + 1 :])
     footer = count_footer(tail, head[top + 1 :])
     repeats_header = " AND ".join(f"h.c{j} IS NOT DISTINCT FROM cells.c{j}" for j in range(min(width, 8)))
     db.execute(
@@ -150,14 +165,16 @@ def _load_text(db: Any, path: Path, targets: list[str], notes: list[str], separa
     )
 
 
-def _load_cells(db: Any, path: Path, separator: str) -> tuple[str, int]:
+def _load_cells(db: Database, path: Path, separator: str) -> tuple[str, int]:
     """Fill ``cells`` with the rows that are not all blanks or dashes; return the separator and width."""
     if not path.stat().st_size:
         raise ValueError("The file is empty.")
     options = (
         f"{literal(glob.escape(str(path)))}, header=false, all_varchar=true, null_padding=true, "
         "parallel=false, quote='\"', escape='\"', comment=''"
-    ) + f", delim={literal(separator)}" * bool(separator)
+    )
+    if separator:
+        options += f", delim={literal(separator)}"
     separator, width = db.execute(f"SELECT Delimiter, len(Columns) FROM sniff_csv({options})").fetchall()[0]
     _limit_memory(db, width)
     aliases = ", ".join(f"c{j}" for j in range(width))
@@ -166,7 +183,7 @@ def _load_cells(db: Any, path: Path, separator: str) -> tuple[str, int]:
     return separator, width
 
 
-def _used_columns(db: Any, names: list[str]) -> list[int]:
+def _used_columns(db: Database, names: list[str]) -> list[int]:
     """Leave out columns with neither name nor values, and refuse values beyond the header's end."""
     first = {
         j: db.execute(f"SELECT min(pos) FROM source WHERE trim(c{j}) <> ''").fetchall()[0][0]
@@ -182,9 +199,9 @@ def _used_columns(db: Any, names: list[str]) -> list[int]:
     return used
 
 
-def _rows(db: Any, clause: str) -> list[list[str]]:
+def _rows(db: Database, clause: str) -> list[list[str]]:
     return [spell(row) for row in db.execute(f"FROM cells {clause}").fetchall()]
 
 
-def _count(db: Any, relation: str) -> int:
+def _count(db: Database, relation: str) -> int:
     return db.execute(f"SELECT count(*) FROM {relation}").fetchall()[0][0]

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from separatix._extras import require
+from separatix._messages import setting
 from separatix.data.files.dates import read_dates
-from separatix.data.files.sources import literal
+from separatix.data.files.sources import Database, PandasColumn, literal
 from separatix.data.tables.columns import Strings
 from separatix.data.tables.spellings import COMMA, GAPS, NULLS, POINT, detect
 
@@ -18,7 +19,7 @@ _UNIT = re.compile(r"(?<=\d) [^\d\s]{1,6}$")
 _MAX_LABELS = 100  # a target with more distinct numbers is a measurement, so a word in it is a slip
 
 
-def plain_numbers(db: Any, columns: list[int]) -> dict[int, bool]:
+def plain_numbers(db: Database, columns: list[int]) -> dict[int, bool]:
     """Find the text columns of ``picked`` that DuckDB can cast as they are, and whether each has decimals."""
     if not columns:
         return {}
@@ -42,11 +43,9 @@ def narrow(values: np.ndarray) -> Any:
     present = values[~np.isnan(values)]
     if (present != np.round(present)).any() or (np.abs(present) > 2**53).any():
         return values
-    return (
-        values.astype(np.int64)
-        if len(present) == len(values)
-        else require("pandas", "cli").array(values, "Int64")
-    )
+    if len(present) == len(values):
+        return values.astype(np.int64)
+    return require("pandas", "cli").array(values, "Int64")
 
 
 @dataclass
@@ -59,7 +58,7 @@ class TextColumns:
     marks: set[str]  # the decimal marks that some column is sure to use
     notes: list[str] = field(default_factory=list)
 
-    def read(self, columns: dict[str, Any], labels: list[str], groups: str | None) -> dict[str, Any]:
+    def read(self, columns: dict[str, PandasColumn], labels: list[str], groups: str | None) -> dict[str, Any]:
         """Return the typed values of each column. Labels and groups lose no cell to a guess."""
         strings = {name: Strings.of(*_factorize(series)) for name, series in columns.items()}
         exact = {name for name in labels if name in strings and len(strings[name].distinct) <= _MAX_LABELS}
@@ -92,7 +91,8 @@ class TextColumns:
             return "."
         raise ValueError(
             f"In column {name!r}, {example!r} could have a decimal mark or a thousands separator. "
-            'Give the decimal mark, as decimal="." or decimal=",", or save it without thousands separators.'
+            f"Give the decimal mark, as {setting('decimal', '.')} or {setting('decimal', ',')}, "
+            "or save it without thousands separators."
         )
 
     def _note(self, name: str, slips: int, kind: str) -> None:
@@ -100,7 +100,7 @@ class TextColumns:
             self.notes.append(f"Cells of {name!r} that are not {kind} were read as missing: {slips:,}.")
 
 
-def _factorize(series: Any) -> tuple[list, np.ndarray]:
+def _factorize(series: PandasColumn) -> tuple[list, np.ndarray]:
     codes, distinct = series.factorize()
     return distinct.tolist(), codes
 
@@ -129,13 +129,15 @@ def _without_unit(column: Strings) -> Strings:
 
 def _refuse_mixed_marks(name: str, column: Strings) -> None:
     probe = [text for text in column.distinct[:200] if text.lower() not in GAPS]
-    point, comma = ~np.isnan(POINT.parse(probe)), ~np.isnan(COMMA.parse(probe))
+    point = ~np.isnan(POINT.parse(probe))
+    comma = ~np.isnan(COMMA.parse(probe))
     if (point | comma).all() and (point > comma).any() and (comma > point).any():
-        first, second = probe[np.argmax(point > comma)], probe[np.argmax(comma > point)]
+        first = probe[np.argmax(point > comma)]
+        second = probe[np.argmax(comma > point)]
         raise ValueError(f"Column {name!r} mixes decimal marks ({first!r}, {second!r}). Use one of them.")
 
 
-def _labels(column: Strings) -> Any:
+def _labels(column: Strings) -> np.ndarray:
     known = set(map(str.casefold, column.distinct)) - {""}
     texts = [
         text[:-1] if text[-1:] == "." and text[:-1].casefold() in known else text for text in column.distinct
