@@ -1,13 +1,14 @@
 """A table of any library, split into one block of numbers and the other columns."""
 
-import sys
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from separatix.data.tables import frames
 from separatix.data.tables.cells import NUMBERS, check_cells, factorize, spell
-from separatix.data.tables.containers import factorize_polars, library_of
+from separatix.data.tables.containers import Features, column_names
+from separatix.data.tables.frames import Frame, FrameColumn
 
 
 @dataclass(frozen=True)
@@ -46,17 +47,19 @@ class Strings:
     def levels(self) -> tuple[list[str], list[str], np.ndarray]:
         """Merge values that differ in case: sorted keys ("" first), their commonest spellings, row codes."""
         folded = [text.casefold() for text in self.distinct]
-        label = {folded[i]: self.distinct[i] for i in np.argsort(self.counts(), kind="stable").tolist()}
+        rarest_first = np.argsort(self.counts(), kind="stable").tolist()
+        label = {folded[i]: self.distinct[i] for i in rarest_first}
         keys = sorted(label)
         position = dict(zip(keys, range(len(keys)), strict=True))
-        return keys, [label[key] for key in keys], np.array([position[key] for key in folded])[self.codes]
+        key_positions = np.array([position[key] for key in folded])
+        return keys, [label[key] for key in keys], key_positions[self.codes]
 
 
 Column = Numbers | Dates | Strings
 
 
 @dataclass(frozen=True)
-class Table:
+class SplitTable:
     """``numbers`` holds the columns at the positions ``numeric``; ``others`` holds the rest by position."""
 
     names: list[str]
@@ -74,12 +77,18 @@ class Table:
         return Numbers(self.numbers[:, at])
 
 
-def split_table(X: Any) -> Table:
+def split_table(X: Features) -> SplitTable:
     """Read a frame or a 2-D array. Numeric columns are converted together, never one by one."""
-    library = library_of(X, "DataFrame")
-    if library is None:
-        return _split_array(X if isinstance(X, np.ndarray) else np.asarray(X, dtype=object))
-    return _split_pandas(X) if library == "pandas" else _split_polars(X)
+    X = frames.native(X)
+    frames.refuse_lazy(X)
+    if sparse.issparse(X):
+        raise TypeError(
+            "Sparse input is not supported: a sparse matrix holds numbers already. "
+            "Use it as it is, or pass X.toarray()."
+        )
+    if frames.is_frame(X):
+        return _split_frame(X)
+    return _split_array(X if isinstance(X, np.ndarray) else np.asarray(X, dtype=object))
 
 
 def seconds(times: np.ndarray) -> np.ndarray:
@@ -87,10 +96,6 @@ def seconds(times: np.ndarray) -> np.ndarray:
     if times.dtype.kind == "M":
         times = times.astype("datetime64[us]") - np.datetime64(0, "us")
     return times / np.timedelta64(1, "s")
-
-
-def _duration(times: np.ndarray) -> Numbers:
-    return Numbers(seconds(times), "a duration, in seconds")
 
 
 def _from_objects(cells: list, name: str) -> Column:
@@ -102,79 +107,47 @@ def _from_objects(cells: list, name: str) -> Column:
     return Strings.of(*factorize(cells))
 
 
-def _split_array(X: np.ndarray) -> Table:
+def _split_array(X: np.ndarray) -> SplitTable:
     if X.ndim != 2:
         raise ValueError(
             f"Expected a 2D table, got {X.ndim}D. Reshape your data with X.reshape(-1, 1) for one column."
         )
-    names = [f"x{j}" for j in range(X.shape[1])]
+    if X.dtype.kind == "c":
+        raise ValueError("Complex data not supported. Pass the real and imaginary parts as columns.")
+    names = list(column_names(X))
     if X.dtype.kind in "iufb":
         boolean = np.full(len(names), X.dtype.kind == "b")
-        return Table(names, np.arange(len(names)), boolean, np.asarray(X, dtype=float), {})
+        return SplitTable(names, np.arange(len(names)), boolean, np.asarray(X, dtype=float), {})
     columns = {j: _from_objects(X[:, j].tolist(), name) for j, name in enumerate(names)}
     numbers = {j: column.values for j, column in columns.items() if isinstance(column, Numbers)}
-    block = np.array(list(numbers.values())).reshape(len(numbers), len(X)).T
     others = {j: column for j, column in columns.items() if j not in numbers}
-    return Table(names, np.array(list(numbers), dtype=int), np.zeros(len(numbers), bool), block, others)
+    numeric = np.array(list(numbers), dtype=int)
+    by_column = np.array(list(numbers.values())).reshape(len(numeric), len(X))
+    return SplitTable(names, numeric, np.zeros(len(numeric), bool), by_column.T, others)
 
 
-def _split_pandas(X: Any) -> Table:
-    names = list(map(str, X.columns.tolist()))
-    kinds = np.array([dtype.kind for dtype in X.dtypes.tolist()], dtype="U1")
-    is_numeric = np.isin(kinds, list("iufb"))
-    numeric, rest = np.flatnonzero(is_numeric), np.flatnonzero(~is_numeric).tolist()
-    block = X.iloc[:, numeric] if rest else X
-    others = {j: _from_pandas(X.iloc[:, j], names[j]) for j in rest}
-    return Table(names, numeric, kinds[numeric] == "b", _pandas_numbers(block), others)
+def _split_frame(X: Frame) -> SplitTable:
+    names = list(column_names(X))
+    kinds = frames.kinds(X)
+    is_numeric = np.isin(kinds, frames.NUMERIC)
+    numeric = np.flatnonzero(is_numeric)
+    boolean = kinds[numeric] == frames.BOOLEAN
+    rest = np.flatnonzero(~is_numeric).tolist()
+    others = {
+        j: _from_series(series, kinds[j], names[j])
+        for j, series in zip(rest, frames.columns_at(X, rest), strict=True)
+    }
+    return SplitTable(names, numeric, boolean, frames.numbers(X, numeric), others)
 
 
-def _pandas_numbers(block: Any) -> np.ndarray:
-    if all(isinstance(dtype, np.dtype) for dtype in set(block.dtypes.tolist())):
-        return block.to_numpy(dtype=float)  # no copy of a float64 frame
-    return block.to_numpy(dtype=float, na_value=np.nan)
-
-
-def _from_pandas(series: Any, name: str) -> Column:
-    dtype = series.dtype
-    if dtype.name.startswith("period"):
-        return _pandas_dates(series.dt.to_timestamp())
-    if dtype.kind == "M":
-        return _pandas_dates(series)
-    if dtype.kind == "m":
-        return _duration(series.astype("timedelta64[us]").to_numpy())
-    if dtype.name == "category" or issubclass(dtype.type, str):
-        codes, distinct = series.array.factorize()
-        return Strings.of(distinct.tolist(), codes, categorical=dtype.name == "category")
-    return _from_objects(series.tolist(), name)
-
-
-def _pandas_dates(series: Any) -> Dates:
-    index = sys.modules["pandas"].DatetimeIndex(series)
-    if index.tz is None:
-        return Dates(*[seconds(index.to_numpy())] * 2)
-    return Dates(seconds(index.tz_convert(None).to_numpy()), seconds(index.tz_localize(None).to_numpy()))
-
-
-def _split_polars(X: Any) -> Table:
-    polars, names, dtypes = sys.modules["polars"], X.columns, X.dtypes
-    kinds = {dtype: "b" if dtype == polars.Boolean else "f" * dtype.is_numeric() for dtype in set(dtypes)}
-    kind = np.array([kinds[dtype] for dtype in dtypes], dtype="U1")
-    numeric, rest = np.flatnonzero(kind != ""), np.flatnonzero(kind == "").tolist()
-    block = polars.DataFrame([X.to_series(j) for j in numeric.tolist()]) if rest else X
-    if not set(block.dtypes) <= {polars.Float64, polars.Float32, polars.Int64, polars.Int32}:
-        block = block.cast(polars.Float64)
-    numbers = block.to_numpy().astype(float, copy=False) if len(numeric) else np.empty((len(X), 0))
-    others = {j: _from_polars(X.to_series(j), names[j]) for j in rest}
-    return Table(names, numeric, kind[numeric] == "b", numbers, others)
-
-
-def _from_polars(series: Any, name: str) -> Column:
-    polars, dtype = sys.modules["polars"], series.dtype
-    if dtype in (polars.Date, polars.Datetime):
-        clock = series.dt.replace_time_zone(None) if getattr(dtype, "time_zone", None) else series
-        return Dates(seconds(series.to_numpy()), seconds(clock.to_numpy()))
-    if dtype == polars.Duration:
-        return _duration(series.to_numpy())
-    if dtype in (polars.String, polars.Categorical, polars.Enum):
-        return Strings.of(*factorize_polars(series), categorical=dtype != polars.String)
-    return _from_objects(series.to_list(), name)
+def _from_series(series: FrameColumn, kind: str, name: str) -> Column:
+    if kind == frames.DATETIME:
+        instants, clock = frames.datetimes(series)
+        instant_seconds = seconds(instants)
+        return Dates(instant_seconds, instant_seconds if clock is instants else seconds(clock))
+    if kind == frames.DURATION:
+        return Numbers(seconds(frames.durations(series)), "a duration, in seconds")
+    if kind in (frames.TEXT, frames.CATEGORY):
+        distinct, codes = frames.factorize_series(series)
+        return Strings.of(distinct, codes, categorical=bool(kind == frames.CATEGORY))
+    return _from_objects(frames.cells(series), name)

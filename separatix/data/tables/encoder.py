@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from separatix.data.tables.columns import Table, split_table
+from separatix.data.tables.columns import SplitTable, split_table
 from separatix.data.tables.encodings import Encoding, NumberEncoding, OneHot
 from separatix.data.tables.fitting import Fitted, fit_column
 from separatix.data.tables.subjects import number_subjects, text_subjects
@@ -115,7 +115,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _fit(self, table: Table) -> dict[int, Any]:
+    def _fit(self, table: SplitTable) -> dict[int, Any]:
         """Set the fitted attributes, and return the features of the columns that needed encoding."""
         shape = len(table.numbers), len(table.names)
         if 0 in shape:
@@ -147,14 +147,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         indicators = widths[[j for j, column in fitted.items() if column.kind in ("category", "text")]]
         self.sparse_output_ = bool(indicators[indicators > 1].sum() > MAX_DENSE_FEATURES)
 
-    def _numbers(self, table: Table) -> np.ndarray:
+    def _numbers(self, table: SplitTable) -> np.ndarray:
         """Return the columns that were numeric when fitted, whatever their dtypes are now."""
         if np.array_equal(table.numeric, self._numeric):
             return table.numbers
         columns = [self._encode(table, j, NumberEncoding()) for j in self._numeric.tolist()]
         return np.hstack([table.numbers[:, :0], *columns])
 
-    def _encode(self, table: Table, position: int, encoding: Encoding) -> Any:
+    def _encode(self, table: SplitTable, position: int, encoding: Encoding) -> Any:
         try:
             return encoding.encode(table.column(position))
         except ValueError as error:
@@ -180,7 +180,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return _to_sparse(placed, shape) if self.sparse_output_ else _to_dense(placed, shape)
 
 
-def _subjects(table: Table, fitted: dict[int, Fitted]) -> dict[int, np.ndarray]:
+def _subjects(table: SplitTable, fitted: dict[int, Fitted]) -> dict[int, np.ndarray]:
     numeric = table.numeric.tolist()
     in_numbers = number_subjects([table.names[j] for j in numeric], table.numbers)
     found: dict[int, Any] = {numeric[at]: codes for at, codes in in_numbers.items()}
