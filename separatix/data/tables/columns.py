@@ -35,10 +35,15 @@ class Strings:
     distinct: list[str]
     codes: np.ndarray
     categorical: bool = False  # the user declared it so: its values are levels, whatever they look like
+    from_numbers: frozenset[str] = frozenset()  # the values whose cells were numbers, so lost their zeros
 
     @classmethod
     def of(cls, cells: list, codes: np.ndarray, categorical: bool = False) -> "Strings":
-        return cls([*spell(cells), ""], codes, categorical)
+        texts = spell(cells)
+        number_types = {kind for kind in set(map(type, cells)) if issubclass(kind, NUMBERS)}
+        pairs = zip(cells, texts, strict=True) if number_types else ()
+        from_numbers = frozenset(text for cell, text in pairs if text and type(cell) in number_types)
+        return cls([*texts, ""], codes, categorical, from_numbers)
 
     def counts(self) -> np.ndarray:
         """Return the number of rows that hold each distinct value."""

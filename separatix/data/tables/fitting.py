@@ -18,12 +18,18 @@ from separatix.data.tables.encodings import (
     TextEncoding,
     calendar_part,
 )
-from separatix.data.tables.spellings import Spelling, detect
+from separatix.data.tables.spellings import Spelling, code_as_number, detect, is_padded
 
+# Each level and word is a feature: these bound the matrix's width.
 MAX_LEVELS = 1_000
 MAX_WORDS = 5_000
-MAX_CHARS, MIN_CHARS, COLUMN_CHARS = 2_000, 200, 5_000_000  # long columns read less of each cell
-_FEW_LEVELS = 100  # past this, a level also needs one row in 2,000
+# Splitting text into words is slow, so a long column has less of each cell read.
+COLUMN_CHARS = 5_000_000
+MAX_CHARS = 2_000
+MIN_CHARS = 200
+_FEW_LEVELS = 100  # past this, a level must also be common
+_ROWS_PER_COMMON_LEVEL = 2_000  # rarer than one row in so many, a level costs more than it can tell
+_IDENTIFIER_SHARE = 0.95  # of the cells differ: not all, since a few rows may have been entered twice
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # in Chinese and Japanese, each character counts as a word
 _WORD_BREAK = re.compile(f"[ {_UNSPACED}]")
 
@@ -51,9 +57,23 @@ def fit_column(column: Column) -> Fitted:
     if not column.categorical and (found := detect(column)):
         spelling, values, slips = found
         fitted = _fit_values(spelling.column(values, column.codes), spelling, slips)
+        if slips and isinstance(fitted.encoding, NumberEncoding):
+            fitted = replace(fitted, encoding=_noting_padded(fitted.encoding, column.distinct, values))
         note = f"; unreadable cells taken as missing: {slips}" if slips else ""
         return replace(fitted, detail=fitted.detail + note)
     return _fit_strings(column)
+
+
+def _noting_padded(encoding: NumberEncoding, distinct: list[str], values: np.ndarray) -> NumberEncoding:
+    """Record whether the unread cells include codes with a leading zero, and how to know them without it."""
+    unread = np.flatnonzero(np.isnan(values)).tolist()
+    padded = [distinct[i] for i in unread if is_padded(distinct[i])]
+    if not padded:
+        return encoding
+    width = max(map(len, padded))
+    least_unpadded = float("1" + "0" * (width - 1))
+    is_fixed_width = np.nanmin(values) >= least_unpadded
+    return replace(encoding, had_padded=True, padded_below=least_unpadded if is_fixed_width else None)
 
 
 def _fit_values(column: Numbers | Dates, spelling: Spelling | None = None, slips: int = 0) -> Fitted:
@@ -69,9 +89,10 @@ def _fit_values(column: Numbers | Dates, spelling: Spelling | None = None, slips
 
 
 def _fit_dates(column: Dates, tolerant: bool) -> Fitted:
-    first, last = np.nanmin(column.instant), np.nanmax(column.instant)
+    first = np.nanmin(column.instant)
+    span = np.nanmax(column.instant) - first
     clock = column.clock[~np.isnan(column.clock)]
-    spanned = [part for part, days in CYCLES.items() if last - first >= days * DAY]
+    spanned = [part for part, days in CYCLES.items() if span >= days * DAY]
     parts = tuple(part for part in spanned if np.ptp(calendar_part(clock, part)) > 0)
     encoding = DateEncoding(float(first), parts, tolerant)
     detail = ", ".join(["days since the earliest", *parts])
@@ -81,38 +102,60 @@ def _fit_dates(column: Dates, tolerant: bool) -> Fitted:
 def _fit_strings(column: Strings) -> Fitted:
     keys, labels, codes = column.levels()
     counts = np.bincount(codes, minlength=len(keys))
-    n_levels, n_present = len(keys) - 1, len(codes) - counts[0]
+    n_levels = len(keys) - 1
+    n_present = len(codes) - counts[0]
     if n_levels == 0:
         return _EMPTY
     if counts[1] == len(codes):
         return _CONSTANT
     fitted = _fit_text(column) if _is_prose(labels[1:], n_present) else None
-    if fitted is None and n_levels > max(0.95 * n_present, 2) and n_present > len(codes) / 2:
-        return _IDENTIFIER
-    return replace(fitted or _fit_category(keys, labels, codes, counts), codes=codes - 1)
+    if fitted is None:
+        mostly_differ = n_levels > max(_IDENTIFIER_SHARE * n_present, 2)
+        if mostly_differ and n_present > len(codes) / 2:
+            return _IDENTIFIER
+        fitted = _fit_category(keys, labels, codes, counts, held_numbers=bool(column.from_numbers))
+    return replace(fitted, codes=codes - 1)
 
 
-def _fit_category(keys: list[str], labels: list[str], codes: np.ndarray, counts: np.ndarray) -> Fitted:
+def _fit_category(
+    keys: list[str], labels: list[str], codes: np.ndarray, counts: np.ndarray, held_numbers: bool
+) -> Fitted:
     seen = np.flatnonzero(counts)
     kept = _common_levels(counts) if len(seen) > 2 else seen[seen > 0][:1]  # one feature tells two apart
     if not len(kept):
         return _IDENTIFIER
     n_rare = len(seen) - len(kept) if len(seen) > 2 else 0
     rest = len(kept) if n_rare else -1
-    names = [labels[level] or "(missing)" for level in kept] + ["(rare)"] * bool(n_rare)
-    encoding = CategoryEncoding(tuple(names), {keys[level]: i for i, level in enumerate(kept)}, rest)
+    names = [labels[level] or "(missing)" for level in kept]
+    detail = f"{len(seen)} levels"
+    if counts[0]:
+        detail += " counting missing"
+    if n_rare:
+        names.append("(rare)")
+        detail += f", {n_rare} pooled as rare"
+    position_of = {keys[level]: i for i, level in enumerate(kept)}
+    by_number = _levels_by_number(keys, position_of, rest)
+    encoding = CategoryEncoding(tuple(names), position_of, rest, by_number, held_numbers)
     positions = np.full(len(keys), rest)
     positions[kept] = np.arange(len(kept))
-    detail = (
-        f"{len(seen)} levels"
-        + " counting missing" * bool(counts[0])
-        + f", {n_rare} pooled as rare" * bool(n_rare)
-    )
     return Fitted("category", detail, encoding, OneHot(positions[codes]))
 
 
+def _levels_by_number(keys: list[str], position_of: dict[str, int], rest: int) -> dict[float, dict[str, int]]:
+    """Group the levels by their number. A rare level is recorded only where it shares a kept level's."""
+    numbers = map(code_as_number, position_of)
+    by_number: dict[float, dict[str, int]] = {number: {} for number in numbers if number is not None}
+    if not by_number:
+        return by_number
+    for key in keys:
+        number = code_as_number(key)
+        if number in by_number:
+            by_number[number][key] = position_of.get(key, rest)
+    return by_number
+
+
 def _common_levels(counts: np.ndarray) -> np.ndarray:
-    least = 2 if len(counts) <= _FEW_LEVELS else max(2, counts.sum() / 2_000)
+    least = 2 if len(counts) <= _FEW_LEVELS else max(2, counts.sum() / _ROWS_PER_COMMON_LEVEL)
     commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
     kept = commonest[counts[commonest] >= least]
     if len(kept) < _FEW_LEVELS:  # thinly spread levels still get some features

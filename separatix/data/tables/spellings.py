@@ -19,6 +19,8 @@ _PROBED = 40  # distinct values tried before the whole column is
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _TIME = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.IGNORECASE)
+_PADDED = re.compile(r"0\d+")
+_NUMERAL = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?", re.IGNORECASE)
 _EPOCH = dt.datetime(1970, 1, 1)
 _UNITS = "$€£¥% "
 
@@ -97,6 +99,16 @@ POINT = Spelling("point", "number", "numbers stored as text")
 COMMA = Spelling("comma", "number", "numbers stored as text, with decimal commas")
 TIME = Spelling("time", "number", "a time of day, in seconds")
 DATE = Spelling("date", "date", "dates stored as text")
+
+
+def is_padded(text: str) -> bool:
+    """Tell whether a text is a whole number with a leading zero, which no spelling reads."""
+    return _PADDED.fullmatch(text) is not None
+
+
+def code_as_number(text: str) -> float | None:
+    """Return the number that a file reader would make of a code such as "01100" or "250.10", if any."""
+    return float(text) if _NUMERAL.fullmatch(text) else None
 
 
 def gaps_in(distinct: list[str]) -> np.ndarray:

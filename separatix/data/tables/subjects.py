@@ -1,12 +1,20 @@
-"""Columns whose repeated values look like subjects: patients, shops, devices."""
+"""Columns that say whose a row is: subjects such as patients or shops, and numbered identifiers."""
 
 import re
+from itertools import islice
+from os.path import commonprefix
 
 import numpy as np
+
+from separatix.data.tables.columns import Strings
+from separatix.data.tables.spellings import GAPS
 
 MIN_SUBJECTS = 10
 _MIN_UNNAMED = 30  # levels that a text column needs when nothing else speaks for it
 _MIN_ROWS_EACH = 1.5  # pairs, some of them incomplete
+_PROBED = 20  # identifiers from which the text around the number is learnt; most others fail among them
+_DIGITS = "0123456789"
+_MAX_DIGITS = 300  # a float holds no longer number
 
 _WHO = (
     "subject|subj|patient|participant|person|individual|user|customer|client|student|pupil|speaker|household"
@@ -36,6 +44,25 @@ def number_subjects(names: list[str], numbers: np.ndarray) -> dict[int, np.ndarr
     named = {j for j, name in enumerate(names) if _MAYBE_ID.search(name.lower()) and _is_id(name)}
     found = {j: _number_codes(names[j], numbers[:, j], j in named) for j in sorted(named | _in_runs(numbers))}
     return {j: codes for j, codes in found.items() if codes is not None}
+
+
+def identifier_numbers(column: Strings) -> np.ndarray | None:
+    """Return each row's number (NaN if missing), if all cells are one prefix and one suffix around digits."""
+    present = (text.lower() for text in column.distinct if text.lower() not in GAPS)
+    probe = list(islice(present, _PROBED))
+    prefix = commonprefix(probe).rstrip(_DIGITS)
+    reversed_tails = [text[len(prefix) :][::-1] for text in probe]
+    suffix = commonprefix(reversed_tails)[::-1].lstrip(_DIGITS)
+    pattern = re.compile(f"{re.escape(prefix)}([0-9]{{1,{_MAX_DIGITS}}}){re.escape(suffix)}")
+    numbers = []
+    for text in map(str.lower, column.distinct):
+        if match := pattern.fullmatch(text):
+            numbers.append(float(match[1]))
+        elif text in GAPS:
+            numbers.append(np.nan)
+        else:
+            return None
+    return np.array(numbers)[column.codes] if probe else None
 
 
 def _in_runs(numbers: np.ndarray) -> set[int]:
