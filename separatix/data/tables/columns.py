@@ -142,7 +142,7 @@ def _split_frame(X: Frame) -> SplitTable:
         j: _from_series(series, kinds[j], names[j])
         for j, series in zip(rest, frames.columns_at(X, rest), strict=True)
     }
-    return SplitTable(names, numeric, boolean, frames.numbers(X, numeric), others)
+    return SplitTable(names, numeric, boolean, frames.numbers(X, kinds), others)
 
 
 def _from_series(series: FrameColumn, kind: str, name: str) -> Column:

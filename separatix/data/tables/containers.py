@@ -182,8 +182,9 @@ def index_in_another_order(X: object, other: object) -> bool:
 def numbers_of(X: Frame) -> np.ndarray:
     """Return an all-numeric frame as float64, with NaN where missing. It may share the frame's memory."""
     X = frames.native(X)
-    is_numeric = np.isin(frames.kinds(X), frames.NUMERIC)
-    block = frames.numbers(X, np.flatnonzero(is_numeric))
+    kinds = frames.kinds(X)
+    block = frames.numbers(X, kinds)
+    is_numeric = np.isin(kinds, frames.NUMERIC)
     if is_numeric.all():
         return block
     matrix = np.empty(X.shape)

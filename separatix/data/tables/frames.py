@@ -23,16 +23,16 @@ FrameColumn: TypeAlias = Any  # a pandas or polars Series, or a pyarrow ChunkedA
 
 # What a column holds, in numpy's letters where it has one.
 BOOLEAN = "b"
-INTEGER = "i"
-REAL = "f"
+NUMBER = "f"
+OTHER_NUMBER = "n"  # decimals and the like, which need a cast to reach numpy as numbers
 DATETIME = "M"
 DURATION = "m"
 TEXT = "U"
 CATEGORY = "C"
 OBJECT = "O"
-NUMERIC = (BOOLEAN, INTEGER, REAL)
+NUMERIC = (BOOLEAN, NUMBER, OTHER_NUMBER)
 
-_PLAIN_NUMBERS = (nw.Float64, nw.Float32, nw.Int64, nw.Int32)  # these reach numpy without a cast
+_PLAIN_NUMBERS = (nw.Float64, nw.Float32, nw.Int64, nw.Int32)
 
 
 def native(values: Any) -> Any:
@@ -72,7 +72,8 @@ def refuse_lazy(values: Any) -> None:
         return
     if is_frame(values) or is_series(values):
         return
-    if isinstance(nw.from_native(values, pass_through=True), nw.LazyFrame):
+    is_dask = dependencies.is_dask_dataframe(values)  # asked apart, because narwhals warns on wrapping one
+    if is_dask or isinstance(nw.from_native(values, pass_through=True), nw.LazyFrame):
         raise TypeError(
             f"Got a lazy frame ({type(values).__name__}), whose rows have not been computed. "
             "Collect it first: .collect() in polars, .compute() in Dask, .df() in DuckDB."
@@ -132,8 +133,11 @@ def kinds(frame: Frame) -> np.ndarray:
     # narwhals' schema translates every column's dtype: 20,000 of them take longer than their numbers do.
     if is_pandas(frame):
         return np.array(list(map(_pandas_kind, frame.dtypes.tolist())), dtype="U1")
-    dtypes = _native_dtypes(frame)
-    kind_of_dtype = {dtype: _kind(translated) for dtype, translated in _translate(frame, dtypes).items()}
+    dtypes = frame.schema.types if is_arrow(frame) else frame.dtypes
+    example_of = dict(zip(dtypes, range(len(dtypes)), strict=True))
+    examples = columns_at(frame, list(example_of.values()))
+    example_kinds = [_kind(_wrap_series(series).dtype) for series in examples]
+    kind_of_dtype = dict(zip(example_of, example_kinds, strict=True))
     return np.array([kind_of_dtype[dtype] for dtype in dtypes], dtype="U1")
 
 
@@ -143,26 +147,26 @@ def is_declared_categorical(values: Any) -> bool:
     return str(getattr(values, "dtype", "")) == "category"  # pandas' Categorical and its index are no series
 
 
-def numbers(frame: Frame, positions: np.ndarray) -> np.ndarray:
-    """Return the numeric columns at these sorted positions, converted together, with NaN where missing."""
-    n_rows, n_columns = frame.shape
+def numbers(frame: Frame, column_kinds: np.ndarray) -> np.ndarray:
+    """Return the columns whose kind is numeric, converted together, with NaN where missing."""
+    positions = np.flatnonzero(np.isin(column_kinds, NUMERIC))
     if not len(positions):
-        return np.empty((n_rows, 0))
-    takes_all = len(positions) == n_columns
+        return np.empty((len(frame), 0))
+    takes_all = len(positions) == len(column_kinds)
     if is_pandas(frame):
         return _pandas_numbers(frame if takes_all else frame.iloc[:, positions])
     block = _wrap_frame(frame)
     if not takes_all:
         block = block[:, positions.tolist()]
-    native_block = block.to_native()
-    dtypes = _translate(native_block, _native_dtypes(native_block)).values()
-    if not all(dtype in _PLAIN_NUMBERS for dtype in dtypes):
+    if np.isin(column_kinds, (BOOLEAN, OTHER_NUMBER)).any():
         block = _cast_to_float(block)
     return block.to_numpy().astype(float, copy=False)
 
 
 def cells(series: FrameColumn) -> list:
     """Return the cells as Python objects."""
+    if is_pandas(series):  # wrapping a short column costs more than reading it
+        return series.tolist()
     return _wrap_series(series).to_list()
 
 
@@ -171,8 +175,10 @@ def factorize_series(series: FrameColumn) -> tuple[list, np.ndarray]:
     if is_pandas(series):  # its categories may be any objects, which narwhals cannot look up
         codes, distinct = series.array.factorize()
         return distinct.tolist(), codes
-    wrapped = _decoded(series)
-    distinct = wrapped.unique(maintain_order=True).drop_nulls().to_list()
+    if not is_arrow(series):
+        return _factorize_polars(series)
+    wrapped = _wrap_series(_decoded(series))
+    distinct = wrapped.drop_nulls().unique(maintain_order=True).to_list()
     if not distinct:
         return [], np.full(len(wrapped), -1)
     codes = wrapped.replace_strict(distinct, list(range(len(distinct))), return_dtype=nw.Int64)
@@ -209,12 +215,12 @@ def to_numpy(series: FrameColumn) -> tuple[np.ndarray, np.ndarray | None]:
     if is_pandas(series):  # the others were factorized, so this is numpy's already
         return series.to_numpy(), None
     wrapped = _wrap_series(series)
-    kind = _kind(wrapped.dtype)
-    if kind not in (INTEGER, BOOLEAN):
+    is_boolean = wrapped.dtype == nw.Boolean
+    if not is_boolean and not wrapped.dtype.is_integer():
         return wrapped.to_numpy(), None
     if not wrapped.null_count():
         return wrapped.to_numpy(), np.zeros(len(wrapped), bool)
-    filled = wrapped.fill_null(False if kind == BOOLEAN else 0)
+    filled = wrapped.fill_null(False if is_boolean else 0)
     return filled.to_numpy(), wrapped.is_null().to_numpy()
 
 
@@ -251,20 +257,9 @@ def _wrap_series(series: FrameColumn) -> nw.Series:
     return nw.from_native(series, series_only=True)
 
 
-def _native_dtypes(frame: Frame) -> list:
-    return frame.schema.types if is_arrow(frame) else frame.dtypes
-
-
-def _translate(frame: Frame, dtypes: list) -> dict[Any, nw.dtypes.DType]:
-    """Return narwhals' dtype for each distinct one of the frame's own, from one column that has it."""
-    example_of = dict(zip(dtypes, range(len(dtypes)), strict=True))
-    examples = columns_at(frame, list(example_of.values()))
-    return {dtype: _wrap_series(series).dtype for dtype, series in zip(example_of, examples, strict=True)}
-
-
 def _kind(dtype: nw.dtypes.DType) -> str:
     if dtype.is_numeric():
-        return INTEGER if dtype.is_integer() else REAL
+        return NUMBER if dtype in _PLAIN_NUMBERS else OTHER_NUMBER
     if dtype == nw.Boolean:
         return BOOLEAN
     if dtype in (nw.Date, nw.Datetime):
@@ -286,11 +281,17 @@ def _cast_to_float(block: nw.DataFrame) -> nw.DataFrame:
     return _wrap_frame(table.cast(schema, safe=False))
 
 
-def _decoded(series: FrameColumn) -> nw.Series:
-    """Return text or categories as plain values."""
-    if not is_arrow(series):
-        return _wrap_series(series).cast(nw.String)
-    # Arrow's categories need not be text, and few of its functions take string views.
+def _factorize_polars(series: FrameColumn) -> tuple[list[str], np.ndarray]:
+    """narwhals cannot give an Enum's codes, and looking each value up takes twice as long."""
+    polars = sys.modules["polars"]
+    texts = series.cast(polars.String)
+    distinct = texts.drop_nulls().unique(maintain_order=True)
+    codes = texts.cast(polars.Enum(distinct)).to_physical()
+    return distinct.to_list(), codes.cast(polars.Int64).fill_null(-1).to_numpy()
+
+
+def _decoded(series: FrameColumn) -> FrameColumn:
+    """Return an Arrow column as plain values: few of Arrow's functions take categories or string views."""
     pyarrow = sys.modules["pyarrow"]
     is_dictionary = pyarrow.types.is_dictionary(series.type)
     value_type = series.type.value_type if is_dictionary else series.type
@@ -298,7 +299,7 @@ def _decoded(series: FrameColumn) -> nw.Series:
         value_type = pyarrow.large_string()
     if is_dictionary:
         series = series.cast(pyarrow.dictionary(series.type.index_type, value_type))
-    return _wrap_series(series.cast(value_type))
+    return series.cast(value_type)
 
 
 def _one_cell(like: FrameColumn, cell: object, keep_dtype: bool) -> FrameColumn:
@@ -333,10 +334,10 @@ def _pandas_cell(like: FrameColumn, cell: object, keep_dtype: bool) -> FrameColu
 def _pandas_kind(dtype: Any) -> str:
     """narwhals knows neither sparse nor period dtypes, and calls objects text after 100 cells."""
     kind = dtype.kind
-    if kind in "fibMm":
+    if kind in "fiu":
+        return NUMBER
+    if kind in (BOOLEAN, DATETIME, DURATION):
         return kind
-    if kind == "u":
-        return INTEGER
     if dtype.name.startswith("period"):
         return DATETIME
     if dtype.name == "category":
