@@ -34,8 +34,8 @@ def time_peer(model, rows, columns):
 
 
 def cohort_of(X, y, cv=None):
-    from separatix.data.cohort import build_cohort
-    from separatix.data.inputs import check_inputs
+    from separatix._cohort.building import build_cohort
+    from separatix._cohort.inputs import check_inputs
 
     inputs = check_inputs(X, y, None, None, "auto")
     return build_cohort(inputs, cv=cv, max_rows=len(y), n_folds=5, repeat_rows=0, seed=0)
@@ -43,10 +43,11 @@ def cohort_of(X, y, cv=None):
 
 def time_ours(model, rows, columns):
     from separatix.checks import Checks
+    from separatix.evidence.estimators import run_estimators
     from separatix.evidence.study import Study
 
     cohort = cohort_of(*make_classification(rows, columns, random_state=0), FOLDS)
-    checks = Checks(Study.of(cohort).with_candidates(MODELS[model]))
+    checks = Checks(Study.of(cohort).with_runs(run_estimators({model: MODELS[model]}, cohort, [], None)))
     seconds = timeit.timeit(checks.summarize, number=1)
     assert not checks.summarize().errors
     return seconds

@@ -3,7 +3,7 @@
 from separatix._estimator import SeparabilityDiagnostic, diagnose
 from separatix._evaluate import evaluate
 from separatix._version import __version__
-from separatix.probes import make_probe_estimator
+from separatix.probes.recipes import make_probe_estimator
 from separatix.report.comparison import compare
 from separatix.report.diagnostic import DiagnosticReport
 from separatix.report.evaluation import Evaluation

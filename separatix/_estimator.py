@@ -2,23 +2,22 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
-from time import perf_counter
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import MetaEstimatorMixin, clone
+from numpy.typing import ArrayLike
+from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import Bunch
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from separatix._cohort.inputs import FileOrigin
 from separatix._diagnosis import Diagnosis
 from separatix._parallel import one_blas_thread
 from separatix._settings import Settings
-from separatix.data.inputs import check_inputs
 from separatix.probes.predictor import Predictor
-from separatix.probes.recipes import environment
 from separatix.report.diagnostic import DiagnosticReport
-from separatix.report.writing import write_report
 
 
 def _refits(diagnostic: "SeparabilityDiagnostic") -> bool:
@@ -29,7 +28,7 @@ def _refits(diagnostic: "SeparabilityDiagnostic") -> bool:
 
 def _gives_probabilities(diagnostic: "SeparabilityDiagnostic") -> bool:
     delivered: Any = getattr(diagnostic, "estimator_", diagnostic)
-    return _refits(diagnostic) and delivered.target_mode != "regression"
+    return _refits(diagnostic) and delivered._is_classifier()
 
 
 class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
@@ -87,6 +86,11 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
     n_features_in_ : int
     feature_names_in_ : ndarray
 
+    Notes
+    -----
+    A pickle holds the model and the report's figures, and not the training rows. It does not cross
+    versions: the format to store is ``report_.to_json()``.
+
     Examples
     --------
     >>> from sklearn.datasets import make_circles
@@ -137,38 +141,41 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "SeparabilityDiagnostic":
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
         """Run the diagnosis, and refit the recommended probe.
 
         Parameters
         ----------
-        X : array, sparse matrix, or pandas or polars frame
+        X : array, sparse matrix, or pandas, polars or pyarrow frame
         y : array of shape (rows,) or (rows, outputs)
-            Rows with no target are left out.
+            Rows with no target are left out. Rows are paired with those of X by position.
         sample_weight : array of shape (rows,), optional
-            Used in fitting and in scoring.
+            How much each row counts, in fitting and in scoring. It does not add rows to the evidence.
         groups : array of shape (rows,), optional
             Rows of one group stay in one fold, and are resampled together.
         """
-        parameters = self.get_params(deep=False)
-        settings = Settings(**parameters | ({"cv": list(self.cv)} if isinstance(self.cv, Iterator) else {}))
-        start = perf_counter()
-        inputs = check_inputs(
-            X, y, sample_weight, groups, self.target_mode, raw=self.preprocessor is not None
-        )
+        settings = self._settings()
         with one_blas_thread() as threads:
-            diagnosis = Diagnosis(inputs, settings, threads, start)
-            outcome, probe = diagnosis.run()
-        report = write_report(outcome, {"seconds": perf_counter() - start, "versions": environment()})
-        if self.refit:
-            diagnosis.say(f"Refitting on {inputs.n_usable:,} rows")
-            self.estimator_ = clone(probe).set_params(batch_rows=outcome.room.batch_rows)._fit(inputs)
-        else:
+            inputs = settings.check_inputs(X, y, sample_weight, groups)
+            diagnosis = Diagnosis(inputs, settings, threads)
+            outcome = diagnosis.run()
+            report = diagnosis.report(outcome)
             self.__dict__.pop("estimator_", None)
+            if self.refit:
+                self.estimator_ = diagnosis.refit(outcome)
         self._remember(inputs.X, inputs.target)
-        self.report_, self.recommend_ = report, report.recommendation
+        self.report_ = report
+        self.recommend_ = report.recommendation
         self.plausible_family_set_ = Bunch(**deepcopy(report.plausible_family_set))
         return self
+
+    def _settings(self) -> Settings:
+        parameters = self.get_params(deep=False)
+        if isinstance(self.cv, Iterator):
+            parameters["cv"] = list(self.cv)
+        return Settings(**parameters)
 
     @available_if(_refits)
     def predict(self, X: Any) -> np.ndarray:
@@ -183,21 +190,26 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         return self.estimator_.predict_proba(X)
 
     @available_if(_refits)
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the first primary metric, or the one named by ``scoring``."""
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the first primary metric, or the one named by ``scoring``, on every row with a target."""
         check_is_fitted(self, "estimator_")
         return self.estimator_.score(X, y, sample_weight)
 
 
 def diagnose(
-    X: Any, y: Any, groups: Any = None, sample_weight: Any = None, **parameters: Any
+    X: Any,
+    y: ArrayLike,
+    *,
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    **parameters: Any,
 ) -> DiagnosticReport:
     """Return the report of a `SeparabilityDiagnostic`, without the refit.
 
     Parameters
     ----------
     X, y, groups, sample_weight
-        As for `SeparabilityDiagnostic.fit`.
+        As for `SeparabilityDiagnostic.fit`. An index that is X's in another order is refused.
     **parameters
         Those of `SeparabilityDiagnostic`. Here ``target_mode`` defaults to "auto".
 
@@ -212,5 +224,21 @@ def diagnose(
     >>> report.recommendation, report.target["kind"]
     ('linear_likely_sufficient', 'regression')
     """
-    diagnostic = SeparabilityDiagnostic(**{"target_mode": "auto", **parameters, "refit": False})
-    return diagnostic.fit(X, y, sample_weight=sample_weight, groups=groups).report_
+    return report_on(X, y, groups, sample_weight, parameters)
+
+
+def report_on(
+    X: Any,
+    y: ArrayLike,
+    groups: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+    parameters: dict[str, Any],
+    file: FileOrigin | None = None,
+) -> DiagnosticReport:
+    """Do the work of `diagnose`, on rows that may have come from a file."""
+    settings = SeparabilityDiagnostic(**{"target_mode": "auto", **parameters, "refit": False})._settings()
+    with one_blas_thread() as threads:
+        inputs = settings.check_inputs(X, y, sample_weight, groups)
+        inputs.require_aligned()
+        diagnosis = Diagnosis(replace(inputs, file=file), settings, threads)
+        return diagnosis.report(diagnosis.run())

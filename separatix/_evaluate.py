@@ -6,32 +6,31 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from separatix._cohort.building import build_cohort
+from separatix._cohort.cohort import Cohort
+from separatix._cohort.folds import MAX_SPLITS
+from separatix._cohort.inputs import Inputs, check_inputs
+from separatix._cohort.preparation import front_steps
 from separatix._parallel import one_blas_thread
-from separatix.data.cohort import Cohort, build_cohort
-from separatix.data.folds import MAX_SPLITS
-from separatix.data.inputs import Inputs, check_inputs
-from separatix.data.targets import Target
-from separatix.evidence.estimators import behind, name_estimators, run_estimators
+from separatix.evidence.estimators import name_estimators, run_estimators
 from separatix.evidence.study import Study
-from separatix.metrics.scorers import deciding_metrics
 from separatix.report.evaluation import Evaluation
-from separatix.report.evaluation.catalogue import scorer_name
 
 
 def evaluate(
     estimators: Any,
     X: Any,
-    y: Any,
+    y: ArrayLike,
     *,
     cv: Any = None,
-    groups: Any = None,
-    sample_weight: Any = None,
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     scoring: str | None = None,
     preprocessor: Any = None,
     max_samples: int = 1_000_000,
@@ -55,7 +54,7 @@ def evaluate(
     groups : array-like of shape (rows,), optional
         Labels of rows that belong together.
     sample_weight : array-like of shape (rows,), optional
-        Used for scoring, and for training where ``fit`` takes it.
+        Used for scoring, and for training where ``fit`` takes it or, under metadata routing, requests it.
     scoring : str, optional
         The main metric, as for ``diagnose``. All the others stay available.
     preprocessor : transformer, optional
@@ -85,26 +84,27 @@ def evaluate(
         raise ValueError("There is nothing to evaluate. Pass at least one estimator.")
     check_scalar(max_samples, "max_samples", Integral, min_val=2)
     check_scalar(random_state, "random_state", Integral, min_val=0)
-    inputs = check_inputs(X, y, sample_weight, groups, _target_mode(named.values()), raw=True)
-    scoring = scoring and deciding_metrics(inputs.target.kind, scorer_name(scoring))[0]
-    if _is_prefit(cv, named.values(), preprocessor):
-        cohort = _cohort(_with_known_classes(inputs, named.values()), "prefit", max_samples, random_state)
-        to_run = deepcopy(named)  # or refitting one later would change this evaluation
-    else:
+    with one_blas_thread():
+        inputs = check_inputs(X, y, sample_weight, groups, _target_mode(named.values()), raw=True)
+        inputs.require_aligned()
+        inputs.target.metric(scoring)  # an unknown name fails before the slow part
+        if _is_prefit(cv, named.values(), preprocessor):
+            cv = "prefit"
+            inputs = _with_known_classes(inputs, named.values())
+            named = deepcopy(named)  # or refitting one later would change this evaluation
         cohort = _cohort(inputs, 5 if cv is None else cv, max_samples, random_state)
-        to_run = {name: behind(preprocessor, estimator) for name, estimator in named.items()}
-    with one_blas_thread():  # NumPy's and SciPy's thread pools slow each other down in an iterative fit
-        results = run_estimators(to_run, cohort, n_jobs)
+        results = run_estimators(named, cohort, front_steps((), preprocessor), n_jobs)
     crashes = [result for result in results.values() if isinstance(result, Exception)]
     if len(crashes) == len(results):
         raise crashes[0]
     study = Study.of(cohort, seed=int(random_state), n_jobs=n_jobs, scoring=scoring)
-    return Evaluation(study.with_runs(to_run, results))
+    return Evaluation(study.with_runs(results))
 
 
 def _target_mode(estimators: Collection) -> str:
     typed = [estimator for estimator in estimators if hasattr(estimator, "__sklearn_tags__")]
-    classify, regress = any(map(is_classifier, typed)), any(map(is_regressor, typed))
+    classify = any(map(is_classifier, typed))
+    regress = any(map(is_regressor, typed))
     if classify and regress:
         raise ValueError("These estimators mix classifiers and regressors. Evaluate each kind on its own.")
     return "classification" if classify else "regression" if regress else "auto"
@@ -138,25 +138,15 @@ def _is_fitted(estimator: Any) -> bool:
 def _with_known_classes(inputs: Inputs, estimators: Collection) -> Inputs:
     """Add the classes that the estimators know and the test rows lack."""
     target = inputs.target
-    known = [
-        np.asarray(each.classes_).tolist()
-        for each in estimators
-        if target.kind == "singlelabel" and hasattr(each, "classes_")
-    ]
-    if not known:
-        return inputs
-    found = set(target.names.tolist())
-    if strange := [classes for classes in known if found.isdisjoint(classes)]:
-        raise ValueError(f"y has none of the estimator's classes, {strange[0][:5]}. Label it as in training.")
-    names = np.array(sorted(found.union(*known)))
-    return replace(
-        inputs, target=Target(target.kind, np.searchsorted(names, target.names)[target.values], names)
-    )
+    for estimator in estimators:
+        if hasattr(estimator, "classes_"):
+            target = target.knowing(estimator.classes_)
+    return replace(inputs, target=target)
 
 
 def _cohort(inputs: Inputs, cv: Any, max_rows: int, seed: int) -> Cohort:
     """Given splits are obeyed exactly, so their hazards shape only the intervals and the notes."""
-    keep = ["synthetic"]
+    keep = ["synthetic", "counters"]
     if isinstance(cv, Integral):
         check_scalar(cv, "cv", Integral, min_val=2, max_val=MAX_SPLITS)
     else:

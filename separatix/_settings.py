@@ -6,9 +6,15 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from separatix._cohort.folds import MAX_SPLITS
+from separatix._cohort.inputs import Inputs, check_inputs
 from separatix._extras import require
+from separatix._messages import check_choice, either, require_that
+from separatix._targets.reading import MODES
+from separatix.geometry.describe import TOPOLOGIES
 
 
 @dataclass(frozen=True)
@@ -48,43 +54,51 @@ class Settings:
     verbose: bool
 
     def __post_init__(self) -> None:
-        self._one_of("target_mode", "classification", "regression", "auto")
-        self._one_of("budget", *BUDGETS)
-        self._one_of("topology", "off", "graph", "persistent")
-        for flag in ("mlp_probes", "refit"):
-            self._needs(flag, isinstance(getattr(self, flag), bool | np.bool_), "True or False")
-        self._needs("verbose", isinstance(self.verbose, Integral | np.bool_), "True or False")
-        self._needs("min_gain", _is_number(self.min_gain) and 0 <= self.min_gain <= 1000, "from 0 to 1,000")
-        self._needs(
-            "max_dense_mb", _is_number(self.max_dense_mb) and self.max_dense_mb > 0, "a positive number"
-        )
-        self._needs(
-            "max_samples",
-            self.max_samples is None or _is_whole(self.max_samples, 10),
-            "None or a whole number, 10 or more",
-        )
-        self._needs(
-            "n_jobs",
-            self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0),
-            "None or a whole number other than 0",
-        )
-        self._needs(
-            "scoring",
-            self.scoring is None or isinstance(self.scoring, str),
-            'None or the name of a scorer, such as "roc_auc"',
-        )
-        splits = not isinstance(self.cv, str) and (hasattr(self.cv, "split") or isinstance(self.cv, Iterable))
-        self._needs(
-            "cv",
-            self.cv is None or splits or (_is_whole(self.cv, 2) and self.cv <= 1000),
-            "None, 2 to 1,000 folds, a splitter or a list of splits",
-        )
-        transforms = hasattr(self.preprocessor, "fit_transform") and not isinstance(self.preprocessor, type)
-        self._needs("preprocessor", self.preprocessor is None or transforms, "None or a transformer")
-        seeds = isinstance(self.random_state, np.random.RandomState | None) or _is_whole(self.random_state, 0)
-        self._needs("random_state", seeds, "None, a RandomState or a whole number, 0 or more")
+        check_choice("target_mode", self.target_mode, MODES)
+        check_choice("budget", self.budget, BUDGETS)
+        check_choice("topology", self.topology, TOPOLOGIES)
+        for name, (holds, wanted) in self._requirements().items():
+            require_that(holds, name, wanted, getattr(self, name))
         if self.topology == "persistent":
             require("ripser", "topology")
+
+    def _requirements(self) -> dict[str, tuple[object, str]]:
+        """Return, for each parameter, whether its value is allowed and what is."""
+        none_or = either("None or ")
+        is_splitter = not isinstance(self.cv, str) and (
+            hasattr(self.cv, "split") or isinstance(self.cv, Iterable)
+        )
+        is_fold_count = _is_whole(self.cv, 2) and self.cv <= MAX_SPLITS
+        transforms = hasattr(self.preprocessor, "fit_transform") and not isinstance(self.preprocessor, type)
+        is_job_count = isinstance(self.n_jobs, Integral) and self.n_jobs != 0
+        seeds = isinstance(self.random_state, np.random.RandomState | None) or _is_whole(self.random_state, 0)
+        return {
+            "mlp_probes": (isinstance(self.mlp_probes, bool | np.bool_), "True or False"),
+            "refit": (isinstance(self.refit, bool | np.bool_), "True or False"),
+            "verbose": (isinstance(self.verbose, Integral | np.bool_), "True or False"),
+            "min_gain": (_is_number(self.min_gain) and 0 <= self.min_gain <= 1000, "from 0 to 1,000"),
+            "max_dense_mb": (_is_number(self.max_dense_mb) and self.max_dense_mb > 0, "a positive number"),
+            "max_samples": (
+                self.max_samples is None or _is_whole(self.max_samples, 10),
+                f"{none_or}a whole number, 10 or more",
+            ),
+            "n_jobs": (self.n_jobs is None or is_job_count, f"{none_or}a whole number other than 0"),
+            "scoring": (
+                isinstance(self.scoring, str | None),
+                'None or the name of a scorer, such as "roc_auc"',
+            ),
+            "cv": (
+                self.cv is None or is_splitter or is_fold_count,
+                either("None, 2 to 1,000 folds, a splitter or a list of splits", "2 to 1,000 folds"),
+            ),
+            "preprocessor": (self.preprocessor is None or transforms, "None or a transformer"),
+            "random_state": (seeds, f"{either('None, a RandomState or ')}a whole number, 0 or more"),
+        }
+
+    def check_inputs(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+    ) -> Inputs:
+        return check_inputs(X, y, sample_weight, groups, self.target_mode, raw=self.preprocessor is not None)
 
     @property
     def limits(self) -> Budget:
@@ -99,16 +113,6 @@ class Settings:
         if isinstance(self.random_state, Integral):
             return int(self.random_state) % 2**32
         return int(check_random_state(self.random_state).randint(2**31))
-
-    def _one_of(self, name: str, *options: str) -> None:
-        value = getattr(self, name)
-        self._needs(
-            name, isinstance(value, str) and value in options, f"one of {', '.join(map(repr, options))}"
-        )
-
-    def _needs(self, name: str, holds: Any, wanted: str) -> None:
-        if not holds:
-            raise ValueError(f"{name} must be {wanted}; got {getattr(self, name)!r}.")
 
 
 def _is_number(value: Any) -> bool:

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from separatix import SeparabilityDiagnostic, diagnose
+from separatix.probes.rungs.base import Fit
 from separatix.probes.rungs.kernel import Kernel
 from separatix.probes.rungs.trees import Trees
 
@@ -90,23 +91,23 @@ def test_a_list_of_candidates_is_named_for_them():
     assert all("logisticregression" in name.lower() for name in found)
 
 
-def crash(rung, batch):
+def crash(learner, batch):
     raise MemoryError("out of room")
 
 
-def give_nan(rung, batch):
-    return None, [np.full((len(test), 1), np.nan) for test in batch.tests]
+def give_nan(learner, batch):
+    return Fit([], [np.full((len(test), 1), np.nan) for test in batch.tests])
 
 
 @pytest.mark.parametrize(
-    ("rung", "name", "fault", "cause", "status"),
+    ("learner", "name", "fault", "cause", "status"),
     [
         (Kernel, "kernel_approx", crash, "MemoryError: out of room", "unavailable"),
         (Trees, "trees", give_nan, "missing or infinite", "available"),
     ],
 )
-def test_a_failing_probe_is_listed_and_lowers_confidence(monkeypatch, rung, name, fault, cause, status):
-    monkeypatch.setattr(rung, "fit", fault)
+def test_a_failing_probe_is_listed_and_lowers_confidence(monkeypatch, learner, name, fault, cause, status):
+    monkeypatch.setattr(learner, "fit", fault)
     report = diagnose(X, y, budget="fast")
     [error] = report.errors
     assert error["name"] == name and cause in error["message"] and cause in str(report)

@@ -119,12 +119,12 @@ def test_routed_groups_and_weights_reach_fit_and_score():
     assert result["test_score"][0] == pytest.approx(expected)
 
 
-def test_a_clone_is_unfitted_and_a_pickle_is_whole():
+def test_a_clone_is_unfitted_and_a_pickle_keeps_all_but_the_rows():
     fitted = quick(min_gain=0.02, max_samples=200).fit(X, y)
     assert clone(fitted).get_params() == fitted.get_params() and not hasattr(clone(fitted), "report_")
     copy = pickle.loads(pickle.dumps(fitted))
     assert_array_equal(copy.predict_proba(X), fitted.predict_proba(X))
-    assert copy.report_.to_dict(terse=False) == fitted.report_.to_dict(terse=False)
+    assert copy.report_.to_dict(terse=False) == fitted.report_.to_dict()
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 """What a check is, and what running one gives."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
+from separatix.display.plain import plain
+
 SEVERITIES = ("issue", "tip")
+Remedy = str | Callable[[], str]  # one that names a parameter is worded when it is needed
 
 
 class CheckNotApplicable(Exception):
@@ -49,25 +51,31 @@ class Check(Protocol):
     code: str
     title: str
     severity: str
-    remedy: str
+
+    @property
+    def remedy(self) -> str: ...
 
     def run(self, model: Any, /) -> Observation | str | None:
         """Judge a `CheckedModel`: return what is wrong, or None, or raise `CheckNotApplicable`."""
 
 
-@dataclass
 class _FunctionCheck:
-    code: str
-    title: str
-    severity: str
-    remedy: str
-    function: Callable[[Any], Observation | str | None]
+    def __init__(self, code: str, title: str, severity: str, remedy: Remedy, function: Callable) -> None:
+        self.code = code
+        self.title = title
+        self.severity = severity
+        self.function = function
+        self._remedy = remedy
+
+    @property
+    def remedy(self) -> str:
+        return self._remedy() if callable(self._remedy) else self._remedy
 
     def run(self, model: Any, /) -> Observation | str | None:
         return self.function(model)
 
 
-def check(code: str, title: str, severity: str = "issue", remedy: str = "") -> Callable[[Callable], Check]:
+def check(code: str, title: str, severity: str = "issue", remedy: Remedy = "") -> Callable[[Callable], Check]:
     """Return a decorator that makes a function a `Check`.
 
     Examples
@@ -128,11 +136,5 @@ def _finding(check: Check, seen: Observation | str | None, model: str | None) ->
         )
     severity, columns = seen.severity or check.severity, tuple(map(str, seen.columns))
     return Finding(
-        check.code, severity, check.title, seen.message, check.remedy, _plain(seen.numbers), columns, model
+        check.code, severity, check.title, seen.message, check.remedy, plain(seen.numbers), columns, model
     )
-
-
-def _plain(numbers: Mapping[str, Any]) -> dict[str, Any]:
-    """Return NumPy's values as Python's, and non-finite ones as None."""
-    text = json.dumps(dict(numbers), default=lambda value: value.tolist())
-    return json.loads(text, parse_constant=lambda _: None)

@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from separatix._parallel import one_blas_thread
 from separatix.checks.base import SEVERITIES, Check, Finding, run_check
 from separatix.checks.data import DATA_CHECKS
-from separatix.checks.data.sample import Sample
+from separatix.checks.data.sample import DataView
 from separatix.checks.models import MODEL_CHECKS
 from separatix.checks.models.checked import CheckedModel
-from separatix.checks.models.yardstick import Yardstick
+from separatix.checks.models.reference import ReferenceProbes
 from separatix.display.checks import ChecksSummaryDisplay
 from separatix.evidence.study import Study
-from separatix.metrics.scorers import deciding_metrics
 
 
 class Checks:
@@ -21,15 +20,13 @@ class Checks:
     ----------
     study : Study
         Its candidates are checked, or else its recommended probe.
-    scoring : str, optional
-        The metric by which they are compared with the ladder. By default, the study's.
     """
 
-    def __init__(self, study: Study, scoring: str | None = None) -> None:
-        metric = deciding_metrics(study.table.target.kind, scoring or study.scoring)[0]
-        yardstick = Yardstick(study, metric)
-        self._study, self._sample = study, Sample(study.cohort)
-        self._models = [CheckedModel(name, study, yardstick) for name in _checked(study)]
+    def __init__(self, study: Study) -> None:
+        reference = ReferenceProbes(study)
+        self._study = study
+        self._view = DataView(study.cohort)
+        self._models = [CheckedModel(name, study, reference) for name in _checked(study)]
         self._added: list[Check] = []
         self._findings: dict[tuple[str, str | None], Finding] = {}
 
@@ -57,7 +54,7 @@ class Checks:
         muted = [ignore] if isinstance(ignore, str) else list(() if ignore is None else ignore)
         if unknown := [code for code in muted if code not in self.available()]:
             raise ValueError(f"No check has the code {unknown[0]!r}. Use: {', '.join(self.available())}.")
-        tasks: list[tuple] = [(each, self._sample, None) for each in DATA_CHECKS]
+        tasks: list[tuple] = [(each, self._view, None) for each in DATA_CHECKS]
         tasks += [
             (each, model, model.name) for model in self._models for each in (*MODEL_CHECKS, *self._added)
         ]
@@ -66,7 +63,7 @@ class Checks:
         notes = [f"{name} crashed, so it was not checked: {why}" for name, why in self._study.errors.items()]
         return ChecksSummaryDisplay(findings, muted, notes)
 
-    def _run(self, check: Check, subject: Sample | CheckedModel, model: str | None) -> Finding:
+    def _run(self, check: Check, subject: DataView | CheckedModel, model: str | None) -> Finding:
         if (check.code, model) not in self._findings:
             self._findings[check.code, model] = run_check(check, subject, model)
         return self._findings[check.code, model]
@@ -76,5 +73,4 @@ class Checks:
 
 
 def _checked(study: Study) -> tuple[str, ...]:
-    probe = study.recommended or "linear"
-    return study.candidates or ((probe,) if probe in study.table.columns else ())
+    return study.candidates or ((study.main_probe,) if study.main_probe else ())

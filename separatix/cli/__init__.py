@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
+from separatix._messages import for_command_line
 from separatix._version import __version__
 from separatix.cli import compare, demo, diagnose, drivers, schema
 from separatix.cli.options import Parser, UsageError
-from separatix.cli.wording import reword
 from separatix.display.text import blanked
 
 __all__ = ["main"]
@@ -56,7 +56,7 @@ def _run(argv: Sequence[str] | None) -> None:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in (demo, diagnose, compare, drivers, schema):
         command.add_to(commands).set_defaults(run=command.run)
-    with suppress(SystemExit):  # --help and --version have printed their answer
+    with suppress(SystemExit), for_command_line():  # --help and --version have printed their answer
         args = parser.parse_args(argv)
         args.run(args)
 
@@ -74,7 +74,7 @@ def _explain(error: BaseException) -> tuple[int, str]:
     if isinstance(error, MemoryError):
         return _FAILED, "Out of memory. Lower --max-samples, or --drop some columns."
     if isinstance(error, ValueError | TypeError | ImportError):
-        return _FAILED, reword(str(error))
+        return _FAILED, str(error)[:1].upper() + str(error)[1:]
     return _FAILED, f"Unexpected {type(error).__name__}: {error}"
 
 

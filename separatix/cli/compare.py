@@ -6,7 +6,6 @@ from typing import Any
 
 from separatix.cli.options import Parser, add_command
 from separatix.cli.output import Outputs
-from separatix.cli.wording import reword
 from separatix.report.comparison import compare
 from separatix.report.diagnostic import DiagnosticReport
 
@@ -34,7 +33,6 @@ def run(args: argparse.Namespace) -> None:
     found = compare(
         {path.stem if stems_differ else str(path): _read(path) for path in paths}, scoring=args.scoring
     )
-    found.table.notes = tuple(map(reword, found.table.notes))
     outputs.deliver(str(found), html=found.to_html)
 
 
@@ -42,7 +40,4 @@ def _read(path: Path) -> DiagnosticReport:
     try:
         return DiagnosticReport.from_json(path.read_bytes())
     except (ValueError, KeyError, TypeError) as error:
-        cause = str(error).partition(" Pass the ")[0]  # that remedy is for Python
-        raise ValueError(
-            f"Cannot read {str(path)!r}: {cause} Reports come from `separatix diagnose --json`."
-        ) from None
+        raise ValueError(f"Cannot read {str(path)!r}: {error}") from None

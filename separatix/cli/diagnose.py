@@ -5,13 +5,13 @@ from typing import Any
 
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
-from separatix._estimator import SeparabilityDiagnostic, diagnose
-from separatix._settings import BUDGETS, Settings
+from separatix._cohort.inputs import FileOrigin
+from separatix._estimator import SeparabilityDiagnostic, report_on
+from separatix._settings import BUDGETS
+from separatix._targets.reading import MODES
 from separatix.cli import options
-from separatix.cli.file_report import for_file
 from separatix.cli.options import Parser, UsageError
 from separatix.cli.output import Outputs
-from separatix.cli.wording import reword
 from separatix.geometry.describe import TOPOLOGIES
 
 _FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
@@ -28,7 +28,7 @@ def add_to(commands: Any) -> Parser:
     add(
         "target_mode",
         "classes or quantities",
-        choices=("auto", "classification", "regression"),
+        choices=MODES,
         default="auto",
     )
     add("budget", "how many rows, folds and resamples", choices=list(BUDGETS))
@@ -60,9 +60,11 @@ def run(args: argparse.Namespace) -> None:
     table = options.read_file(args, max_rows, keep_rare=args.target_mode != "regression")
     X, Y, groups = options.split_roles(table)
     y = Y.iloc[:, 0] if Y.shape[1] == 1 else Y.apply(_flags_as_numbers)
-    report = for_file(diagnose(X, y, groups, table.weights, **parameters), table)
+    report = report_on(
+        X, y, groups, table.weights, parameters, FileOrigin(table.n_rows, table.sampled, table.notes)
+    )
     outputs.deliver(
-        str(report).replace("in the report's warnings", reword("in the report's warnings")),
+        str(report),
         json=lambda: report.to_json(indent=None if args.full else 2, terse=not args.full),
         html=report.to_html,
     )
@@ -87,7 +89,7 @@ def _parameters(args: argparse.Namespace) -> dict[str, Any]:
     }
     parameters = options.parameters_for(SeparabilityDiagnostic, args)
     parameters |= {"cv": splitters.get(args.cv, args.cv), "verbose": options.shows_progress(args)}
-    Settings(**SeparabilityDiagnostic(**parameters).get_params(deep=False))
+    SeparabilityDiagnostic(**parameters)._settings()
     return parameters
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from separatix._cohort.preparation import read_columns
+from separatix._cohort.scaling import fit_scaling
 from separatix.cli import options
 from separatix.cli.options import Parser
 from separatix.cli.output import Outputs
-from separatix.cli.wording import reword
-from separatix.data.tables import TableEncoder
 from separatix.display.text import listed
 from separatix.drivers import find_drivers
-from separatix.drivers.settings import DriverSettings as Settings
+from separatix.drivers.settings import DriverSettings
 
 _MAX_CLASSES = 20
 _MAX_ROWS = 50_000
@@ -41,7 +41,7 @@ def add_to(commands: Any) -> Parser:
 def run(args: argparse.Namespace) -> None:
     outputs = Outputs(args.json)
     outputs.check([args.file])
-    settings = Settings(**options.parameters_for(find_drivers, args))
+    settings = DriverSettings(**options.parameters_for(find_drivers, args))
     table = options.read_file(args, args.max_samples, keep_rare=False)  # the analysis takes no weights
     X, Y, groups = options.split_roles(table)
     (matrix, names, left_out), targets = _features(X), _targets(Y)
@@ -54,19 +54,21 @@ def run(args: argparse.Namespace) -> None:
         target_names=list(targets),
         **vars(settings),
     )
-    notes = [f"Analysed a sample of {len(X):,} of the file's {table.n_rows:,} rows."] * table.sampled
-    notes += map(reword, table.notes)
-    notes += [f"Left out free text, identifiers and columns that do not vary: {listed(left_out)}."] * bool(
-        left_out
-    )
+    notes = list(table.notes)
+    if table.sampled:
+        notes.insert(0, f"Analysed a sample of {len(X):,} of the file's {table.n_rows:,} rows.")
+    if left_out:
+        notes.append(f"Left out free text, identifiers and columns that do not vary: {listed(left_out)}.")
     found = replace(found, notes=(*notes, *found.notes))
     outputs.deliver(str(found), json=lambda: found.to_json(indent=2))
 
 
 def _features(X: Any) -> tuple[Any, list[str], list[str]]:
     """Return the columns as numbers, the features' names, and the columns that were left out."""
-    encoder = TableEncoder()
-    matrix = encoder.fit_transform(X)
+    columns, matrix = read_columns(X)
+    matrix = fit_scaling(matrix).masked(matrix)  # the cells that a diagnosis reads
+    encoder = columns.encoder
+    assert encoder is not None
     used = np.array([column.n_features > 0 and column.kind != "text" for column in encoder.columns_])
     if not used.any():
         raise ValueError("Every column is free text, an identifier or constant, so none can be a driver.")

@@ -42,11 +42,10 @@ def held_out_curves(
     PerformanceTable
     """
     target = table.target
-    if target.kind == "regression":
-        raise ValueError("Curves need the probability of an event, and this target is a regression.")
-    single = target.kind == "singlelabel"
-    index = positive_index(target.names, pos_label, implied=len(target.names) == 1 + single)
-    events = table.truth == index if single else table.truth[:, index].astype(bool)
+    if not len(target.counts()):
+        raise ValueError(f"Curves need the probability of an event, and this is a {target.kind} target.")
+    index = positive_index(target.names, pos_label, implied=len(target.names[target.outputs]) == 1)
+    events = target.take(table.tested).matrix(bool)[:, index]
     weighting = table.pooled() if resamples is None else resamples.weighting
     if len(weighting.weights) != len(events):
         raise ValueError("These resamples are of another table. Draw them with draw_resamples(table, ...).")

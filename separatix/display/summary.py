@@ -4,16 +4,13 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from separatix._messages import either
 from separatix.display.text import blanked, number
+from separatix.display.values.ladder import gain_unit
 
 _WIDTH = 100
 _BAR = 30
 _MAX_CAVEATS = 6
-
-
-def _baseline_unit(probes: Mapping[str, Any], metric: str) -> float:
-    """Return the size of the baseline's loss, or 1 for a metric that has no units."""
-    return abs(probes["dummy"]["scores"].get(metric) or 1) if metric.startswith("neg_") else 1.0
 
 
 def report_text(report: Mapping[str, Any]) -> str:
@@ -22,7 +19,8 @@ def report_text(report: Mapping[str, Any]) -> str:
     caveats = [warning for warning in report["warnings"] if warning not in summary["alerts"]]
     caveats = [f"{error['name']} failed: {error['message']}" for error in report["errors"]] + caveats
     if len(caveats) > _MAX_CAVEATS:
-        caveats[_MAX_CAVEATS - 1 :] = [f"{len(caveats) - _MAX_CAVEATS + 1} more in the report's warnings."]
+        where = either("the report's warnings", "the warnings of --json or --html")
+        caveats[_MAX_CAVEATS - 1 :] = [f"{len(caveats) - _MAX_CAVEATS + 1} more in {where}."]
     blocks = [
         [
             f"{summary['headline']} ({report['confidence']} confidence)",
@@ -52,7 +50,7 @@ def _ladder(report: Mapping[str, Any]) -> Iterator[str]:
     # One probe far below the baseline would squeeze the rest into a corner.
     baseline = rows.get("dummy", {}).get("score", min(ends))
     axis = max(min(ends), baseline - (max(ends) - baseline)), max(ends)
-    unit = _baseline_unit(metrics["probes"], metric)
+    unit = gain_unit(report, metric) or 1.0
     width = min(24, max(map(len, rows)))
     yield f"  {'':{width}}  {metrics['metric_labels'][metric]}, with 95% interval"
     for name, row in rows.items():

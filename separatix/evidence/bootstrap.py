@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from separatix.evidence.table import PredictionTable
+from separatix.metrics._registry import Metric
 from separatix.metrics.weighting import Weighting
 
 # Sums of independent units are independent too, so pooling units keeps the variance and caps the cost.
@@ -36,6 +37,6 @@ def draw_resamples(table: PredictionTable, count: int, seed: int) -> Resamples:
     return Resamples(Weighting(table.weights[table.tested], buckets, factors), len(found), plan_id)
 
 
-def score_matrix(table: PredictionTable, metric: str, weighting: Weighting) -> np.ndarray:
+def score_matrix(table: PredictionTable, metric: Metric, weighting: Weighting) -> np.ndarray:
     """Return every model's score under every weighting, (weightings, models)."""
     return np.column_stack([table.score(model, metric, weighting) for model in table.columns])

@@ -2,29 +2,30 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
-from sklearn.base import clone
+from sklearn import get_config
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
+from separatix._arrays import dense
+from separatix._cohort.cohort import Cohort
+from separatix._cohort.preparation import Steps, fit_steps, routed
 from separatix._parallel import run_tasks
-from separatix.data.cohort import Cohort
-from separatix.data.matrices import dense
-from separatix.data.tables import take_rows
-from separatix.data.targets import Target
-from separatix.evidence.table import Predictions
+from separatix._targets import Target
+from separatix.data.tables import Features, take_rows
+from separatix.evidence.table import Predictions, join
 
 
 @dataclass(frozen=True)
 class FoldFit:
-    """An estimator as fitted on one split. ``fit_seconds`` is NaN if it came already fitted."""
+    """An estimator as fitted on one split. A time is NaN where it was not measured."""
 
     estimator: Any
     fit_seconds: float
@@ -33,10 +34,12 @@ class FoldFit:
 
 @dataclass(frozen=True)
 class Run:
-    """One estimator's fits and held-out predictions on all splits."""
+    """One unfitted estimator, its fit on each split, and what exactly those fits predict."""
 
+    estimator: Any
     fits: tuple[FoldFit, ...]
     predictions: Predictions
+    takes_weights: bool = True
 
 
 def name_estimators(estimators: Any, taken: Collection[str] = ()) -> dict[str, Any]:
@@ -53,9 +56,16 @@ def name_estimators(estimators: Any, taken: Collection[str] = ()) -> dict[str, A
     for name, estimator in named.items():
         if isinstance(estimator, type):
             raise TypeError(f"{estimator.__name__} is a class. Pass an instance: {estimator.__name__}().")
-        if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+        if not (hasattr(estimator, "fit") and _will_predict(estimator)):
             raise TypeError(f"{name!r} lacks fit or predict. Pass a scikit-learn classifier or regressor.")
     return named
+
+
+def _will_predict(estimator: Any) -> bool:
+    """A stack with the default final estimator gains ``predict`` only as it is fitted."""
+    if hasattr(estimator, "predict"):
+        return True
+    return hasattr(estimator, "__sklearn_tags__") and (is_classifier(estimator) or is_regressor(estimator))
 
 
 def numbered(names: Sequence[str], taken: Collection[str] = ()) -> list[str]:
@@ -73,14 +83,6 @@ def _name(estimator: Any) -> str:
     if isinstance(estimator, FrozenEstimator):
         return _name(estimator.estimator)
     return _name(estimator[-1]) if isinstance(estimator, Pipeline) else type(estimator).__name__
-
-
-def behind(preprocessor: Any, estimator: Any) -> Any:
-    """Return an unfitted copy of the estimator, with a copy of the preprocessor, if any, in front."""
-    model = clone(estimator, safe=False)
-    if preprocessor is None:
-        return model
-    return Pipeline([("preprocessor", clone(preprocessor)), ("model", model)])
 
 
 def final_step(estimator: Any) -> tuple[list, Any]:
@@ -115,133 +117,106 @@ def fit_keyword(estimator: Any, wanted: str) -> str | None:
     return None
 
 
-def predict(estimator: Any, X: Any, target: Target, with_scores: bool = True) -> Predictions:
+def fit_arguments(estimator: Any, offered: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Return what ``fit`` gets of the weights and groups: what it requests, if metadata routing is on."""
+    if not get_config()["enable_metadata_routing"]:
+        keywords = {name: fit_keyword(estimator, name) for name in offered}
+        return {keyword: offered[name] for name, keyword in keywords.items() if keyword}
+    return routed(estimator, "fit", offered)
+
+
+def _takes_weights(estimator: Any) -> bool:
+    if get_config()["enable_metadata_routing"]:
+        return bool(get_routing_for_object(estimator).consumes("fit", ["sample_weight"]))
+    return fit_keyword(estimator, "sample_weight") is not None
+
+
+def predict(estimator: Any, X: Features, target: Target, with_scores: bool = True) -> Predictions:
     """Return a fitted estimator's predictions in the target's encoding."""
     start = perf_counter()
-    decisions = _encode(np.asarray(dense(estimator.predict(X))), target, X.shape[0])
-    if target.kind == "regression" or not with_scores:
-        return Predictions(decisions, seconds=perf_counter() - start)
-    are_probabilities = hasattr(estimator, "predict_proba")
-    scores = (_probabilities if are_probabilities else _margins)(estimator, X, target)
+    predicted = np.asarray(dense(estimator.predict(X)))
+    shape = (X.shape[0], *target.values.shape[1:])
+    if predicted.size != np.prod(shape):
+        raise ValueError(f"it predicted an array of shape {predicted.shape}, where {shape} was expected")
+    decisions = target.encode(predicted.reshape(shape))
+    scores = _scores(estimator, X, target) if with_scores else None
     if scores is not None and not np.isfinite(scores).all():
         raise ValueError("it gave missing or infinite scores")
+    are_probabilities = scores is not None and hasattr(estimator, "predict_proba")
     return Predictions(decisions, scores, are_probabilities, perf_counter() - start)
 
 
-def _encode(predicted: np.ndarray, target: Target, n_rows: int) -> np.ndarray:
-    shape = (n_rows, *target.values.shape[1:])
-    if predicted.size != np.prod(shape):
-        raise ValueError(f"it predicted an array of shape {predicted.shape}, where {shape} was expected")
-    predicted = predicted.reshape(shape)
-    if target.kind == "singlelabel":
-        return _class_codes(predicted, target)
-    if target.kind == "multilabel":
-        if not np.isin(predicted, (0, 1)).all():
-            raise ValueError("it predicted values other than 0 and 1. Is it a regressor?")
-        return predicted == 1
-    if not np.isfinite(predicted := predicted.astype(float, copy=False)).all():
-        raise ValueError("it predicted missing or infinite values")
-    return predicted
-
-
-def _class_codes(labels: np.ndarray, target: Target) -> np.ndarray:
-    codes = np.searchsorted(target.names, labels).clip(max=len(target.names) - 1)
-    if len(unknown := labels[target.names[codes] != labels]):
-        raise ValueError(f"it predicted {unknown.tolist()[0]!r}, which is no class of y. Is it a regressor?")
-    return codes
-
-
-def _probabilities(estimator: Any, X: Any, target: Target) -> np.ndarray:
-    given = estimator.predict_proba(X)
-    if target.kind == "singlelabel":
-        return _by_class(np.asarray(given), estimator, target, absent=0.0)
-    if not isinstance(given, list):
-        return np.asarray(dense(given))
-    # One array per label, with a single column where the training rows never varied.
-    pairs = zip(given, estimator.classes_, strict=True)
-    return np.column_stack([each[:, np.asarray(classes) == 1].sum(1) for each, classes in pairs])
-
-
-def _margins(estimator: Any, X: Any, target: Target) -> np.ndarray | None:
+def _scores(estimator: Any, X: Features, target: Target) -> np.ndarray | None:
+    classes = getattr(estimator, "classes_", None)
+    if hasattr(estimator, "predict_proba"):
+        return target.align_probabilities(estimator.predict_proba(X), classes)
     if not hasattr(estimator, "decision_function"):
         return None
-    given = np.asarray(estimator.decision_function(X), dtype=float)
-    if target.kind == "multilabel":
-        return given
-    if given.ndim == 1:
-        given = np.column_stack([-given, given])
-    elif getattr(final_step(estimator)[1], "decision_function_shape", None) == "ovo":
-        return None  # its columns are pairs of classes
-    return _by_class(given, estimator, target, absent=given.min() - 1)
+    margins = np.asarray(estimator.decision_function(X), dtype=float)
+    is_by_pair = (
+        margins.ndim == 2 and getattr(final_step(estimator)[1], "decision_function_shape", "") == "ovo"
+    )
+    return None if is_by_pair else target.align_margins(margins, classes)
 
 
-def _by_class(given: np.ndarray, estimator: Any, target: Target, absent: float) -> np.ndarray:
-    """Give every class its column, also one that the training rows lacked."""
-    scores = np.full((len(given), len(target.names)), absent, dtype=np.result_type(given, np.float32))
-    scores[:, _class_codes(np.asarray(getattr(estimator, "classes_", target.names)), target)] = given
-    return scores
+def _fit(estimator: Any, front: Steps, X: Features, y: np.ndarray, offered: dict[str, np.ndarray]) -> Any:
+    """Return a fitted copy, in a Pipeline if steps stand in front."""
+    steps, X = fit_steps(front, X, y, offered)
+    model = clone(estimator, safe=False)
+    model.fit(X, y, **fit_arguments(model, offered))
+    return Pipeline([*steps, ("model", model)]) if steps else model
 
 
-def join(parts: Sequence[Predictions], seconds: float = 0.0) -> Predictions:
-    """Put predictions one after another. Scores are kept if all parts give the same kind."""
-    decisions = np.concatenate([part.decisions for part in parts])
-    scores = [part.scores for part in parts if part.scores is not None]
-    if len(scores) < len(parts) or len({part.are_probabilities for part in parts}) > 1:
-        return Predictions(decisions, seconds=seconds)
-    return Predictions(decisions, np.concatenate(scores), parts[0].are_probabilities, seconds)
-
-
-def fit_split(
-    estimator: Any, X: Any, target: Target, weights: Any, groups: Any, train: np.ndarray, test: np.ndarray
-) -> tuple[FoldFit, Predictions]:
-    """Fit a copy on the ``train`` rows and predict the ``test`` rows. With none to train on, only predict."""
+def _run_split(
+    estimator: Any,
+    front: Steps,
+    X: Features,
+    y: np.ndarray,
+    like: Target,
+    weights: np.ndarray | None,
+    groups: np.ndarray | None,
+    train: np.ndarray,
+    test: np.ndarray,
+) -> tuple[FoldFit, Predictions] | Exception:
+    """Fit on the ``train`` rows and predict the ``test`` rows. With none to train on, only predict."""
+    given = {"sample_weight": weights, "groups": groups}
+    offered = {name: values[train] for name, values in given.items() if values is not None}
     seconds = np.nan
-    if len(train):
-        estimator, X_train = clone(estimator, safe=False), take_rows(X, train)
-        given = {"sample_weight": weights, "groups": groups}
-        keywords = {
-            keyword: values[train]
-            for wanted, values in given.items()
-            if values is not None and (keyword := fit_keyword(estimator, wanted))
-        }
-        start = perf_counter()
-        with config_context(enable_metadata_routing=False if keywords else None):
-            estimator.fit(X_train, target.decode(target.values[train]), **keywords)
-        seconds = perf_counter() - start
-    predictions = predict(estimator, take_rows(X, test), target)
+    try:
+        if len(train):
+            X_train = take_rows(X, train)
+            start = perf_counter()
+            estimator = _fit(estimator, front, X_train, like.decode(y[train]), offered)
+            seconds = perf_counter() - start
+        predictions = predict(estimator, take_rows(X, test), like)
+    except Exception as error:  # the user's code may raise anything
+        return error
     return FoldFit(estimator, seconds, predictions.seconds), predictions
 
 
-def _attempt(
-    estimator: Any, X: Any, y: np.ndarray, like: Target, *rest: Any
-) -> tuple[FoldFit, Predictions] | Exception:
-    try:
-        return fit_split(estimator, X, replace(like, values=y), *rest)
-    except Exception as error:  # the user's code may raise anything
-        return error
-
-
 def run_estimators(
-    estimators: Mapping[str, Any], cohort: Cohort, n_jobs: int | None
+    estimators: Mapping[str, Any], cohort: Cohort, front: Steps, n_jobs: int | None
 ) -> dict[str, Run | Exception]:
-    """Run each estimator on every split. One that crashes gives its exception."""
-    inputs, members = cohort.inputs, cohort.members
+    """Run each estimator on every split, behind the ``front`` steps. One that crashes gives its exception."""
+    inputs = cohort.inputs
+    members = cohort.members
+    X = inputs.X if len(members) == len(inputs.target) else take_rows(inputs.X, members)
     # Every task holds these very arrays, each as an argument of its own, so dask sends them once.
-    data = (
-        inputs.X if len(members) == len(inputs.target) else take_rows(inputs.X, members),
-        cohort.target.values[cohort.owners],
-        cohort.target.take(slice(0)),
-        _training_weights(cohort),
-        None if inputs.groups is None else inputs.groups[members],
-    )
+    shared = (front, X, cohort.target.values[cohort.owners], cohort.target.take(slice(0)))
+    weights = _training_weights(cohort)
+    groups = None if inputs.groups is None else inputs.groups[members]
     position = np.empty(len(inputs.target), dtype=np.intp)
     position[members] = np.arange(len(members))
     splits = [
         (position[cohort.with_copies(train)], position[cohort.rows[test]]) for train, test in cohort.splits
     ]
-    tasks = [(estimator, *data, *split) for estimator in estimators.values() for split in splits]
-    results = iter(run_tasks(_attempt, tasks, n_jobs))
-    return {name: _gather([next(results) for _ in splits]) for name in estimators}
+    tasks = []
+    for estimator in estimators.values():
+        # Weights that only undo the sampling are ours, so an estimator need not have declared a wish.
+        own_weights = weights if inputs.weights is not None or _takes_weights(estimator) else None
+        tasks += [(estimator, *shared, own_weights, groups, *split) for split in splits]
+    results = iter(run_tasks(_run_split, tasks, n_jobs))
+    return {name: _gather(each, [next(results) for _ in splits]) for name, each in estimators.items()}
 
 
 def _training_weights(cohort: Cohort) -> np.ndarray | None:
@@ -253,10 +228,11 @@ def _training_weights(cohort: Cohort) -> np.ndarray | None:
     return own * lean / lean.mean()
 
 
-def _gather(results: list) -> Run | Exception:
+def _gather(estimator: Any, results: list) -> Run | Exception:
     if not results:
         return ValueError("The rows could not be split into folds. Pass more rows, or at least two groups.")
     if errors := [result for result in results if isinstance(result, Exception)]:
         return errors[0]
     fits, parts = zip(*results, strict=True)
-    return Run(fits, join(parts, float(np.nansum([(fit.fit_seconds, fit.predict_seconds) for fit in fits]))))
+    seconds = float(np.nansum([(fit.fit_seconds, fit.predict_seconds) for fit in fits]))
+    return Run(estimator, fits, join(parts, seconds), _takes_weights(estimator))

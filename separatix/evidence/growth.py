@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from separatix.data.cohort import shrink_cohort
-from separatix.evidence.intervals import Interval, score_models
+from separatix.evidence.intervals import Interval
 from separatix.evidence.ladder import Ladder
 from separatix.evidence.study import Study
+from separatix.metrics._registry import Metric
 
 _SHARE = 0.2
+_RESAMPLES = 200
 
 
 @dataclass(frozen=True)
@@ -26,17 +27,16 @@ class Growth:
     def is_growing(self) -> bool:
         """A rival that is only catching up is no sign that it will pass."""
         rise = self.with_all.point - self.with_fewer.point
-        return self.with_all.low > 0 and rise > np.hypot(self.with_fewer.error, self.with_all.error)
+        return self.with_all.stands_out() and rise > np.hypot(self.with_fewer.error, self.with_all.error)
 
 
-def measure_growth(ladder: Ladder, probe: str, rival: str, metric: str, lead: Interval) -> Growth | None:
+def measure_growth(ladder: Ladder, probe: str, rival: str, metric: Metric, lead: Interval) -> Growth | None:
     """Run the two probes again on a fifth of the cohort. None if that cannot be done."""
-    smaller = replace(ladder, cohort=shrink_cohort(ladder.cohort, _SHARE, ladder.seed))
+    smaller = replace(ladder, cohort=ladder.cohort.shrunk(_SHARE, ladder.seed))
     if not smaller.cohort.splits:
         return None
-    study = smaller.run(
-        Study.of(smaller.cohort, n_resamples=200, seed=ladder.seed), smaller.rungs(probe, rival)
-    )
-    if study.errors or len((scores := score_models(study.table, metric, study.resamples)).points) < 2:
+    study = Study.of(smaller.cohort, n_resamples=_RESAMPLES, seed=ladder.seed)
+    study = study.with_probes(smaller.run(smaller.learners(probe, rival)))
+    if study.errors or len((scores := study.scores(metric)).points) < 2:
         return None
     return Growth(probe, rival, len(smaller.cohort.rows), scores.difference(rival, probe), lead)

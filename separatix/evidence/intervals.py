@@ -1,14 +1,16 @@
 """Scores and their differences, with intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from separatix.evidence.bootstrap import Resamples, score_matrix
 from separatix.evidence.table import PredictionTable
-from separatix.metrics.scorers import SCORERS
+from separatix.metrics._registry import Metric
+from separatix.probes.registry import BASELINE
 
 PAIRED = "paired_oof_bootstrap"
 MARGINAL = "marginal_standard_error_fallback"
@@ -28,9 +30,17 @@ class Interval:
         """Return the distance that is as unlikely as ``z`` normal deviations."""
         return float(stdtrit(self.freedom, ndtr(z)) * self.error)
 
-    def stands_out(self, at_least: float, z: float = Z_95) -> bool:
-        """Whether the estimate is both large enough and beyond its noise."""
+    def stands_out(self, at_least: float = 0.0, z: float = Z_95) -> bool:
+        """Whether a gain is both large enough and beyond its noise. Every "A beats B" is this."""
         return self.point >= at_least and self.point > self.margin(z)
+
+    def judge(self, at_least: float = 0.0, z: float = Z_95) -> str:
+        """Put a gain in words."""
+        if np.isnan(self.margin(z)):
+            return "unknown"
+        if self.stands_out(at_least, z):
+            return "better"
+        return "worse" if replace(self, point=-self.point).stands_out(at_least, z) else "no clear difference"
 
     @property
     def low(self) -> float:
@@ -43,6 +53,9 @@ class Interval:
         return self.point + self.margin(Z_95)
 
 
+NO_INTERVAL = Interval(np.nan, np.nan, np.nan)
+
+
 @dataclass(frozen=True)
 class Scores:
     """Several models' scores on one metric, and how they vary.
@@ -51,9 +64,7 @@ class Scores:
     from shared resamples or, where the units are too few to resample, from the folds.
     """
 
-    metric: str
-    label: str
-    is_loss: bool
+    metric: Metric
     points: dict[str, float]
     deviations: np.ndarray
     method: str
@@ -61,14 +72,35 @@ class Scores:
     plan_id: str | None = None  # names the resamples
 
     @property
-    def perfect(self) -> int:
-        return 0 if self.is_loss else 1
+    def unit(self) -> float:
+        """What a gain of 1 is, and so what ``min_gain`` is a share of."""
+        return self.metric.unit(self.points[BASELINE])
+
+    def bounds(self, model: str) -> tuple[float, float]:
+        """Return a score's 95% interval, cut off at the perfect score."""
+        interval = self.interval(model)
+        return interval.low, float(np.minimum(interval.high, self.metric.perfect))
+
+    def gain(self, first: str, second: str) -> Interval:
+        """Return the first model's lead over the second, in units."""
+        lead = self.difference(first, second)
+        return replace(lead, point=lead.point / self.unit, error=lead.error / self.unit)
+
+    def skill(self, model: str) -> float:
+        """Return 0 at the baseline's score and 1 at a perfect one."""
+        baseline = self.points[BASELINE]
+        possible = self.metric.perfect - baseline
+        return (self.points[model] - baseline) / possible if possible > 0 else 0.0
 
     def interval(self, model: str) -> Interval:
+        if model not in self.points:
+            return NO_INTERVAL
         return Interval(self.points[model], self._error(self._of[model]), self.freedom)
 
     def difference(self, first: str, second: str) -> Interval:
         """Return the first model's score minus the second's."""
+        if not {first, second} <= self.points.keys():
+            return NO_INTERVAL
         if self.method == PAIRED:
             error = self._error(self._of[first] - self._of[second])
         else:
@@ -94,24 +126,21 @@ class Scores:
         return float(np.sqrt(deviations @ deviations / len(deviations))) if len(deviations) else np.nan
 
 
-def score_models(table: PredictionTable, metric: str, resamples: Resamples) -> Scores:
+def score_models(table: PredictionTable, metric: Metric, resamples: Resamples) -> Scores:
     """Score every model that gives what the metric needs."""
-    scorer, matrix = SCORERS[table.target.kind][metric], score_matrix(table, metric, resamples.weighting)
+    matrix = score_matrix(table, metric, resamples.weighting)
     scored = np.isfinite(matrix[0])
-    points = {
-        name: float(point) for name, point in zip(table.columns, matrix[0], strict=True) if np.isfinite(point)
-    }
-    draws, n_units = _finite(matrix[1:, scored]), resamples.n_units
+    points = dict(zip(compress(table.columns, scored), matrix[0, scored].tolist(), strict=True))
+    draws = _finite(matrix[1:, scored])
+    n_units = resamples.n_units
     if n_units >= MIN_UNITS_TO_RESAMPLE and 2 * len(draws) >= len(matrix):
         # The Bayesian bootstrap's variance is (n - 1) / (n + 1) of the unbiased one.
         deviations = (draws - draws.mean(0)) * np.sqrt((n_units + 1) / (n_units - 1))
-        return Scores(
-            metric, scorer.label, scorer.is_loss, points, deviations, PAIRED, n_units - 1, resamples.plan_id
-        )
+        return Scores(metric, points, deviations, PAIRED, n_units - 1, resamples.plan_id)
     folds = _finite(score_matrix(table, metric, table.by_fold())[:, scored])
     freedom = min(len(folds), n_units) - 1
     deviations = (folds - folds.mean(0)) / np.sqrt(freedom) if freedom > 0 else folds[:0]
-    return Scores(metric, scorer.label, scorer.is_loss, points, deviations, MARGINAL, max(freedom, 1))
+    return Scores(metric, points, deviations, MARGINAL, max(freedom, 1))
 
 
 def _finite(matrix: np.ndarray) -> np.ndarray:

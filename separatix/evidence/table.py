@@ -1,13 +1,15 @@
 """The table of held-out predictions that everything else reads."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from separatix.data.targets import Target
-from separatix.metrics.scorers import SCORERS
+from separatix._cohort.folds import Splits
+from separatix._targets import Target
+from separatix.metrics._registry import Metric
 from separatix.metrics.weighting import Weighting
 
 
@@ -32,6 +34,15 @@ class Predictions:
         return self.scores if needs == "scores" or self.are_probabilities else None
 
 
+def join(parts: Sequence[Predictions], seconds: float = 0.0) -> Predictions:
+    """Put predictions one after another. Scores are kept if all parts give the same kind."""
+    decisions = np.concatenate([part.decisions for part in parts])
+    scores = [part.scores for part in parts if part.scores is not None]
+    if len(scores) < len(parts) or len({part.are_probabilities for part in parts}) > 1:
+        return Predictions(decisions, seconds=seconds)
+    return Predictions(decisions, np.concatenate(scores), parts[0].are_probabilities, seconds)
+
+
 @dataclass(frozen=True)
 class PredictionTable:
     """Held-out predictions of several models on one cohort and one fold plan.
@@ -46,7 +57,7 @@ class PredictionTable:
     weights: np.ndarray
     units: np.ndarray
     rows: np.ndarray
-    splits: tuple[tuple[np.ndarray, np.ndarray], ...]
+    splits: Splits
     columns: Mapping[str, Predictions]
 
     @cached_property
@@ -72,10 +83,37 @@ class PredictionTable:
         """Return one weighting per split."""
         return Weighting(self.weights[self.tested], self.folds, np.eye(len(self.splits)))
 
-    def score(self, model: str, metric: str, weighting: Weighting) -> np.ndarray:
-        """Score a model under each weighting; NaN if it does not give what the metric needs."""
-        scorer = SCORERS[self.target.kind][metric]
-        predicted = self.columns[model].get(scorer.needs)
+    def score(
+        self, model: str, metric: Metric, weighting: Weighting, part: slice = slice(None)
+    ) -> np.ndarray:
+        """Score part of a model's predictions under each weighting; NaN if it lacks what the metric needs."""
+        predicted = self.columns[model].get(metric.needs)
         if predicted is None:
             return np.full(len(weighting.factors), np.nan)
-        return scorer.score(self.truth, predicted, weighting)
+        return metric.score(self.truth[part], predicted[part], weighting)
+
+    def pooled_score(self, model: str, metric: Metric) -> float:
+        return float(self.score(model, metric, self.pooled())[0])
+
+    def having(self, columns: Mapping[str, Predictions]) -> "PredictionTable":
+        """Return the same rows and splits with these models."""
+        return replace(self, columns=columns)
+
+    def split_slices(self) -> list[slice]:
+        """Return where each split's predictions lie in the columns."""
+        ends = accumulate((len(test) for _, test in self.splits), initial=0)
+        return [slice(start, stop) for start, stop in pairwise(ends)]
+
+    def one_split(self, fold: int) -> "PredictionTable":
+        """Return the table of one split alone, with an equal share of the time."""
+        part = self.split_slices()[fold]
+        columns = {
+            name: replace(
+                column,
+                decisions=column.decisions[part],
+                scores=None if column.scores is None else column.scores[part],
+                seconds=column.seconds / len(self.splits),
+            )
+            for name, column in self.columns.items()
+        }
+        return replace(self, splits=(self.splits[fold],), columns=columns)

@@ -6,21 +6,22 @@ from typing import Any
 import numpy as np
 
 from separatix._extras import require
-from separatix.data.targets import Target
+from separatix._messages import check_choice, setting
+from separatix._targets import Target
 from separatix.geometry.directions import curved_axes, linear_axes, target_axes
-from separatix.geometry.explain import MIN_SUPPORT, Findings, explain
+from separatix.geometry.explain import MIN_SUPPORT, AllMeasures, explain
 from separatix.geometry.graph import measure_boundary, measure_graph
 from separatix.geometry.mixing import Mixing, measure_mixing
 from separatix.geometry.persistence import measure_persistence
 from separatix.geometry.sample import Sample, draw_sample
-from separatix.geometry.space import Space, centred_gram, find_neighbors, measure_shape
+from separatix.geometry.space import Neighborhoods, centred_gram, find_neighbors, measure_shape
 from separatix.geometry.view import View, make_view
 
 SECTIONS = ("geometry", "neighborhood", "boundary", "graph", "topology")
 TOPOLOGIES = ("off", "graph", "persistent")
 MIN_ROWS = 8
 
-Section = dict[str, Any]
+Measured = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,11 @@ class Geometry:
         At most two sentences on why a verdict may have come out as it did.
     """
 
-    geometry: Section
-    neighborhood: Section
-    boundary: Section
-    graph: Section
-    topology: Section
+    geometry: Measured
+    neighborhood: Measured
+    boundary: Measured
+    graph: Measured
+    topology: Measured
     view: View
     overlap_score: float | None = None
     fragmentation_score: float | None = None
@@ -52,7 +53,7 @@ class Geometry:
     explanation: tuple[str, ...] = ()
 
     @property
-    def sections(self) -> dict[str, Section]:
+    def sections(self) -> dict[str, Measured]:
         """The five sections by name."""
         return {name: getattr(self, name) for name in SECTIONS}
 
@@ -96,13 +97,13 @@ def describe_geometry(
 
     Examples
     --------
+    >>> from separatix.data.targets import Target
     >>> points = np.random.default_rng(0).normal(size=(200, 2)).astype(np.float32)
     >>> target = Target("singlelabel", (points[:, 0] > 0).astype(int), np.array(["left", "right"]))
     >>> describe_geometry(points, target, None, None).boundary["components"]
     1
     """
-    if topology not in TOPOLOGIES:
-        raise ValueError(f"topology must be one of {TOPOLOGIES}, not {topology!r}.")
+    check_choice("topology", topology, TOPOLOGIES)
     ripser = require("ripser", "topology") if topology == "persistent" else None
     weights = np.ones(len(target)) if weights is None else np.asarray(weights, np.float64)
     units = np.arange(len(target)) if units is None else units
@@ -128,7 +129,7 @@ def describe_geometry(
     mixing = measure_mixing(sample, space)
     # Directions that span the data have the same neighbours, and little mixing leaves little to gain.
     worth_a_search = curved.shape[1] < points.shape[1] and mixing.ratio > 0.15
-    found = Findings(
+    found = AllMeasures(
         shape,
         mixing,
         linear=_mixing_along(linear, sample, rng),
@@ -151,7 +152,7 @@ def _why_no_neighbors(sample: Sample, gram: np.ndarray) -> str | None:
 def _why_no_mixing(sample: Sample) -> str | None:
     if not sample.targets.any():
         return "The target is the same in all sampled rows."
-    if sample.kind == "singlelabel" and len(np.unique(sample.strata[sample.peers > 0])) < 2:
+    if sample.has_classes and len(np.unique(sample.strata[sample.peers > 0])) < 2:
         return "Fewer than two classes occur in more than one sampled row or group."
     return None
 
@@ -162,7 +163,7 @@ def _mixing_along(axes: np.ndarray, sample: Sample, rng: np.random.Generator) ->
     return measure_mixing(sample, find_neighbors(np.dot(axes, axes.T.copy()), sample.units, rng))
 
 
-def _target_fields(sample: Sample, found: Findings) -> dict[str, Any]:
+def _target_fields(sample: Sample, found: AllMeasures) -> dict[str, Any]:
     if found.boundary:
         boundary = _available(found.boundary, fragmentation=found.fragmentation)
     elif found.mixing.clear:
@@ -184,12 +185,17 @@ def _target_fields(sample: Sample, found: Findings) -> dict[str, Any]:
     }
 
 
-def _topology_fields(space: Space, topology: str, ripser: Any) -> dict[str, Any]:
+def _topology_fields(space: Neighborhoods, topology: str, ripser: Any) -> dict[str, Any]:
     if topology == "off":
-        return {name: _missing('topology="off" was set.', "not_requested") for name in ("graph", "topology")}
+        return {
+            name: _missing(f"{setting('topology', 'off')} was set.", "not_requested")
+            for name in ("graph", "topology")
+        }
     graph = measure_graph(space)
     score = 1 - graph.largest_component_fraction
-    section = _missing('Persistent homology runs only with topology="persistent".', "not_requested")
+    section = _missing(
+        f"Persistent homology runs only with {setting('topology', 'persistent')}.", "not_requested"
+    )
     if ripser:
         persistence = measure_persistence(space, ripser)
         section = _available(persistence)
@@ -201,9 +207,9 @@ def _topology_fields(space: Space, topology: str, ripser: Any) -> dict[str, Any]
     }
 
 
-def _available(measures: Any, **more: Any) -> Section:
+def _available(measures: Any, **more: Any) -> Measured:
     return {"status": "available", "reason": None, **asdict(measures), **more}
 
 
-def _missing(reason: str, status: str = "unavailable") -> Section:
+def _missing(reason: str, status: str = "unavailable") -> Measured:
     return {"status": status, "reason": reason}

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from separatix.data.matrices import dense
+from separatix._arrays import dense
 from separatix.geometry.mixing import CLEAR_Z, sum_by, unit_z_score
 from separatix.geometry.sample import Sample
 

@@ -12,20 +12,9 @@ from separatix.geometry.space import Shape
 MIN_ROWS = 50
 MIN_SUPPORT = 20
 
-_OVERLAP = {
-    "singlelabel": "The classes overlap: even rows that lie very close together often differ in class.",
-    "multilabel": "The labels overlap: even rows that lie very close together often differ in their labels.",
-    "regression": "The target looks noisy: even rows that lie very close together differ in it.",
-}
-_SIDES = {
-    "singlelabel": "the classes fall",
-    "multilabel": "the rows with and without one label fall",
-    "regression": "high and low values of the target fall",
-}
-
 
 @dataclass(frozen=True)
-class Findings:
+class AllMeasures:
     """The measures that the scores and sentences rest on."""
 
     shape: Shape
@@ -48,7 +37,7 @@ class Findings:
         return 0.0 if flat else self.boundary.fragmentation
 
 
-def explain(sample: Sample, found: Findings) -> tuple[str, ...]:
+def explain(sample: Sample, found: AllMeasures) -> tuple[str, ...]:
     """Return at most two sentences."""
     if len(sample) < MIN_ROWS or sample.support < MIN_SUPPORT:
         return ()
@@ -56,7 +45,7 @@ def explain(sample: Sample, found: Findings) -> tuple[str, ...]:
     return tuple(sentence for sentence in sentences if sentence)[:2]
 
 
-def _pieces(sample: Sample, found: Findings) -> str | None:
+def _pieces(sample: Sample, found: AllMeasures) -> str | None:
     if found.boundary is None or (found.fragmentation or 0) < 0.45 or found.mixing.ratio > 0.6:
         return None
     # Clumps of rows that never meet, or the levels of discrete columns, are no evidence of a boundary.
@@ -64,11 +53,11 @@ def _pieces(sample: Sample, found: Findings) -> str | None:
         return None
     return (
         f"The boundary is in several pieces: in a sample of {len(sample):,} rows, "
-        f"{_SIDES[sample.kind]} into about {found.boundary.regions} separate regions."
+        f"{sample.words.sides} into about {found.boundary.regions} separate regions."
     )
 
 
-def _overlap(sample: Sample, found: Findings) -> str | None:
+def _overlap(sample: Sample, found: AllMeasures) -> str | None:
     """Mixing shows overlap only where neighbours are truly near, and nearer ones mix no less."""
     shape, mixing = found.shape, found.mixing
     dimension = shape.intrinsic_dimension or np.inf
@@ -76,7 +65,7 @@ def _overlap(sample: Sample, found: Findings) -> str | None:
     if not dense or found.overlap < max(0.3, 0.75 * min(mixing.ratio, 1)):
         return None
     if mixing.clear:
-        return _OVERLAP[sample.kind] if mixing.ratio_at_zero_distance > 0.75 * mixing.ratio else None
+        return sample.words.overlap if mixing.ratio_at_zero_distance > 0.75 * mixing.ratio else None
     if found.linear or found.curved or mixing.ratio < 0.85:
         return None
     # Noise and a pattern finer than the sample look the same, so claim neither.
@@ -86,7 +75,7 @@ def _overlap(sample: Sample, found: Findings) -> str | None:
     )
 
 
-def _distances(found: Findings) -> str | None:
+def _distances(found: AllMeasures) -> str | None:
     if found.linear and found.mixing.ratio > max(found.linear.ratio + 0.2, 1.5 * found.linear.ratio):
         return (
             "Much of the distance between rows lies in directions that say little about the target: "

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from separatix.geometry.mixing import CLOSE
 from separatix.geometry.sample import Sample
-from separatix.geometry.space import Space
+from separatix.geometry.space import Neighborhoods
 
 MIN_REGION = 5  # rows; smaller patches of one class come about by chance
 
@@ -32,13 +32,13 @@ class Boundary:
     fragmentation: float
 
 
-def measure_graph(space: Space) -> Graph:
+def measure_graph(space: Neighborhoods) -> Graph:
     """Count the groups of rows that no chain of neighbours joins."""
     sizes = np.bincount(_components(space.neighbors, np.ones(space.neighbors.shape, bool)))
     return Graph(len(sizes), float(sizes.max() / sizes.sum()))
 
 
-def measure_boundary(sample: Sample, space: Space, noisy: bool) -> Boundary | None:
+def measure_boundary(sample: Sample, space: Neighborhoods, noisy: bool) -> Boundary | None:
     """Grow regions from rows whose close neighbours all agree; None unless two sides have one."""
     close = space.neighbors[:, :CLOSE]
     sides = _sides(sample, close)
@@ -65,7 +65,7 @@ def measure_boundary(sample: Sample, space: Space, noisy: bool) -> Boundary | No
 
 def _sides(sample: Sample, close: np.ndarray) -> np.ndarray:
     """Return the classes, or else the halves of the column that neighbours share most."""
-    if sample.kind == "singlelabel":
+    if sample.has_classes:
         return sample.strata
     column = sample.targets[:, np.einsum("ij,ij->j", sample.targets, sample.targets[close[:, 0]]).argmax()]
     middle = np.median(column)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from separatix._arrays import summing
 from separatix.geometry.sample import Sample
-from separatix.geometry.space import Space
-from separatix.metrics.weighting import summing
+from separatix.geometry.space import Neighborhoods
 
 CLOSE = 5
 CLEAR_Z = 3.0
@@ -33,7 +33,7 @@ class Mixing:
         return self.ratio_at_zero_distance > max(0.5 * self.ratio, 0.05)
 
 
-def measure_mixing(sample: Sample, space: Space) -> Mixing:
+def measure_mixing(sample: Sample, space: Neighborhoods) -> Mixing:
     """Compare each row's target with those of its closest neighbours."""
     targets, neighbors = sample.targets, space.neighbors
     lengths = np.einsum("ij,ij->i", targets, targets)

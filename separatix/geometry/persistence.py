@@ -5,7 +5,7 @@ from types import ModuleType
 
 import numpy as np
 
-from separatix.geometry.space import Space
+from separatix.geometry.space import Neighborhoods
 
 MAX_LANDMARKS = 150
 LASTING = 0.6  # share of its death radius for which a loop lives; gaps in a filled shape stay below
@@ -22,7 +22,7 @@ class Persistence:
     longest_loops: list[list[float]]  # birth and death
 
 
-def measure_persistence(space: Space, ripser: ModuleType) -> Persistence:
+def measure_persistence(space: Neighborhoods, ripser: ModuleType) -> Persistence:
     """Run ripser on evenly spread landmarks, among which a chance gap is rare."""
     chosen = _landmarks(space.squared, min(max(len(space.squared) // 5, 40), MAX_LANDMARKS))
     distances = np.sqrt(space.squared[np.ix_(chosen, chosen)])

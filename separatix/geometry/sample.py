@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from separatix.data.targets import Target
+from separatix._cohort.sampling import take_evenly, turns
+from separatix._targets import Target
+from separatix._targets.base import Words
+from separatix._targets.classes import units_per_class
 
 MAX_ROWS = 1200
 NARROW = 256  # a sparse sample of so few columns takes about a megabyte when dense
@@ -14,7 +17,7 @@ NARROW = 256  # a sparse sample of so few columns takes about a megabyte when de
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows of the cohort in random order, with the three kinds of target in one form."""
+    """Rows of the cohort in random order, with any kind of target in one form."""
 
     rows: np.ndarray  # positions in the cohort
     points: Any  # centred if dense
@@ -24,7 +27,8 @@ class Sample:
     strata: np.ndarray  # class codes, or all 0
     peers: np.ndarray  # for each row, how many other units hold its class
     support: int  # how many units stand behind a typical class, label or target
-    kind: str
+    has_classes: bool
+    words: Words
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -39,44 +43,31 @@ def draw_sample(
     points: Any, target: Target, weights: np.ndarray, units: np.ndarray, rng: np.random.Generator
 ) -> Sample:
     """Draw as evenly from the classes, and from as many units, as the size allows."""
-    strata = target.values if target.kind == "singlelabel" else np.zeros(len(target), int)
+    strata = target.class_codes()
     rows = rng.permutation(np.flatnonzero(weights > 0))
     size = sample_size(len(rows))
     if size < len(rows):
-        rows = rows[np.argsort(_turns(units[rows]), kind="stable")]
+        rows = rows[np.argsort(turns(units[rows]), kind="stable")]
         rows = rng.permutation(rows[take_evenly(strata[rows], size)])
     rows, weights = _merge_copies(points, target, weights, units, rows, rng)
-    strata, units = strata[rows], np.unique(units[rows], return_inverse=True)[1]
-    class_units = np.bincount(np.unique(strata * len(rows) + units) // len(rows))
+    strata = strata[rows]
+    units = np.unique(units[rows], return_inverse=True)[1]
+    target = target.take(rows)
+    class_units = units_per_class(target, units)
     weights = weights / np.bincount(strata, weights)[strata]
     weights /= weights.sum()
-    target = target.take(rows)
     return Sample(
         rows=rows,
         points=_centred(points[rows]),
-        targets=_target_columns(target, weights),
+        targets=target.centred(weights).astype(np.float32),
         weights=weights,
         units=units,
         strata=strata,
         peers=class_units[strata] - 1,
-        support=min(_support(target, class_units), round(1 / (weights @ weights))),
-        kind=target.kind,
+        support=min(_typical(class_units), target.fewest_rows(), round(1 / (weights @ weights))),
+        has_classes=target.class_names is not None,
+        words=target.words,
     )
-
-
-def take_evenly(strata: np.ndarray, size: int) -> np.ndarray:
-    """Return `size` positions, taking the first rows of each stratum in turn."""
-    return np.argsort(_turns(strata), kind="stable")[:size]
-
-
-def _turns(codes: np.ndarray) -> np.ndarray:
-    """Count, for each position, the earlier ones with the same code."""
-    positions = np.arange(len(codes))
-    order = np.argsort(codes.astype(np.int64) * len(codes) + positions)
-    starts = np.r_[True, np.diff(codes[order]) != 0]
-    turns = np.empty_like(positions)
-    turns[order] = positions - np.maximum.accumulate(positions * starts)
-    return turns
 
 
 def _merge_copies(
@@ -113,20 +104,6 @@ def _centred(points: Any) -> Any:
     return points - points.mean(axis=0)
 
 
-def _target_columns(target: Target, weights: np.ndarray) -> np.ndarray:
-    values = target.matrix(np.float64)
-    values = values - values[0]
-    values -= weights @ values
-    if target.kind == "regression":
-        spread = np.sqrt(weights @ values**2)
-        values /= np.where(spread > 0, spread, 1)
-    return values.astype(np.float32)
-
-
-def _support(target: Target, class_units: np.ndarray) -> int:
-    counts = class_units
-    if target.kind == "multilabel":
-        positives = target.values.sum(axis=0)
-        counts = np.minimum(np.minimum(positives, len(target) - positives), class_units[0])
+def _typical(counts: np.ndarray) -> int:
     counts = np.sort(counts[counts > 0])
     return int(counts[(len(counts) - 1) // 2]) if len(counts) else 0

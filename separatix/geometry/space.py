@@ -12,7 +12,7 @@ ROUNDING = 1e-6  # float32 error in a squared distance, relative to the squared 
 
 
 @dataclass(frozen=True)
-class Space:
+class Neighborhoods:
     """Squared distances between rows, and each row's nearest rows from other units."""
 
     squared: np.ndarray  # (rows, rows)
@@ -41,7 +41,7 @@ def centred_gram(points: Any) -> np.ndarray:
     return gram
 
 
-def find_neighbors(gram: np.ndarray, units: np.ndarray, rng: np.random.Generator) -> Space:
+def find_neighbors(gram: np.ndarray, units: np.ndarray, rng: np.random.Generator) -> Neighborhoods:
     """Find up to ten neighbours a row: as many as the largest unit has outside itself."""
     n_rows, lengths, largest = len(gram), gram.diagonal(), np.bincount(units).max()
     squared = gram * np.float32(-2)
@@ -58,10 +58,10 @@ def find_neighbors(gram: np.ndarray, units: np.ndarray, rng: np.random.Generator
     nearest = np.argpartition(ranked, k - 1, axis=1)[:, :k]
     nearest = nearest[each, np.argsort(ranked[each, nearest], axis=1)]
     near = squared[each, nearest]
-    return Space(squared, nearest, np.sqrt(near * (near > ROUNDING * lengths[:, None])))
+    return Neighborhoods(squared, nearest, np.sqrt(near * (near > ROUNDING * lengths[:, None])))
 
 
-def measure_shape(gram: np.ndarray, space: Space, n_columns: int) -> Shape:
+def measure_shape(gram: np.ndarray, space: Neighborhoods, n_columns: int) -> Shape:
     """Measure the rank, dimension and concentration of rows that are not all the same."""
     dimension = _intrinsic_dimension(space.radii)
     return Shape(

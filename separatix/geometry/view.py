@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from separatix.data.matrices import dense
+from separatix._arrays import dense
+from separatix._cohort.sampling import take_evenly
 from separatix.geometry.directions import leading_axes
-from separatix.geometry.sample import Sample, take_evenly
+from separatix.geometry.sample import Sample
 
 MAX_VIEW_ROWS = 600
 

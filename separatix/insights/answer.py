@@ -8,7 +8,7 @@ from typing import Any
 
 from separatix.display.table import Table
 from separatix.display.text import format_value, printable
-from separatix.evidence.intervals import Interval, Scores
+from separatix.evidence.intervals import Interval
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,11 +32,6 @@ class Answer(ABC):
 
     def _view(self) -> Table:
         return self.table
-
-
-def worthwhile(scores: Scores, min_gain: float) -> float:
-    """Return ``min_gain`` in the metric's units: for a loss, it is a share of the baseline's."""
-    return min_gain * abs(scores.points["dummy"]) if scores.is_loss else min_gain
 
 
 def with_range(gain: Interval) -> str:

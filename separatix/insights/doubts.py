@@ -1,8 +1,11 @@
 """How strongly the probes' held-out predictions speak against each given value."""
 
 from dataclasses import dataclass
+from functools import singledispatch
 
 import numpy as np
+
+from separatix._targets import Classes, Labels, Quantities, Target
 
 _EACH_PROBE = 2 / 3  # the least confidence that counts as confidently wrong
 _LEAST_R2 = 0.2
@@ -20,10 +23,10 @@ class Doubts:
     suggested: np.ndarray
 
 
-def measure_doubts(kind: str, truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> Doubts:
+@singledispatch
+def measure_doubts(target: Target, predicted: np.ndarray, weights: np.ndarray) -> Doubts:
     """Judge the given values by ``predicted``, which is (probes, tested rows, outputs)."""
-    judge = {"singlelabel": _doubt_classes, "multilabel": _doubt_labels, "regression": _doubt_values}
-    return judge[kind](truth, predicted, weights)
+    raise ValueError(f"Suspect rows are not defined for a {target.kind} target.")
 
 
 def _against(given: np.ndarray, other: np.ndarray, odds: np.ndarray) -> np.ndarray:
@@ -34,7 +37,9 @@ def _against(given: np.ndarray, other: np.ndarray, odds: np.ndarray) -> np.ndarr
     return other / (other + given / np.clip(odds, 1e-12, 1) + 1e-12)
 
 
-def _doubt_classes(truth: np.ndarray, proba: np.ndarray, weights: np.ndarray) -> Doubts:
+@measure_doubts.register
+def _doubt_classes(target: Classes, proba: np.ndarray, weights: np.ndarray) -> Doubts:
+    truth = target.values
     rows, mass = np.arange(len(truth)), np.bincount(truth, weights, proba.shape[2])
     rivals = proba.mean(0)
     rivals[rows, truth] = -1
@@ -46,7 +51,9 @@ def _doubt_classes(truth: np.ndarray, proba: np.ndarray, weights: np.ndarray) ->
     return Doubts(*(part[:, None] for part in parts))
 
 
-def _doubt_labels(truth: np.ndarray, proba: np.ndarray, weights: np.ndarray) -> Doubts:
+@measure_doubts.register
+def _doubt_labels(target: Labels, proba: np.ndarray, weights: np.ndarray) -> Doubts:
+    truth = target.values
     prevalence = np.average(truth, axis=0, weights=weights)
     common, given = np.where(truth, prevalence, 1 - prevalence), np.where(truth, proba, 1 - proba)
     odds = common / np.maximum(1 - common, 1e-12)
@@ -55,7 +62,9 @@ def _doubt_labels(truth: np.ndarray, proba: np.ndarray, weights: np.ndarray) -> 
     return Doubts(_against(given.mean(0), 1 - given.mean(0), odds), agreed, truth * 1, ~truth * 1)
 
 
-def _doubt_values(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> Doubts:
+@measure_doubts.register
+def _doubt_values(target: Quantities, predicted: np.ndarray, weights: np.ndarray) -> Doubts:
+    truth = target.values
     misses, suggested = truth - predicted, np.median(predicted, axis=0)
     smallest = np.maximum(np.maximum(misses.min(0), -misses.max(0)), 0)  # zero unless all miss on one side
     usual = np.column_stack([_usual_miss(*pair, weights) for pair in zip(truth.T, suggested.T, strict=True)])

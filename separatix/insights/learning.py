@@ -1,6 +1,6 @@
 """Would more rows help?"""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,9 @@ from separatix.display.text import format_value
 from separatix.evidence.intervals import Interval
 from separatix.evidence.ladder import Ladder
 from separatix.evidence.study import Study
-from separatix.insights.answer import Answer, bounds, with_range, worthwhile
+from separatix.insights.answer import Answer, bounds, with_range
 from separatix.insights.subsets import MIN_TRAINING_ROWS, Steps, run_steps
+from separatix.probes.registry import BASELINE, FAMILIES
 
 _FLAT = 0.02  # a curve is flat only if its interval rules out a gain of this much
 _CHANGE_Z = 2.5  # many pairs of families and sizes get a chance to cross
@@ -90,16 +91,14 @@ class LearningCurve(Answer):
         return Table.from_rows(rows.values(), f"Held-out {self.metric} by training size, with 95% margins")
 
 
-def learning_curve(
-    study: Study, ladder: Ladder, metric: str, families: Mapping[str, Sequence[str]], min_gain: float
-) -> LearningCurve:
-    """Run the ladder on fewer rows, and read the trend. ``families`` names each family's probes."""
-    steps = run_steps(study, ladder, metric)
+def learning_curve(study: Study, ladder: Ladder, min_gain: float) -> LearningCurve:
+    """Run the ladder on fewer rows, and read the trend."""
+    steps = run_steps(study, ladder)
     members = {
-        name: [probe for probe in probes if probe in steps.probes] for name, probes in families.items()
+        family.name: [probe for probe in family.usual_probes if probe in steps.probes] for family in FAMILIES
     }
     members = {name: probes for name, probes in members.items() if probes}
-    if len(steps.sizes) < 2 or not members or "dummy" not in steps.probes:
+    if len(steps.sizes) < 2 or not members or BASELINE not in steps.probes:
         raise ValueError(
             next(iter(steps.errors.values()), None)
             or f"A learning curve needs two groups and {2 * MIN_TRAINING_ROWS} training rows in each fold. "
@@ -112,7 +111,7 @@ def learning_curve(
     return LearningCurve(
         text=" ".join(filter(None, [verdict, change or settled, *_limits(steps)])),
         answer=answer,
-        metric=steps.scores(-1).label,
+        metric=steps.scores(-1).metric.label,
         sizes=steps.sizes,
         gain=trend.last_gain(),
         best_families=tuple(trend.leader(step) for step in range(len(steps.sizes))),
@@ -150,21 +149,21 @@ class _Trend:
             )
         fact = (
             f"Going from {steps.sizes[-2]:,} to {steps.sizes[-1]:,} training rows changed the best "
-            f"{steps.scores(-1).label} by {with_range(gain)}"
+            f"{steps.scores(-1).metric.label} by {with_range(gain)}"
         )
         if gain.stands_out(self._worthwhile):
             return "yes", f"Yes, more rows should help. {fact}."
-        flat = max(worthwhile(steps.scores(-1), _FLAT), 2 * self._worthwhile)
+        flat = max(_FLAT * steps.scores(-1).unit, 2 * self._worthwhile)
         if gain.point >= flat / 2 or gain.high >= flat:
             return "unclear", f"Unclear whether more rows would help. {fact}, which is too noisy to call."
-        if self._challenger():
+        if self._overtaker():
             return "unclear", f"More rows would help only another family. {fact}."
         return "no", f"No, more rows are unlikely to help these models much. {fact}."
 
     def change(self) -> str | None:
         """Return a sentence if the lead has changed hands, or is about to."""
         now = self.leader(-1)
-        if rival := self._challenger():
+        if rival := self._overtaker():
             return f"The best family may change: at its present pace, {rival} would overtake {now}."
         for step, size in reversed(list(enumerate(self.steps.sizes[:-1]))):
             then, lead = self.leader(step), [(1, now, -1), (-1, self.leader(step), -1)]
@@ -174,7 +173,7 @@ class _Trend:
                 return f"The best family is changing: {then} led with {size:,} rows, and {now} now beats it."
         return None
 
-    def _challenger(self) -> str | None:
+    def _overtaker(self) -> str | None:
         """Return a family that one more step like the last would put clearly ahead.
 
         One that is merely catching up halves its deficit at each doubling, and so is carried only to a tie.
@@ -182,7 +181,7 @@ class _Trend:
         now = self.leader(-1)
         for family in self.members:
             ahead = self._sum((2, family, -1), (-1, family, -2), (-2, now, -1), (1, now, -2))
-            above_baseline = self._sum((1, family, -1)).point > self.steps.scores(-1).points["dummy"]
+            above_baseline = self._sum((1, family, -1)).point > self.steps.scores(-1).points[BASELINE]
             if family != now and above_baseline and ahead.stands_out(2 * self._worthwhile, _CHANGE_Z):
                 return family
         return None
@@ -193,14 +192,14 @@ class _Trend:
 
     @property
     def _worthwhile(self) -> float:
-        return worthwhile(self.steps.scores(-1), self.min_gain)
+        return self.min_gain * self.steps.scores(-1).unit
 
 
 def _limits(steps: Steps) -> Iterator[str]:
     cohort = steps.study.cohort
-    if cohort.inputs.groups is not None:
+    if cohort.is_grouped:
         yield "Rows were added by whole groups, so this speaks of more groups."
-    if cohort.n_sampled < cohort.inputs.n_usable:
+    if cohort.is_sampled:
         yield f"The curve covers a sample of {cohort.n_sampled:,} of your {cohort.inputs.n_usable:,} rows."
     for probe, message in steps.errors.items():
         yield f"{probe} is left out, as it failed on fewer rows ({message})."

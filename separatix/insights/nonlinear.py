@@ -12,11 +12,12 @@ from separatix.evidence.intervals import Interval, Scores, score_models
 from separatix.evidence.ladder import Ladder
 from separatix.evidence.study import Study
 from separatix.evidence.table import Predictions
-from separatix.insights.answer import Answer, bounds, with_range, worthwhile
+from separatix.insights.answer import Answer, bounds, with_range
 from separatix.insights.search import choose_terms
 from separatix.insights.terms import Term, Units, with_terms
 from separatix.insights.transformer import TermFeatures
 from separatix.probes.batch import make_batch
+from separatix.probes.registry import BASELINE
 from separatix.probes.rungs.linear import Linear
 
 MAX_TERMS = 30
@@ -92,14 +93,13 @@ class NonlinearTerms(Answer):
         return plot_terms(self.to_dict(), ax)
 
 
-def nonlinear_terms(
-    study: Study, ladder: Ladder, metric: str, min_gain: float, max_terms: int
-) -> NonlinearTerms:
+def nonlinear_terms(study: Study, ladder: Ladder, min_gain: float, max_terms: int) -> NonlinearTerms:
     """Choose terms on all rows, and measure the same search fold by fold."""
     _check(study, max_terms)
-    cohort, preprocessed = study.cohort, ladder.preprocessor is not None
+    cohort = study.cohort
+    preprocessed = ladder.preprocessor is not None
     ladder = replace(ladder, preprocessor=None)  # terms are of the caller's own columns
-    units = Units.of(cohort, ladder.scaling, ladder.scaled)
+    units = Units.of(cohort)
     with one_blas_thread():
         terms = choose_terms(ladder, units, np.arange(len(cohort.rows)), max_terms)
         tasks = [(ladder, units, max_terms, *split) for split in cohort.splits]
@@ -108,19 +108,19 @@ def nonlinear_terms(
     counts = [0, *range(1, len(terms)), max_terms]
     columns = {f"terms {count}": _pooled(ladder, outputs, count) for count in counts}
     columns |= {probe: study.table.columns[probe] for probe in study.ladder}
-    scores = score_models(replace(study.table, columns=columns), metric, study.resamples)
+    scores = score_models(study.table.having(columns), study.metric(), study.resamples)
     gains = [scores.difference(f"terms {count}", "terms 0") for count in counts[1:]]
     best = max(study.ladder, key=scores.points.__getitem__)
-    gap, enough = scores.difference(best, "terms 0"), worthwhile(scores, min_gain)
+    gap, enough = scores.difference(best, "terms 0"), min_gain * scores.unit
     # Beating a linear model that overfits is no gain if the baseline does too.
-    if not (gains[-1].stands_out(enough) and scores.points[f"terms {max_terms}"] > scores.points["dummy"]):
+    if not (gains[-1].stands_out(enough) and scores.points[f"terms {max_terms}"] > scores.points[BASELINE]):
         terms = ()
-    has_gap = best != "dummy" and study.recommended is not None and gap.stands_out(enough)
+    has_gap = best != BASELINE and study.recommended is not None and gap.stands_out(enough)
     text = _describe(len(terms), scores, gains[-1], best, gap if has_gap else None, enough)
     return NonlinearTerms(
         text=text + preprocessed * " The search read your raw columns, without the preprocessor.",
         terms=tuple(_found(term, gain, units, chosen) for term, gain in zip(terms, gains, strict=False)),
-        metric=scores.label,
+        metric=scores.metric.label,
         gain=gains[-1],
         best_probe=best,
         gap=gap,
@@ -140,18 +140,18 @@ def _search_fold(
     ladder: Ladder, units: Units, max_terms: int, train: np.ndarray, test: np.ndarray
 ) -> tuple[tuple[Term, ...], list[np.ndarray]]:
     """Return one fold's terms, and its held-out outputs with none of them, the first, the first two..."""
-    cohort, terms = ladder.cohort, choose_terms(ladder, units, train, max_terms)
+    cohort = ladder.cohort
+    terms = choose_terms(ladder, units, train, max_terms)
     batch = make_batch(
-        ladder.scaled, cohort.target, cohort.weights, ladder.head, ((train, test),), ladder.seed
+        cohort.scaled, cohort.target, cohort.weights, ladder.head, ((train, test),), ladder.seed
     )
     batches = (replace(batch, X=with_terms(batch.X, terms[:count])) for count in range(len(terms) + 1))
-    return terms, [Linear().fit(each)[1][0] for each in batches]
+    return terms, [Linear().fit(each).held_out[0] for each in batches]
 
 
 def _pooled(ladder: Ladder, outputs: tuple[list[np.ndarray], ...], count: int) -> Predictions:
     pooled = np.concatenate([fold[min(count, len(fold) - 1)] for fold in outputs])
-    decisions, proba = ladder.head.tuned(pooled).decode(pooled)
-    return Predictions(decisions, proba, proba is not None)
+    return ladder.predictions(pooled)[0]
 
 
 def _found(term: Term, gain: Interval, units: Units, chosen: tuple[tuple[Term, ...], ...]) -> FoundTerm:
@@ -171,14 +171,16 @@ def _describe(
     count: int, scores: Scores, gain: Interval, best: str, gap: Interval | None, enough: float
 ) -> str:
     if not count and gain.point > enough and not gain.stands_out(enough):
-        return f"No terms: the best found gain {with_range(gain)} in {scores.label}, which may be noise."
+        return (
+            f"No terms: the best found gain {with_range(gain)} in {scores.metric.label}, which may be noise."
+        )
     if not count:
         none = "No terms: no square, bend or product clearly improves on a linear model by min_gain or more."
         if gap is None:
             return none
         return f"{none} Yet {best} leads it by {with_range(gap)}, in a way that a few terms do not capture."
     subject = "One term raises" if count == 1 else f"{count} terms raise"
-    text = f"{subject} a linear model's held-out {scores.label} by {with_range(gain)}."
+    text = f"{subject} a linear model's held-out {scores.metric.label} by {with_range(gain)}."
     if gap is None:
         return text
     if gain.point >= 0.995 * gap.point:

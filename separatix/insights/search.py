@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import fdtrc
 
-from separatix.data.inputs import Inputs
-from separatix.data.matrices import take_columns
-from separatix.data.sampling import sample_rows
+from separatix._arrays import take_columns
+from separatix._cohort.sampling import subsample
 from separatix.evidence.ladder import Ladder
 from separatix.insights.terms import Term, Units, with_terms
 from separatix.probes.batch import Batch, make_batch
@@ -53,12 +52,12 @@ class _Search:
 
     @classmethod
     def of(cls, ladder: Ladder, units: Units, train: np.ndarray) -> "_Search":
-        cohort, everyone = ladder.cohort, np.ones(len(train), dtype=bool)
-        inputs = Inputs(None, cohort.target.take(train), cohort.weights[train], None, everyone, 0, None)
-        sample, weights = sample_rows(inputs, MAX_ROWS, ladder.seed)
-        rows, each = train[sample], np.arange(len(sample))
+        cohort = ladder.cohort
+        sample, weights = subsample(cohort.target.take(train), cohort.weights[train], MAX_ROWS, ladder.seed)
+        rows = train[sample]
+        each = np.arange(len(sample))
         target = cohort.target.take(rows)
-        batch = make_batch(ladder.scaled[rows], target, weights, ladder.head, ((each, each),), ladder.seed)
+        batch = make_batch(cohort.scaled[rows], target, weights, ladder.head, ((each, each),), ladder.seed)
         X = take_columns(batch.X, batch.pool.columns)
         varies = np.ptp(X, axis=0) > 0
         clusters = np.unique(cohort.units[rows], return_inverse=True)[1]
@@ -131,7 +130,7 @@ class _Step:
     @classmethod
     def after(cls, search: _Search, chosen: list[Term]) -> "_Step":
         batch, loss = search.batch, search.batch.loss
-        fitted = Linear().fit(replace(batch, X=with_terms(batch.X, chosen)))[1][0].T.astype(float)
+        fitted = Linear().fit(replace(batch, X=with_terms(batch.X, chosen))).held_out[0].T.astype(float)
         slope = (batch.Y - fitted) * batch.weights
         worst = np.argsort(-np.vecdot(slope, slope), kind="stable")[:_MAX_OUTPUTS]
         curvature = np.maximum(loss.curvature(fitted[worst]), 1e-3) * batch.weights

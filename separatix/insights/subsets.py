@@ -6,14 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from separatix.data.cohort import Cohort
-from separatix.data.folds import Splits
+from separatix._cohort.cohort import Cohort
+from separatix._cohort.folds import Splits
+from separatix._cohort.sampling import joining_shares
 from separatix.evidence.bootstrap import score_matrix
 from separatix.evidence.intervals import Interval, Scores, score_models
 from separatix.evidence.ladder import Ladder
 from separatix.evidence.study import Study
 from separatix.evidence.table import Predictions, PredictionTable
-from separatix.probes.ladder import size_ladder
+from separatix.probes.registry import size_probes
 
 SHARES = (1 / 8, 1 / 4, 1 / 2)
 MIN_TRAINING_ROWS = 10
@@ -24,7 +25,6 @@ class Steps:
     """The probes' held-out predictions at each training size. The last size is the study's own."""
 
     study: Study
-    metric: str
     sizes: tuple[int, ...]
     columns: tuple[Mapping[str, Predictions], ...]
     errors: Mapping[str, str]
@@ -62,7 +62,7 @@ class Steps:
 
     @cached_property
     def _scores(self) -> list[Scores]:
-        return [score_models(table, self.metric, self.study.resamples) for table in self._tables]
+        return [score_models(table, self.study.metric(), self.study.resamples) for table in self._tables]
 
     @cached_property
     def _draws(self) -> list[np.ndarray]:
@@ -70,29 +70,30 @@ class Steps:
 
     @cached_property
     def _by_fold(self) -> list[np.ndarray]:
-        return [score_matrix(table, self.metric, table.by_fold()) for table in self._tables]
+        return [score_matrix(table, self.study.metric(), table.by_fold()) for table in self._tables]
 
 
-def run_steps(study: Study, ladder: Ladder, metric: str) -> Steps:
+def run_steps(study: Study, ladder: Ladder) -> Steps:
     """Fit the probes again at each smaller size, each sized as a diagnosis of that many rows would."""
     whole = _size(study.cohort.splits)
     sizes, columns = [], []
     errors: dict[str, str] = {}
     for splits in nested_splits(study.cohort, study.seed):
         smaller = replace(ladder, cohort=replace(study.cohort, splits=splits))
-        batch = smaller.batches[0]
-        sized = size_ladder(batch.X.shape[0] * _size(splits) // whole, batch.X.shape[1], len(batch.Y))
-        found = smaller.run(Study.of(smaller.cohort), {probe: sized[probe] for probe in study.ladder})
+        size = smaller.size._replace(n_rows=smaller.size.n_rows * _size(splits) // whole)
+        found = Study.of(smaller.cohort).with_probes(smaller.run(size_probes(study.ladder, size)))
         sizes.append(_size(splits))
         columns.append(found.table.columns)
         errors |= found.errors
-    return Steps(study, metric, (*sizes, whole), (*columns, study.table.columns), errors)
+    return Steps(study, (*sizes, whole), (*columns, study.table.columns), errors)
 
 
 def nested_splits(cohort: Cohort, seed: int) -> list[Splits]:
     """Return the splits at each usable share, smallest first. Units stay whole, and every class stays in."""
     rng = np.random.default_rng(seed)
-    turns = [_turns(cohort, train, rng) for train, _ in cohort.splits]
+    turns = [
+        joining_shares(cohort.target.take(train), cohort.units[train], rng) for train, _ in cohort.splits
+    ]
     plans, larger = [], _size(cohort.splits)
     for share in reversed(SHARES):
         pairs = zip(cohort.splits, turns, strict=True)
@@ -101,18 +102,6 @@ def nested_splits(cohort: Cohort, seed: int) -> list[Splits]:
             plans.append(splits)
             larger = _size(splits)
     return plans[::-1]
-
-
-def _turns(cohort: Cohort, train: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return the share, from 0 to 1, at which each training row's unit joins."""
-    units = np.unique(cohort.units[train], return_inverse=True)[1]
-    strata = np.zeros(units.max() + 1, dtype=np.intp)
-    if cohort.target.kind == "singlelabel":  # a unit goes with its rarest class
-        codes = cohort.target.values[train]
-        np.maximum.at(strata, units, np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes])
-    counts, order = np.bincount(strata), np.argsort(strata + rng.random(len(strata)))
-    ranks = np.argsort(order) - (np.cumsum(counts) - counts)[strata]
-    return (ranks / counts[strata])[units]
 
 
 def _size(splits: Splits) -> int:

@@ -10,9 +10,11 @@ from scipy import sparse
 
 from separatix.display.plots.insights import plot_suspects
 from separatix.display.table import Table
+from separatix.evidence.study import Study
 from separatix.evidence.table import PredictionTable
 from separatix.insights.answer import Answer
 from separatix.insights.doubts import Doubts, measure_doubts
+from separatix.probes.registry import BASELINE
 
 _GOOD = 0.85  # of the best probe's skill
 _ROWS_PRINTED = 15
@@ -91,47 +93,47 @@ class SuspectRows(Answer):
 
 
 def suspect_rows(
-    table: PredictionTable,
+    study: Study,
     probes: Sequence[str],
-    copies: tuple[np.ndarray, np.ndarray],
     confidence: float,
     deviations: float,
 ) -> SuspectRows:
-    """Judge each row by the good ones among ``probes``, which is empty where there is no signal.
-
-    ``copies`` holds the caller's rows, and the table's row that stands for each.
-    """
+    """Judge each row by the good ones among ``probes``, which is empty where there is no signal."""
     if not (isinstance(confidence, Real) and 0.5 < float(confidence) < 1):
         raise ValueError(f"confidence must be a number between 0.5 and 1; got {confidence!r}.")
     if not (isinstance(deviations, Real) and 0 < float(deviations) < np.inf):
         raise ValueError(f"deviations must be a positive number; got {deviations!r}.")
-    regression = table.target.kind == "regression"
-    measure, threshold = (
-        ("deviations", float(deviations)) if regression else ("confidence", float(confidence))
-    )
-    tested, good = np.unique(table.tested), _good_probes(table, probes)
-    members, owners = (part[np.isin(copies[1], tested)] for part in copies)
+    table = study.table
+    by_confidence = len(table.target.counts()) > 0
+    measure = "confidence" if by_confidence else "deviations"
+    threshold = float(confidence if by_confidence else deviations)
+    tested = np.unique(table.tested)
+    good = _good_probes(table, probes)
+    is_tested = np.isin(study.provenance.owners, tested)
+    members = study.provenance.members[is_tested]
+    owners = study.provenance.owners[is_tested]
     if not good:
         text = "No rows are suspect: no probe shows signal, so none can say what a row's value should be."
         return SuspectRows(text, (), measure, threshold, (), len(members), {})
     predicted = np.array([_by_row(table, probe) for probe in good])
-    truth, weights = table.target.values[tested], table.weights[tested]
-    doubts = measure_doubts(table.target.kind, truth, predicted, weights)
+    doubts = measure_doubts(table.target.take(tested), predicted, table.weights[tested])
     places = np.searchsorted(tested, owners)
     listed = (doubts.agreed & (doubts.suspicion >= threshold))[places]
     suspects = _suspects(table, doubts, listed, members, places)
     text = _describe(int(listed.any(1).sum()), len(members), good)
-    histogram = _histogram(doubts.suspicion[places], listed, 1.2 * threshold if regression else 1)
+    histogram = _histogram(doubts.suspicion[places], listed, 1 if by_confidence else 1.2 * threshold)
     return SuspectRows(text, suspects, measure, threshold, good, len(members), histogram)
 
 
 def _good_probes(table: PredictionTable, probes: Sequence[str]) -> tuple[str, ...]:
     """Judge by squared error, as confidence is what counts here."""
-    metric = "r2_uniform_average" if table.target.kind == "regression" else "neg_brier_score"
-    scores = {probe: table.score(probe, metric, table.pooled())[0] for probe in probes}
-    if not scores or not (lead := max(scores.values()) - table.score("dummy", metric, table.pooled())[0]) > 0:
+    if not probes:
         return ()
-    return tuple(probe for probe in probes if scores[probe] >= max(scores.values()) - (1 - _GOOD) * lead)
+    metric = table.target.metric(table.target.squared_error)
+    scores = {probe: table.pooled_score(probe, metric) for probe in probes}
+    best = max(scores.values())
+    lead = best - table.pooled_score(BASELINE, metric)
+    return tuple(probe for probe in probes if lead > 0 and scores[probe] >= best - (1 - _GOOD) * lead)
 
 
 def _by_row(table: PredictionTable, probe: str) -> np.ndarray:
@@ -152,7 +154,7 @@ def _suspects(
     columns = (
         members[found],
         names[outputs] if listed.shape[1] > 1 else np.full(len(found), None),
-        *([names[codes] for codes in values] if table.target.kind == "singlelabel" else values),
+        *([names[codes] for codes in values] if table.target.n_classes > 1 else values),
         doubts.suspicion[cells],
     )
     suspects = map(Suspect, *(column.tolist() for column in columns))

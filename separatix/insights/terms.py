@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from separatix.data.cohort import Cohort
-from separatix.data.columns import Columns
-from separatix.data.matrices import Matrix, dense, spread_rows
-from separatix.data.scaling import Scaling
+from separatix._arrays import Matrix, dense, spread_rows
+from separatix._cohort.cohort import Cohort
+from separatix._cohort.preparation import Columns
+from separatix._cohort.scaling import Scaling
+from separatix.data.tables import column_labels
 
 
 @dataclass(frozen=True)
@@ -43,15 +44,17 @@ class Units:
 
     columns: Columns
     scaling: Scaling
-    named: tuple[str, ...]  # the columns of a frame
+    labels: tuple | None  # the columns of a frame
     bulk: np.ndarray  # the spread of most rows in each scaled column, which is small under a heavy tail
 
     @classmethod
-    def of(cls, cohort: Cohort, scaling: Scaling, scaled: Matrix) -> "Units":
+    def of(cls, cohort: Cohort) -> "Units":
+        scaling = cohort.scaling
+        scaled = cohort.scaled
         sample, bulk = scaled[spread_rows(scaled.shape[0], 1000)], np.ones(scaled.shape[1])
         sizes = 2 * np.median(np.abs(dense(sample[:, : len(scaling.centred)])), axis=0)
         bulk[: len(sizes)] = np.where(sizes > 0, sizes.clip(1e-4, 1), 1)
-        return cls(cohort.columns, scaling, tuple(map(str, getattr(cohort.inputs.X, "columns", ()))), bulk)
+        return cls(cohort.columns.without_rows(), scaling, column_labels(cohort.raw(slice(1))), bulk)
 
     @cached_property
     def centre(self) -> np.ndarray:
@@ -67,7 +70,7 @@ class Units:
         names = self.columns.names if input_features is None else np.array(input_features, dtype=object)
         if encoder is not None:
             names = encoder.get_feature_names_out(input_features)
-        flags = [f"{name} is missing" for name in names[scaling.centred[scaling.flagged]]]
+        flags = scaling.flag_names(names)
         return np.array(
             [*names[scaling.centred].tolist(), *flags, *names[scaling.kept_sparse].tolist()], object
         )

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from separatix.data.inputs import check_features
-from separatix.data.matrices import Matrix
+from separatix._arrays import Matrix
+from separatix._cohort.inputs import check_features
+from separatix.data.tables import check_column_order
 from separatix.insights.terms import Term, Units, with_terms
 
 
@@ -65,8 +66,7 @@ class TermFeatures(TransformerMixin, BaseEstimator):
     @property
     def n_features_in_(self) -> int:
         """The number of columns that were diagnosed."""
-        columns = self.units.columns
-        return columns.count if columns.encoder is None else columns.encoder.n_features_in_
+        return self.units.columns.n_given
 
     @property
     def scale_(self) -> np.ndarray:
@@ -89,11 +89,5 @@ class TermFeatures(TransformerMixin, BaseEstimator):
                 f"X has {X.shape[1]} features, but TermFeatures is expecting {self.n_features_in_} features "
                 "as input. Pass the columns that were diagnosed."
             )
-        if self.units.named and hasattr(X, "columns"):
-            for given, known in zip(X.columns, self.units.named, strict=True):
-                if str(given) != known:
-                    raise ValueError(
-                        f"X has column {given!r} where the diagnosis had {known!r}. "
-                        "Pass the same columns in the same order."
-                    )
+        check_column_order(self.units.labels, X)
         return X

@@ -4,10 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-
-def ratio(top: np.ndarray, bottom: np.ndarray, empty: float = 0.0) -> np.ndarray:
-    """Divide, giving ``empty`` where there is nothing to divide by."""
-    return np.divide(top, bottom, out=np.full(np.broadcast(top, bottom).shape, empty), where=bottom != 0)
+from separatix._arrays import ratio
 
 
 @dataclass(frozen=True)

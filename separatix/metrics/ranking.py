@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from separatix.metrics.counts import ratio
+from separatix._arrays import ratio
 
 
 def cumulative_counts(

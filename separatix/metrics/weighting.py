@@ -7,13 +7,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from separatix._arrays import summing
+
 _CELLS_AT_ONCE = 2_000_000
-
-
-def summing(codes: np.ndarray, size: int, weights: np.ndarray | None = None) -> sparse.csc_array:
-    """Return the matrix whose product with rows sums them by code."""
-    cells = np.ones(len(codes)) if weights is None else weights
-    return sparse.csc_array((cells, codes, np.arange(len(codes) + 1)), shape=(size, len(codes)))
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from separatix.data.folds import Splits
-from separatix.data.matrices import Matrix
-from separatix.data.scaling import NARROW
-from separatix.data.targets import Target
-from separatix.probes.heads import Head
+from separatix._arrays import Matrix
+from separatix._cohort.folds import Splits
+from separatix._cohort.scaling import NARROW
+from separatix._targets import Head, Target
 from separatix.probes.solvers.losses import Loss
 from separatix.probes.solvers.moments import Moments
 from separatix.probes.solvers.ridge import fit_ridge

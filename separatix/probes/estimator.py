@@ -1,32 +1,30 @@
-"""Any rung of the ladder as an ordinary scikit-learn estimator."""
+"""Any probe of the ladder as an ordinary scikit-learn estimator."""
 
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from separatix._arrays import batches
+from separatix._cohort.building import training_batches
+from separatix._cohort.cohort import Cohort
+from separatix._cohort.inputs import Inputs, check_inputs
+from separatix._cohort.preparation import Preparation, Steps, front_steps
+from separatix._cohort.sampling import sample_rows
 from separatix._parallel import one_blas_thread
-from separatix.data.hazards.copies import find_copies, hash_rows, merge_copies
-from separatix.data.inputs import Inputs, check_inputs, check_target_varies
-from separatix.data.matrices import Matrix
-from separatix.data.sampling import deal_batches, sample_rows
-from separatix.data.scaling import fit_scaling
+from separatix._targets import Head, Target
 from separatix.data.tables import take_rows
-from separatix.data.targets import Target
-from separatix.metrics.scorers import SCORERS, deciding_metrics
 from separatix.metrics.weighting import Weighting
 from separatix.probes.batch import make_batch
-from separatix.probes.heads import Classes, Head, Values, decision_settings, fit_head
 from separatix.probes.predictor import Predictor
-from separatix.probes.preparation import fit_reader
-from separatix.probes.rungs.base import Rung
+from separatix.probes.rungs.base import FeatureModel, Learner, Model
 from separatix.probes.rungs.linear import Linear
 
 _ROWS_PER_PREDICTION = 8192
 _ROWS_FOR_FREQUENCIES = 4000
-_WORTH_MATCHING = 1.2  # classes more even than this have next to nothing to undo
+_ROWS_FOR_THRESHOLD = 2000
 
 
 class Probe(Predictor):
@@ -34,7 +32,7 @@ class Probe(Predictor):
 
     Parameters
     ----------
-    rung : object, optional
+    learner : object, optional
         The kind of model and its sizes. The default is the linear probe.
     target_mode : {"classification", "regression"}
     scoring : str, optional
@@ -57,12 +55,9 @@ class Probe(Predictor):
     array([0, 1, 2])
     """
 
-    model_: Any
-    _head: Head
-
     def __init__(
         self,
-        rung: Rung | None = None,
+        learner: Learner | None = None,
         *,
         target_mode: str = "classification",
         scoring: str | None = None,
@@ -72,7 +67,7 @@ class Probe(Predictor):
         batch_rows: int = 100_000,
         random_state: int = 0,
     ) -> None:
-        self.rung = rung
+        self.learner = learner
         self.target_mode = target_mode
         self.scoring = scoring
         self.threshold = threshold
@@ -81,115 +76,89 @@ class Probe(Predictor):
         self.batch_rows = batch_rows
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Probe":
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit on every row that has a target and a positive weight."""
-        return self._fit(
-            check_inputs(X, y, sample_weight, None, self.target_mode, self.preprocessor is not None)
-        )
-
-    def _fit(self, inputs: Inputs) -> "Probe":
-        self._remember(inputs.X, inputs.target)
-        self._target = inputs.target.take(np.arange(0))
-        batches = deal_batches(inputs, self.batch_rows, self.random_state)
         with one_blas_thread():
-            self._fit_first(inputs, *next(batches))
-            for count, (rows, weights) in enumerate(batches, start=2):
-                X, target = self._scale(take_rows(inputs.X, rows)), inputs.target.take(rows)
-                batch = make_batch(X, target, weights, self._head, None, self.random_state)
-                self.model_ = self.model_.absorb(batch, 1 / count)
-            if isinstance(self._head, Classes) and self._head.favour.max() > _WORTH_MATCHING:
-                self._head = self._match_frequencies(self._head, inputs)
+            return self._fit(self._check(X, y, sample_weight).without_target_codes())
+
+    def _fit(self, inputs: Inputs, cohort: Cohort | None = None) -> Self:
+        """Learn from all usable rows, read as the ``cohort`` was if there is one."""
+        seed = self.random_state
+        self._remember(inputs.X, inputs.target)
+        preparation, parts = training_batches(inputs, self._steps(), self.batch_rows, seed, cohort)
+        first = next(parts)
+        head = first.target.head(first.weights, first.target.metric(self.scoring), self.threshold)
+        batch = make_batch(first.X, first.target, first.weights, head, None, seed)
+        (model,) = (self.learner or Linear()).fit(batch).models
+        head = head.tuned(model.predict(first.X[:_ROWS_FOR_THRESHOLD]))
+        for count, part in enumerate(parts, start=2):
+            model = model.absorb(make_batch(part.X, part.target, part.weights, head, None, seed), 1 / count)
+        if head.skews_probabilities:
+            rows, weights = sample_rows(inputs, min(_ROWS_FOR_FREQUENCIES, self.batch_rows), seed)
+            outputs = model.predict(preparation(take_rows(inputs.X, rows)))
+            head = head.matched(outputs, inputs.target.take(rows), weights)
+        return self._assemble(preparation, model, head)
+
+    def _remember(self, X: Any, target: Target) -> None:
+        super()._remember(X, target)
+        self._target = target.take(np.arange(0))
+
+    def _assemble(self, preparation: Preparation, model: Model, head: Head) -> Self:
+        """Become fitted. A fold's probe and the delivered one both end here."""
+        self._preparation = preparation
+        self._head = head
+        self.model_ = model
         return self
 
-    def _match_frequencies(self, head: Classes, inputs: Inputs) -> Classes:
-        rows, weights = sample_rows(inputs, min(_ROWS_FOR_FREQUENCIES, self.batch_rows), self.random_state)
-        outputs = self.model_.predict(self._scale(take_rows(inputs.X, rows)))
-        return head.matched(outputs, inputs.target.take(rows), weights)
+    def _steps(self) -> Steps:
+        return front_steps(self.leave_out, self.preprocessor)
 
-    def _fit_first(self, inputs: Inputs, rows: np.ndarray, weights: np.ndarray) -> None:
-        target = inputs.target.take(rows)
-        check_target_varies(target)
-        self._reader, matrix = fit_reader(
-            take_rows(inputs.X, rows), target, self.preprocessor, self.leave_out
-        )
-        matrix, target, weights = _canonical(matrix, target, weights)
-        self._scaling = fit_scaling(matrix)
-        balance, threshold = decision_settings(self._metric())
-        head = fit_head(target, weights, balance, threshold if self.threshold is None else self.threshold)
-        batch = make_batch(self._scaling.transform(matrix), target, weights, head, None, self.random_state)
-        self.model_ = (self.rung or Linear()).fit(batch)[0]
-        self._head = head.tuned(self.model_.predict(batch.X[:2000])) if target.kind == "multilabel" else head
+    def _check(self, X: Any, y: ArrayLike, weights: ArrayLike | None, for_fitting: bool = True) -> Inputs:
+        return check_inputs(X, y, weights, None, self.target_mode, self.preprocessor is not None, for_fitting)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the decisions that ``scoring`` rewards: under balanced accuracy, rare classes count more."""
-        decisions = np.concatenate([decisions for decisions, _ in self._chunks(X)])
+        decisions = self._predict(X, "decisions")
         return self._target.decode(decisions)
 
     @available_if(Predictor._is_classifier)
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return probabilities at the real class frequencies, one column per class or label."""
-        return np.concatenate([proba for _, proba in self._chunks(X)])
+        return self._predict(X, "probabilities")
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the first metric that decides the verdict; higher is better."""
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the first metric that decides the verdict, on every row that has a target."""
         check_is_fitted(self)
-        inputs = check_inputs(
-            X, y, sample_weight, None, self.target_mode, self.preprocessor is not None, strict=False
-        )
-        scorer, rows = SCORERS[self._target.kind][self._metric()], np.flatnonzero(inputs.usable)
-        truth = _recode(inputs.target, self._target)
-        predicted = np.concatenate([pair[scorer.needs != "decisions"] for pair in self._chunks(X)])
+        inputs = self._check(X, y, sample_weight, for_fitting=False)
+        metric = self._target.metric(self.scoring)
+        truth = inputs.target.like(self._target)
+        predicted = self._predict(X, metric.needs)
         if predicted.ndim > truth.ndim:  # a class never seen in training has probability zero
-            predicted = np.pad(predicted, ((0, 0), (0, max(0, truth.max() + 1 - predicted.shape[1]))))
-        return float(scorer.score(truth[rows], predicted[rows], Weighting.single(inputs.weights_of(rows)))[0])
+            n_unseen = max(0, truth.max() + 1 - predicted.shape[1])
+            predicted = np.pad(predicted, ((0, 0), (0, n_unseen)))
+        rows = np.flatnonzero(inputs.usable)
+        return float(metric.score(truth[rows], predicted[rows], Weighting.single(inputs.weights_of(rows)))[0])
 
     @property
     def coef_(self) -> np.ndarray:
         """The linear probe's coefficients in the columns' own units, one for each of ``feature_names_``."""
-        if not isinstance(self.rung or Linear(), Linear) or not hasattr(self, "model_"):
+        model = getattr(self, "model_", None)
+        if not isinstance(self.learner or Linear(), Linear) or not isinstance(model, FeatureModel):
             raise AttributeError("Only a fitted linear probe has coef_.")
-        coef = self._scaling.unscale(self.model_.coef, self._reader.columns.count)
-        if not isinstance(self._head, Values):
-            return coef
-        return coef[0] * self._head.scale if len(coef) == 1 else coef * self._head.scale[:, None]
+        n_columns = self._preparation.reader.columns.count
+        return self._head.in_target_units(self._preparation.scaling.unscale(model.coef, n_columns))
 
     @property
     def feature_names_(self) -> np.ndarray:
         """The encoded columns, then the flags of missing cells."""
-        names = self._reader.columns.names
-        flags = [f"{name} is missing" for name in names[self._scaling.centred[self._scaling.flagged]]]
-        return np.array([*names, *flags], dtype=object)
+        names = self._preparation.reader.columns.names
+        return np.array([*names, *self._preparation.scaling.flag_names(names)], dtype=object)
 
-    def _metric(self) -> str:
-        return deciding_metrics(self._target.kind, self.scoring)[0]
-
-    def _scale(self, X: Any) -> Matrix:
-        return self._scaling.transform(self._reader(X))
-
-    def _chunks(self, X: Any) -> Iterator[tuple[np.ndarray, Any]]:
+    def _predict(self, X: Any, needs: str) -> np.ndarray:
         check_is_fitted(self)
-        X, step = self._check_new(X), min(_ROWS_PER_PREDICTION, self.batch_rows)
-        for start in range(0, X.shape[0], step):
-            yield self._head.decode(
-                self.model_.predict(self._scale(take_rows(X, slice(start, start + step))))
-            )
-
-
-def _canonical(matrix: Matrix, target: Target, weights: np.ndarray) -> tuple[Matrix, Target, np.ndarray]:
-    """Merge copies into weights and fix the order, so that weights and copies are the same arithmetic."""
-    rows, source = np.arange(len(target)), find_copies(matrix, target.values)
-    if source is not None:
-        rows, owners = merge_copies(source, target.values)
-        weights = np.bincount(owners, weights)
-    order = np.argsort(hash_rows(matrix)[rows], kind="stable")
-    return matrix[rows[order]], target.take(rows[order]), weights[order]
-
-
-def _recode(given: Target, known: Target) -> np.ndarray:
-    """Return the given target in the training target's codes; unseen classes come after those."""
-    if given.kind != known.kind or given.values.shape[1:] != known.values.shape[1:]:
-        raise ValueError("y does not have the columns that it had in fit. Pass the same kind of target.")
-    if given.kind != "singlelabel":
-        return given.values
-    codes = {name: code for code, name in enumerate(known.names.tolist())}
-    return np.array([codes.setdefault(name, len(codes)) for name in given.names.tolist()])[given.values]
+        X = self._check_new(X)
+        parts = []
+        for rows in batches(X.shape[0], 1, cells_at_once=min(_ROWS_PER_PREDICTION, self.batch_rows)):
+            decisions, proba = self._head.decode(self.model_.predict(self._preparation(take_rows(X, rows))))
+            parts.append(decisions if needs == "decisions" or proba is None else proba)
+        return np.concatenate(parts)

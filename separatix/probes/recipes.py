@@ -3,7 +3,7 @@
 import json
 import platform
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -11,52 +11,21 @@ import numpy
 import scipy
 import sklearn
 
+from separatix._messages import check_choice
+from separatix._targets import KINDS
 from separatix._version import __version__
 from separatix.probes.estimator import Probe
-from separatix.probes.rungs.dummy import Dummy
-from separatix.probes.rungs.kernel import Kernel
-from separatix.probes.rungs.linear import Linear, ScreenedLinear
-from separatix.probes.rungs.neighbors import Neighbors
-from separatix.probes.rungs.network import Network
-from separatix.probes.rungs.polynomial import Polynomial
-from separatix.probes.rungs.spline import Spline
-from separatix.probes.rungs.trees import Trees
+from separatix.probes.registry import PROBES
+from separatix.probes.rungs.base import Learner
 
 RECIPE_VERSION = 1
 MAX_CHARACTERS = 1_000_000
 MAX_VALUES = 20_000
 MAX_DEPTH = 12
 
-_RUNGS = {
-    rung.__name__: rung
-    for rung in (Dummy, Linear, ScreenedLinear, Polynomial, Spline, Neighbors, Kernel, Trees, Network)
-}
-# The range of every number in a recipe, so that a small recipe cannot ask for a huge model.
-_RANGES: dict[str, tuple[float, float]] = {
-    "max_steps": (1, 10_000),
-    "tolerance": (0.0, 1.0),
-    "n_directions": (1, 40),
-    "degree": (2, 3),
-    "n_screened": (0, 2000),
-    "product_scale": (0.0, 100.0),
-    "n_fine": (0, 128),
-    "n_coarse": (0, 128),
-    "n_neighbors": (1, 1000),
-    "n_landmarks": (1, 5000),
-    "rounds": (1, 5000),
-    "depth": (1, 10),
-    "rate": (0.0, 1.0),
-    "n_bins": (2, 255),
-    "bins_per_tree": (2, 255),
-    "rows_per_tree": (10, 10**7),
-    "penalty": (1e-6, 1e6),
-    "min_leaf": (0.0, 1e6),
-    "width": (1, 2048),
-    "epochs": (1, 10_000),
-    "threshold": (0.0, 1.0),
-    "batch_rows": (10, 10**8),
-    "random_state": (0, 2**32 - 1),
-}
+_LEARNERS = {entry.learner.__name__: entry.learner for entry in PROBES.values()}
+_PROBE_LIMITS = {"threshold": (0.0, 1.0), "batch_rows": (10, 10**8), "random_state": (0, 2**32 - 1)}
+_PLAIN_PARAMETERS = [name for name in vars(Probe()) if name not in ("learner", "preprocessor")]
 
 
 def environment() -> dict[str, str]:
@@ -68,30 +37,26 @@ def environment() -> dict[str, str]:
 
 def write_recipe(probe: Probe) -> dict[str, Any]:
     """Describe an unfitted probe in plain values."""
-    rung: Any = probe.rung
-    parameters = {name: value for name, value in vars(probe).items() if name not in ("rung", "preprocessor")}
-    parameters |= {
-        "leave_out": list(probe.leave_out),
-        "rung": {"class": type(rung).__name__, "parameters": asdict(rung)},
-    }
-    smaller = {Neighbors: "n_neighbors", Kernel: "n_landmarks"}.get(type(rung))
+    learner = probe.learner
+    assert learner is not None
+    parameters = {name: getattr(probe, name) for name in _PLAIN_PARAMETERS}
+    parameters["leave_out"] = list(probe.leave_out)
+    parameters["rung"] = {"class": type(learner).__name__, "parameters": asdict(learner)}
+    preprocessor = None if probe.preprocessor is None else " ".join(repr(probe.preprocessor).split())
+    shrinking = [learner.at_most_rows] if learner.at_most_rows else []
     return {
         "recipe_version": RECIPE_VERSION,
         "estimator": {"class": "Probe", "parameters": parameters},
         "preprocessing": {
-            "preprocessor": None
-            if probe.preprocessor is None
-            else " ".join(repr(probe.preprocessor).split()),
+            "preprocessor": preprocessor,
             "steps": ["encode_table", "mask_sentinels", "impute", "flag_missing", "scale"],
         },
         "training_policy": {
             "copies": "merged into weights",
             "tuning": "penalties and screened terms are chosen on the training rows",
             "scoring_time_estimator_adjustments": [
-                {"parameter": smaller, "rule": "at most the training rows"}
-            ]
-            if smaller
-            else [],
+                {"parameter": name, "rule": "at most the training rows"} for name in shrinking
+            ],
         },
         "environment": environment(),
     }
@@ -178,45 +143,49 @@ def _mapping(value: Any, part: str) -> Mapping[str, Any]:
     return value
 
 
-def _node(node: Any, classes: Mapping[str, type]) -> tuple[type, dict[str, Any]]:
-    """Return the allowed class that a node names, and its checked parameters."""
+def _class_name(node: Any, allowed: Collection[str]) -> str:
     name = _mapping(node, "estimator").get("class")
-    if not isinstance(name, str) or name not in classes:
+    if not isinstance(name, str) or name not in allowed:
         raise ValueError(
-            f"Unknown class {name!r} in the recipe. The classes allowed here are {', '.join(classes)}."
+            f"Unknown class {name!r} in the recipe. The classes allowed here are {', '.join(allowed)}."
         )
+    return name
+
+
+def _parameters(
+    node: Any, known: Collection[str], limits: Mapping[str, tuple[float, float]]
+) -> dict[str, Any]:
+    """Return a node's parameters, if they are exactly those known and lie within their limits."""
     parameters = dict(_mapping(node.get("parameters"), "parameters"))
-    known = (
-        set(vars(Probe())) - {"preprocessor"}
-        if name == "Probe"
-        else {each.name for each in fields(classes[name])}
-    )
-    if differing := known ^ set(parameters):
+    if differing := sorted(map(str, set(known) ^ set(parameters))):
         raise ValueError(
-            f"{name} in the recipe has an unknown or missing parameter: {sorted(map(str, differing))[0]!r}."
+            f"{node['class']} in the recipe has an unknown or missing parameter: {differing[0]!r}."
         )
-    for key in parameters.keys() & _RANGES.keys():
-        (low, high), value = _RANGES[key], parameters[key]
-        if not (isinstance(value, type(low) | int) and low <= value <= high) and (key, value) != (
-            "threshold",
-            None,
-        ):
+    for key, (low, high) in limits.items():
+        value = parameters[key]
+        is_within = isinstance(value, type(low) | int) and low <= value <= high
+        if not is_within and (key, value) != ("threshold", None):
             raise ValueError(f"{key}={value!r} in the recipe is outside its limits, {low:,} to {high:,}.")
-    return classes[name], parameters
+    return parameters
+
+
+def _build_learner(node: Any) -> Learner:
+    kind = _LEARNERS[_class_name(node, _LEARNERS)]
+    return kind(**_parameters(node, [each.name for each in fields(kind)], kind.limits))
 
 
 def _build_probe(node: Any) -> Probe:
-    _, parameters = _node(node, {"Probe": Probe})
-    rung, settings = _node(parameters["rung"], _RUNGS)
-    leave_out = parameters["leave_out"]
+    _class_name(node, ["Probe"])
+    parameters = _parameters(node, [*_PLAIN_PARAMETERS, "rung"], _PROBE_LIMITS)
+    learner = _build_learner(parameters.pop("rung"))
+    leave_out = parameters.pop("leave_out")
     if not isinstance(leave_out, list | tuple) or not all(
         isinstance(at, int) and at >= 0 for at in leave_out
     ):
         raise ValueError("leave_out in the recipe must be a list of column positions.")
-    if parameters["target_mode"] not in ("classification", "regression"):
-        raise ValueError('target_mode in the recipe must be "classification" or "regression".')
-    parameters.update(rung=rung(**settings), leave_out=tuple(leave_out))
-    return Probe(**parameters)
+    modes = dict.fromkeys(kind.mode for kind in KINDS.values())
+    check_choice("target_mode in the recipe", parameters["target_mode"], modes)
+    return Probe(learner, leave_out=tuple(leave_out), **parameters)
 
 
 def _check_environment(written: Mapping[str, Any], policy: str) -> None:

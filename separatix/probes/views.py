@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from separatix.data.matrices import Matrix, dense, spread_rows, take_columns
+from separatix._arrays import Matrix, dense, spread_rows, take_columns
 from separatix.probes.solvers.moments import Moments
 from separatix.probes.solvers.selection import top_mask
 

@@ -1,33 +1,32 @@
 """Rank evaluations and reports, fresh or stored, that were tested on the same targets."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.stats import studentized_range
 
+from separatix._cohort.narration import IN_SAMPLE
+from separatix._messages import either, setting
 from separatix.display.html.markup import Markup, fragment, page, tag
 from separatix.display.table import Table
 from separatix.display.text import listed
 from separatix.evidence.estimators import numbered
 from separatix.evidence.intervals import Z_95, Interval, score_models
-from separatix.metrics.scorers import SCORERS, deciding_metrics
+from separatix.evidence.study import Study, main_probe
+from separatix.metrics._registry import Metric, find_metric
 from separatix.report.evaluation import Evaluation, stored
-from separatix.report.evaluation.catalogue import scorer_name
-from separatix.report.evaluation.notes import IN_SAMPLE
-from separatix.report.evaluation.record import Record, main_probe
-from separatix.report.evaluation.spread import judge
 from separatix.report.pairing import CannotPair, paired_difference
 
 
 @dataclass(frozen=True)
-class _Source:
+class _Compared:
     """One evaluation: its terse form, its rows if they are at hand, and its report's verdict if any."""
 
     name: str
     head: Mapping[str, Any]
-    record: Record | None
+    study: Study | None
     verdict: Mapping[str, Any]
 
     @property
@@ -41,17 +40,17 @@ class _Source:
         probe = main_probe(self.head["recommended"], ladder)
         return [model for model in self.head["models"] if model == probe or model not in ladder]
 
-    def interval(self, model: str, metric: str) -> Interval | None:
-        if self.record is None:
-            return stored.read_interval(self.head["models"][model]["scores"][metric])
-        table = replace(self.record.table, columns={model: self.record.table.columns[model]})
-        scores = score_models(table, metric, self.record.resamples)
+    def interval(self, model: str, metric: Metric) -> Interval | None:
+        if self.study is None:
+            return stored.read_interval(self.head["models"][model]["scores"][metric.name])
+        table = self.study.table.having({model: self.study.table.columns[model]})
+        scores = score_models(table, metric, self.study.resamples)
         return scores.interval(model) if scores.points else None
 
 
 @dataclass(frozen=True)
 class _Entry:
-    source: _Source
+    source: _Compared
     model: str
     interval: Interval
 
@@ -124,21 +123,23 @@ def compare(items: Mapping[str, Any] | Sequence[Any], *, scoring: str | None = N
         raise ValueError("None of these has held-out predictions: their rows could not be split into folds.")
     _check_same_targets(sources)
     first = sources[0].head
-    (metric,) = deciding_metrics(first["kind"], scorer_name(scoring or first["metric"]))
+    metric = find_metric(scoring or first["metric"], first["kind"])
     found = [(source, model, source.interval(model, metric)) for source in sources for model in source.models]
     entries = [_Entry(source, model, interval) for source, model, interval in found if interval]
     if not entries:
-        raise ValueError(f"None of these models has a score for {metric}. Choose another with scoring=.")
+        raise ValueError(
+            f"None of these models has a score for {metric.name}. Choose another with {setting('scoring')}."
+        )
     rows, notes = _rank(sorted(entries, key=lambda entry: -entry.interval.point), metric)
     if unscored := [f"{source.name}: {model}" for source, model, interval in found if not interval]:
-        notes.append(f"No score for {metric}: {listed(unscored)}.")
+        notes.append(f"No score for {metric.name}: {listed(unscored)}.")
     if left_out := [source.name for source in everything if not source.held_out]:
         notes.append(f"Not ranked, for having no held-out predictions: {listed(left_out)}.")
-    title = f"Held-out {SCORERS[first['kind']][metric].label} on {first['n_test_rows']:,} rows, best first"
+    title = f"Held-out {metric.label} on {first['n_test_rows']:,} rows, best first"
     verdicts = Table.from_rows(
         ({"name": each.name, **each.verdict} for each in everything if each.verdict), "Verdicts"
     )
-    return Comparison(metric, Table.from_rows(rows, title, [*notes, *_caveats(sources)]), verdicts)
+    return Comparison(metric.name, Table.from_rows(rows, title, [*notes, *_caveats(sources)]), verdicts)
 
 
 def _named(items: Any) -> list[tuple[str, Any]]:
@@ -149,7 +150,7 @@ def _named(items: Any) -> list[tuple[str, Any]]:
     return [(f"#{position}", item) for position, item in enumerate(items, 1)]
 
 
-def _read(name: str, item: Any) -> _Source:
+def _read(name: str, item: Any) -> _Compared:
     keys, verdict = ("recommendation", "confidence"), {}
     if isinstance(item, Mapping) and "recommendation" in item:
         verdict, item = {key: item.get(key) for key in keys}, item.get("evaluation")
@@ -157,27 +158,28 @@ def _read(name: str, item: Any) -> _Source:
         verdict = {key: getattr(item, key) for key in keys}
         item = item.evaluation or item.to_dict(terse=True).get("evaluation")
     if verdict and item is None:
-        return _Source(name, {}, None, verdict)
+        return _Compared(name, {}, None, verdict)
     if isinstance(item, Evaluation):
-        return _Source(name, stored.head(item._record), item._record, verdict)
+        return _Compared(name, stored.head(item._study), item._study, verdict)
     if not isinstance(item, Mapping):
         raise TypeError(f"{name!r} is a {type(item).__name__}. Pass evaluations or reports, or their dicts.")
     stored.check_version(item)
-    return _Source(name, item, stored.from_dict(item) if "rows" in item else None, verdict)
+    return _Compared(name, item, stored.from_dict(item) if "rows" in item else None, verdict)
 
 
-def _check_same_targets(sources: list[_Source]) -> None:
+def _check_same_targets(sources: list[_Compared]) -> None:
     first = sources[0]
     for other in sources[1:]:
         if other.head["target_fingerprint"] != first.head["target_fingerprint"]:
             one, two = (f"{each.head['kind']}, {each.head['n_test_rows']:,} rows" for each in (first, other))
             raise ValueError(
                 f"{first.name!r} ({one}) and {other.name!r} ({two}) were tested on different targets, so "
-                "their scores do not compare. Test both on the same y, in the same order."
+                f"their scores do not compare. Test both on the same {either('y', 'target')}, "
+                "in the same order."
             )
 
 
-def _rank(entries: list[_Entry], metric: str) -> tuple[list[dict[str, Any]], list[str]]:
+def _rank(entries: list[_Entry], metric: Metric) -> tuple[list[dict[str, Any]], list[str]]:
     best, rows = entries[0], []
     unpaired: dict[str, list[str]] = {}
     # The best was picked from many, so the intervals must hold for every pair at once (Tukey).
@@ -188,27 +190,25 @@ def _rank(entries: list[_Entry], metric: str) -> tuple[list[dict[str, Any]], lis
         if entry is not best:
             gap, obstacle = _gap(entry, best, metric)
             lower, upper = gap.point - gap.margin(z), gap.point + gap.margin(z)
-            cells = (gap.point, lower, upper, judge(lower, upper), obstacle is None)
+            cells = (gap.point, lower, upper, gap.judge(z=z), obstacle is None)
             if obstacle:
                 unpaired.setdefault(obstacle, []).append(entry.label)
         row |= dict(zip(("gap", "lower", "upper", "verdict", "paired"), cells, strict=True))
         rows.append(row | {"seconds": entry.source.head["models"][entry.model]["seconds"]})
     notes = ["gap is the score minus the best one. Its 95% intervals allow for picking the best of several."]
     notes += [f"Not paired with the best, because {why}: {listed(who)}." for why, who in unpaired.items()]
-    if any(np.isnan(entry.interval.error) and not entry.source.record for entry in entries):
+    if any(np.isnan(entry.interval.error) and not entry.source.study for entry in entries):
         notes.append(
             "Some scores have no interval. The terse form keeps one for a ranking only if it decided."
         )
     return rows, notes
 
 
-def _gap(entry: _Entry, best: _Entry, metric: str) -> tuple[Interval, str | None]:
+def _gap(entry: _Entry, best: _Entry, metric: Metric) -> tuple[Interval, str | None]:
     """Return the entry's score minus the best's and, if they could not be paired, why."""
-    own, top, obstacle = (
-        entry.source.record,
-        best.source.record,
-        "the terse form has no rows (use terse=False)",
-    )
+    own = entry.source.study
+    top = best.source.study
+    obstacle = f"the terse form has no rows (use {either('terse=False', 'diagnose --full')})"
     if own and top:
         try:
             return paired_difference((own, entry.model), (top, best.model), metric), None
@@ -219,7 +219,7 @@ def _gap(entry: _Entry, best: _Entry, metric: str) -> tuple[Interval, str | None
     return Interval(one.point - two.point, error, min(one.freedom, two.freedom)), obstacle
 
 
-def _caveats(sources: list[_Source]) -> Iterator[str]:
+def _caveats(sources: list[_Compared]) -> Iterator[str]:
     if len({source.head["weights_fingerprint"] for source in sources}) > 1:
         yield "These were given different sample weights, so a gap may come from the weights alone."
     if len({source.head["n_classes"] for source in sources}) > 1:

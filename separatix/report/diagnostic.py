@@ -3,15 +3,17 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from copy import deepcopy
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
 from separatix._files import write_whole
-from separatix._messages import check_choice
+from separatix._messages import check_choice, either
 from separatix.curves import PerformanceTable
 from separatix.display.html.markup import Markup, fragment, page
 from separatix.display.html.report import report_body
+from separatix.display.plain import plain
 from separatix.display.plots.report import DataDisplay, IntervalDisplay
 from separatix.display.summary import report_text
 from separatix.display.values.ladder import differences_forest, ladder_forest
@@ -20,10 +22,16 @@ from separatix.drivers import DriverAnalysis
 from separatix.evidence.study import Study
 from separatix.report.evaluation import Evaluation
 from separatix.report.pictures import FULL_FORM, required_view, row_pictures
-from separatix.report.plain import plain
-from separatix.report.questions import Questions
+from separatix.report.questions import NEEDS_DATA, Questions
 
 SCHEMA_VERSION = 1
+
+
+def _not_a_report(cause: str) -> ValueError:
+    remedy = either(
+        "Pass the whole output of to_dict or to_json.", "Reports come from `separatix diagnose --json`."
+    )
+    return ValueError(f"{cause}. {remedy}")
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,7 +100,7 @@ class DiagnosticReport(Questions):
 
     @cached_property
     def evaluation(self) -> Evaluation | None:
-        """The ladder's held-out predictions, as an `Evaluation`; None in a report read from terse JSON."""
+        """The ladder's held-out predictions, as an `Evaluation`; None after terse JSON or a pickle."""
         if self._study is not None:
             return Evaluation(self._study)
         return (
@@ -118,17 +126,14 @@ class DiagnosticReport(Questions):
     def from_dict(cls, data: Mapping[str, Any]) -> "DiagnosticReport":
         """Read a report back, terse or full."""
         if not isinstance(data, Mapping) or "schema_version" not in data:
-            raise ValueError(
-                "This is not a separatix report: it has no schema_version. Pass the output of to_dict or "
-                "to_json."
-            )
+            raise _not_a_report("This is not a separatix report: it has no schema_version")
         if data["schema_version"] != SCHEMA_VERSION:
             raise ValueError(
                 f"The report has schema_version {data['schema_version']!r}, and this release reads "
                 f"{SCHEMA_VERSION}. Upgrade separatix."
             )
         if missing := [name for name in (*cls._names(), "evaluation") if name not in data]:
-            raise ValueError(f"The report lacks {missing[0]!r}. Pass the whole output of to_dict or to_json.")
+            raise _not_a_report(f"The report lacks {missing[0]!r}")
         values, rows = plain({name: data[name] for name in cls._names()}), {}
         if "view" in data:
             plan = values["metrics"]["probe_evaluation"]
@@ -144,9 +149,7 @@ class DiagnosticReport(Questions):
         try:
             return cls.from_dict(json.loads(text))
         except (json.JSONDecodeError, RecursionError) as error:
-            raise ValueError(
-                f"This is not a report's JSON ({error}). Pass the text that to_json gave."
-            ) from None
+            raise _not_a_report(f"This is not a report's JSON ({error})") from None
 
     def plot(
         self, kind: str = "ladder", *, ax: Any = None, metric: str | None = None
@@ -189,7 +192,7 @@ class DiagnosticReport(Questions):
     def drivers(self, **options: Any) -> DriverAnalysis:
         """Find the columns that carry the linear signal, as `Evaluation.drivers` does."""
         if self._study is None and self._stored_evaluation:
-            raise ValueError("drivers() needs the data, which a stored report lacks. Run diagnose again.")
+            raise ValueError(f"drivers() {NEEDS_DATA}")
         return self._evaluated("drivers()").drivers(**options)
 
     def _evaluated(self, what: str) -> Evaluation:
@@ -211,6 +214,23 @@ class DiagnosticReport(Questions):
 
     def __repr__(self) -> str:
         return f"<DiagnosticReport: {self.recommendation}, {self.confidence} confidence>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickles get shared and deployed, so they hold what terse JSON does: nothing about single rows."""
+        return {**self._public(), "_rows": {}, "_study": None, "_stored_evaluation": self._terse_evaluation()}
+
+    def _terse_evaluation(self) -> dict[str, Any] | None:
+        if self._study is not None:
+            return Evaluation(self._study).to_dict()
+        stored = self._stored_evaluation
+        return stored and {key: value for key, value in stored.items() if key != "rows"}
+
+    def __copy__(self) -> "DiagnosticReport":
+        return replace(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "DiagnosticReport":
+        """A copy in memory still has the rows, which nothing changes."""
+        return replace(self, **deepcopy(self._public(), memo))
 
     @classmethod
     def _names(cls) -> list[str]:

@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from separatix._cohort.sampling import RowLimit
 from separatix.checks import Finding
-from separatix.data.memory import Room
-from separatix.data.scaling import Scaling
 from separatix.evidence.growth import Growth
 from separatix.evidence.study import Study
 from separatix.evidence.support import Support
 from separatix.geometry import Geometry
-from separatix.verdict.contest import Contest
-from separatix.verdict.networks import Challenge
+from separatix.verdict.contest import LadderScores
+from separatix.verdict.networks import NetworkLead
 from separatix.verdict.rule import Verdict
 
 
@@ -23,32 +22,30 @@ class NetworkTrial:
     reason: str | None = None
     skill: float | None = None
     study: Study | None = None
-    challenge: Challenge | None = None
+    lead: NetworkLead | None = None
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """``contest`` is None where no probe could be scored; ``skipped`` maps names to reasons."""
+    """``scores`` is None where no probe could be scored; ``skipped`` maps names to reasons."""
 
     study: Study
-    metrics: tuple[str, ...]
-    room: Room
-    scaling: Scaling
+    limit: RowLimit
     support: Support
-    contest: Contest | None
+    scores: LadderScores | None
     verdict: Verdict
     findings: list[Finding]
     networks: NetworkTrial
+    config: Mapping[str, Any]
     geometry: Geometry | None = None
     growth: Growth | None = None
     skipped: Mapping[str, str] = field(default_factory=dict)
     errors: Mapping[str, str] = field(default_factory=dict)
-    config: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def judged(self) -> Contest | None:
-        """The contest, if the data can support one."""
-        return None if self.support.shortfall else self.contest
+    def judged(self) -> LadderScores | None:
+        """The scores, if the data can support a comparison."""
+        return None if self.support.shortfall else self.scores
 
     @property
     def is_preprocessed(self) -> bool:
@@ -58,8 +55,4 @@ class Outcome:
     @property
     def reference_probe(self) -> str:
         """The recommended probe if it ran on this cohort, or else the linear one."""
-        return self.study.recommended or "linear"
-
-    @property
-    def is_sampled(self) -> bool:
-        return self.study.cohort.n_sampled < self.study.cohort.inputs.n_usable
+        return self.study.main_probe or "linear"

@@ -6,24 +6,26 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from separatix._messages import named
 from separatix.evidence.bootstrap import draw_resamples
 from separatix.evidence.intervals import PAIRED, Interval, score_models
+from separatix.evidence.study import Study
 from separatix.evidence.table import PredictionTable
-from separatix.report.evaluation.record import Record
+from separatix.metrics._registry import Metric
 
 
 class CannotPair(Exception):
     """The message says why, to follow "because"."""
 
 
-def paired_difference(first: tuple[Record, str], second: tuple[Record, str], metric: str) -> Interval:
-    """Return one record's model's score minus another's. Their folds, repeats and samples may differ."""
-    records = (first[0], second[0])
+def paired_difference(first: tuple[Study, str], second: tuple[Study, str], metric: Metric) -> Interval:
+    """Return one study's model's score minus another's. Their folds, repeats and samples may differ."""
+    studies = (first[0], second[0])
     tables = [
-        replace(record.table, columns={"": record.table.columns[model]}) for record, model in (first, second)
+        replace(study.table, columns={"": study.table.columns[model]}) for study, model in (first, second)
     ]
-    joint = _side_by_side(tables, _joint_units(*records))
-    resamples = draw_resamples(joint, max(record.n_resamples for record in records), seed=0)
+    joint = _side_by_side(tables, _joint_units(*studies))
+    resamples = draw_resamples(joint, max(study.n_resamples for study in studies), seed=0)
     shared, cut, both = resamples.weighting, len(tables[0].tested), []
     for table, part in zip(tables, (slice(cut), slice(cut, None)), strict=True):
         weighting = replace(shared, weights=shared.weights[part], buckets=shared.buckets[part])
@@ -35,12 +37,12 @@ def paired_difference(first: tuple[Record, str], second: tuple[Record, str], met
     return together.difference("first", "second")
 
 
-def _joint_units(first: Record, second: Record) -> np.ndarray:
+def _joint_units(first: Study, second: Study) -> np.ndarray:
     """Return a unit for each row of the one cohort and then the other. Units that share a row are one."""
     (places, units), (other_places, other_units) = _tested(first), _tested(second)
     _, here, there = np.intersect1d(places, other_places, assume_unique=True, return_indices=True)
     if 2 * len(here) < min(len(places), len(other_places)):
-        raise CannotPair("they sampled mostly different rows; use one random_state")
+        raise CannotPair(f"they sampled mostly different rows; use one {named('random_state')}")
     offset = first.table.units.max() + 1
     size = offset + second.table.units.max() + 1
     links = sparse.coo_array((np.ones(len(here)), (units[here], other_units[there] + offset)), (size, size))
@@ -49,9 +51,9 @@ def _joint_units(first: Record, second: Record) -> np.ndarray:
     ]
 
 
-def _tested(record: Record) -> tuple[np.ndarray, np.ndarray]:
-    rows = np.unique(record.table.tested)
-    return record.population.places[rows], record.table.units[rows]
+def _tested(study: Study) -> tuple[np.ndarray, np.ndarray]:
+    rows = np.unique(study.table.tested)
+    return study.coverage.places[rows], study.table.units[rows]
 
 
 def _side_by_side(tables: list[PredictionTable], units: np.ndarray) -> PredictionTable:

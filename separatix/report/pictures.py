@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from separatix._targets import Classes
 from separatix.display.html.report import RowPictures
 from separatix.display.values.ladder import is_held_out, strongest_simpler
 from separatix.report.evaluation import Evaluation
 
 FULL_FORM = (
-    "the full form of the report, and this one was read from the terse form. Save it with terse=False."
+    "the held-out predictions, which terse JSON and pickles leave out. "
+    "Store the report with to_json(terse=False), or run the diagnosis again."
 )
 
 
@@ -30,7 +32,7 @@ def row_pictures(
     if not is_held_out(report) or not any(probe["scores"] for probe in metrics["probes"].values()):
         return RowPictures()
     classes = [name for name in target["names"] if name not in report["sampling"]["stray_classes"]]
-    is_binary = target["kind"] == "singlelabel" and len(classes) == 2
+    is_binary = target["kind"] == Classes.kind and len(classes) == 2
     if not rows or evaluation is None:
         wanted = "The curves and the view of the data need" if is_binary else "The view of the data needs"
         return RowPictures(notes=(f"{wanted} {FULL_FORM}",))
@@ -46,7 +48,7 @@ def row_pictures(
 
 def _curve_models(report: Mapping[str, Any], evaluation: Evaluation) -> tuple[list[str], list[str]]:
     """Return the models whose curves are drawn, and a note on each that has none."""
-    columns, probe, notes = evaluation._record.table.columns, report["recommended_probe"], []
+    columns, probe, notes = evaluation._study.table.columns, report["recommended_probe"], []
     if probe and probe not in columns:
         notes.append(
             f"No curves for {probe}: the report keeps the networks' scores, but not their predictions."

@@ -8,9 +8,13 @@ from separatix.evidence.support import measure_support
 from separatix.insights.learning import LearningCurve, learning_curve
 from separatix.insights.nonlinear import NonlinearTerms, nonlinear_terms
 from separatix.insights.suspects import SuspectRows, suspect_rows
-from separatix.metrics.scorers import deciding_metrics
+from separatix.probes.registry import BASELINE
 from separatix.report.evaluation import Evaluation
-from separatix.verdict.families import BASELINE, FAMILIES
+from separatix.report.pictures import FULL_FORM
+
+NEEDS_DATA = (
+    "needs the training rows, which JSON and pickles leave out. Run the diagnosis again on your data."
+)
 
 
 class Questions:
@@ -40,8 +44,7 @@ class Questions:
         >>> diagnose(*make_friedman1(300, random_state=0)).learning_curve().answer
         'yes'
         """
-        families = {family.name: family.probes for family in FAMILIES}
-        return learning_curve(*self._refit("learning_curve"), families, self.config["min_gain"])
+        return learning_curve(*self._refit("learning_curve"), self.config["min_gain"])
 
     def nonlinear_terms(self, max_terms: int = 8) -> NonlinearTerms:
         """Find the few squares, bends and products that a linear model lacks.
@@ -91,27 +94,21 @@ class Questions:
         (10, 2, 0)
         """
         if self.evaluation is None:
-            raise ValueError(
-                "suspect_rows needs the held-out predictions, which a report read from terse JSON lacks. "
-                "Store it with to_json(terse=False), or call diagnose again."
-            )
-        record = self.evaluation._record
-        probes = [probe for probe in record.ladder if probe != BASELINE] if self.recommended_probe else []
-        return suspect_rows(record.table, probes, (record.members, record.owners), confidence, deviations)
+            raise ValueError(f"suspect_rows needs {FULL_FORM}")
+        study = self.evaluation._study
+        probes = [probe for probe in study.ladder if probe != BASELINE] if self.recommended_probe else []
+        return suspect_rows(study, probes, confidence, deviations)
 
-    def _refit(self, question: str) -> tuple[Study, Ladder, str]:
-        """Return the study, its ladder ready to run again, and the first deciding metric."""
+    def _refit(self, question: str) -> tuple[Study, Ladder]:
+        """Return the study, and its ladder ready to run again."""
         study = self._study
         if study is None:
-            raise ValueError(
-                f"{question} needs the data, which a report read from JSON lacks. Call diagnose again."
-            )
+            raise ValueError(f"{question} {NEEDS_DATA}")
         shortfall = measure_support(study.cohort).shortfall
         if shortfall or BASELINE not in study.ladder:
             reason = shortfall or f"the probes failed ({study.errors.get(BASELINE)})"
             raise ValueError(
                 f"{question} needs a held-out comparison, but {reason}. See the report's advice."
             )
-        probe = study.estimators[BASELINE]
-        ladder = Ladder(study.cohort, probe.scoring, probe.preprocessor, study.seed, study.n_jobs)
-        return study, ladder, deciding_metrics(study.cohort.target.kind, probe.scoring)[0]
+        preprocessor = study.runs[BASELINE].estimator.preprocessor
+        return study, Ladder(study.cohort, study.scoring, preprocessor, study.seed, study.n_jobs)

@@ -2,17 +2,18 @@
 
 from typing import Any
 
+from separatix.display.plain import plain
 from separatix.geometry.describe import SECTIONS
-from separatix.metrics.scorers import SCORERS
 from separatix.report.diagnostic import DiagnosticReport
 from separatix.report.outcome import Outcome
-from separatix.report.plain import plain
 from separatix.report.sections import comparisons, data, networks, notes, overview
 
 
 def write_report(outcome: Outcome, runtime: dict[str, Any]) -> DiagnosticReport:
-    cohort, verdict, metrics = outcome.study.cohort, outcome.verdict, _metrics(outcome)
-    plausible = metrics[comparisons.EVIDENCE_KEYS[cohort.target.kind]]["plausible_family_set"]
+    cohort = outcome.study.cohort
+    verdict = outcome.verdict
+    metrics = _metrics(outcome)
+    plausible = metrics[cohort.target.evidence_key]["plausible_family_set"]
     summary = notes.summary_section(outcome, metrics["candidates"], plausible["plausible_families"])
     skipped = {**outcome.skipped, **dict(outcome.geometry.skipped if outcome.geometry else ())}
     crashed = {finding.code: finding.message for finding in outcome.findings if finding.severity == "error"}
@@ -48,16 +49,16 @@ def write_report(outcome: Outcome, runtime: dict[str, Any]) -> DiagnosticReport:
 
 
 def _metrics(outcome: Outcome) -> dict[str, Any]:
-    study, kind = outcome.study, outcome.study.cohort.target.kind
+    study = outcome.study
     unavailable = {
         "status": "unavailable",
         "reason": outcome.skipped.get("geometry") or outcome.errors.get("geometry"),
     }
     return {
-        "primary_metrics": outcome.metrics,
-        "metric_labels": {metric: SCORERS[kind][metric].label for metric in outcome.metrics},
-        comparisons.EVIDENCE_KEYS[kind]: comparisons.evidence_section(outcome),
-        "probes": comparisons.probes_section(study, outcome.contest, outcome.skipped),
+        "primary_metrics": [metric.name for metric in study.metrics],
+        "metric_labels": {metric.name: metric.label for metric in study.metrics},
+        study.cohort.target.evidence_key: comparisons.evidence_section(outcome),
+        "probes": comparisons.probes_section(study, outcome.scores, outcome.skipped),
         "candidates": comparisons.candidates_section(outcome),
         "probe_evaluation": data.folds_section(study.cohort),
         "paired_probe_comparisons": comparisons.paired_section(outcome),

@@ -11,7 +11,7 @@ from math import hypot
 
 from separatix.evidence.intervals import Interval, Scores
 from separatix.evidence.support import Support
-from separatix.verdict.families import BASELINE, FAMILIES, Family
+from separatix.probes.registry import BASELINE, FAMILIES, Family
 
 SIGNAL_LEVEL = 0.975
 SIGNAL_STRETCH = 1.2  # for the folds' shared training rows
@@ -23,13 +23,13 @@ SMALLEST_SIGNAL = 0.01
 
 
 @dataclass(frozen=True)
-class Contest:
+class LadderScores:
     """The ladder's scores on each deciding metric."""
 
     metrics: Sequence[Scores]
     support: Support
     min_gain: float
-    witness: Scores | None = None  # the Brier score, where the deciding metrics count hard decisions
+    probabilities: Scores | None = None  # the Brier score, where the deciding metrics count hard decisions
 
     def vote(self, holds: Callable[[Scores], bool]) -> bool:
         """One metric of one or two decides, or two of three.
@@ -38,18 +38,14 @@ class Contest:
         """
         return 2 * sum(map(holds, self.metrics)) >= len(self.metrics)
 
-    def alone(self, scores: Scores) -> "Contest":
+    def alone(self, scores: Scores) -> "LadderScores":
         return replace(self, metrics=[scores])
 
     def probes(self, family: Family) -> list[str]:
-        return [
-            probe
-            for probe in family.probes + family.wide_probes
-            if all(probe in scores.points for scores in self.metrics)
-        ]
+        return [probe for probe in family.probes if all(probe in scores.points for scores in self.metrics)]
 
     def is_complete(self, family: Family) -> bool:
-        return set(family.probes) <= set(self.probes(family))
+        return set(family.usual_probes) <= set(self.probes(family))
 
     @property
     def families(self) -> list[Family]:
@@ -61,7 +57,7 @@ class Contest:
         return [probe for family in self.families for probe in self.probes(family)]
 
     def merit(self, probe: str) -> float:
-        return sum(scores.points[probe] / unit(scores) for scores in self.metrics)
+        return sum(scores.points[probe] / scores.unit for scores in self.metrics)
 
     def best(self, family: Family) -> str:
         return max(self.probes(family), key=self.merit)
@@ -75,29 +71,37 @@ class Contest:
         return self.best(self.leader(self.families))
 
     def gap(self, scores: Scores, first: Family, second: Family) -> Interval:
-        gap = in_units(scores, scores.difference(self.best(first), self.best(second)))
+        gap = scores.gain(self.best(first), self.best(second))
         # A difference that hangs on two or three rows is less sure than its resamples look.
         return replace(gap, error=hypot(gap.error, self.support.grain))
 
     def beats(self, first: Family, second: Family) -> bool:
         """Whether the first is better both clearly and by ``min_gain``."""
         z = CLEAR
-        if self.witness is not None:
+        if self.probabilities is not None:
             # A few rows at a boundary can flip by luck; a real gain shows in the probabilities too.
-            backing = self.witness.difference(self.best(first), self.best(second))
-            z = CLEAR_IF_BACKED if backing.point > backing.margin(BACKING) else CLEAR_IF_NOT_BACKED
+            backing = self.probabilities.difference(self.best(first), self.best(second))
+            z = CLEAR_IF_BACKED if backing.stands_out(z=BACKING) else CLEAR_IF_NOT_BACKED
         return self.vote(lambda scores: self.gap(scores, first, second).stands_out(self.min_gain, z))
+
+    def judge(self, model: str, probe: str) -> str:
+        """Say whether one of the caller's models is better or worse than a probe, by ``min_gain``."""
+        if self.vote(lambda scores: scores.gain(model, probe).stands_out(self.min_gain)):
+            return "better"
+        is_worse = self.vote(lambda scores: scores.gain(probe, model).stands_out(self.min_gain))
+        return "worse" if is_worse else "no_clear_difference"
 
     def gain(self, scores: Scores, probe: str) -> Interval:
         """Return a probe's gain over the baseline."""
-        gain = in_units(scores, scores.difference(probe, BASELINE))
+        gain = scores.gain(probe, BASELINE)
         return replace(gain, error=max(gain.error, self.support.chance_error(scores.metric)))
 
     def has_signal(self, extra: float = 0.0) -> bool:
         """Whether some probe beats the baseline by more than the best of so many would by chance."""
 
         def passes(scores: Scores) -> bool:
-            z, at_least = self._gate[scores.metric] + extra, min(self.min_gain, SMALLEST_SIGNAL)
+            z = self._gate[scores.metric.name] + extra
+            at_least = min(self.min_gain, SMALLEST_SIGNAL)
             return any(self.gain(scores, probe).stands_out(at_least, z) for probe in self.all_probes)
 
         return self.vote(passes)
@@ -106,19 +110,10 @@ class Contest:
     def _gate(self) -> dict[str, float]:
         """Each metric's margin for signal, in standard errors."""
         return {
-            scores.metric: SIGNAL_STRETCH * scores.best_of_many(self.all_probes, BASELINE, SIGNAL_LEVEL)
+            scores.metric.name: SIGNAL_STRETCH * scores.best_of_many(self.all_probes, BASELINE, SIGNAL_LEVEL)
             for scores in self.metrics
         }
 
     def highest_gain(self) -> float:
         """Return the upper bound on any probe's gain over the baseline."""
         return max(self.gain(scores, probe).high for scores in self.metrics for probe in self.all_probes)
-
-
-def unit(scores: Scores) -> float:
-    """A loss has the target's units, so its gains count as shares of the baseline's loss."""
-    return max(abs(scores.points[BASELINE]), 1e-300) if scores.is_loss else 1.0
-
-
-def in_units(scores: Scores, interval: Interval) -> Interval:
-    return replace(interval, point=interval.point / unit(scores), error=interval.error / unit(scores))

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from separatix._cohort.cohort import Cohort, Doubt
 from separatix.checks import Finding
-from separatix.data.cohort import Hazards
 from separatix.evidence.growth import Growth
+from separatix.probes.registry import USUAL_PROBES
 from separatix.probes.rungs.polynomial import MAX_PAIRED_COLUMNS
-from separatix.verdict.families import PROBES
-
-Doubt = tuple[str, str]  # the highest confidence that it allows, and why
 
 
 def about_probes(finished: Sequence[str], growth: Growth | None) -> Iterator[Doubt]:
-    if absent := [name for name in PROBES if name not in finished]:
+    if absent := [name for name in USUAL_PROBES if name not in finished]:
         yield "low", f"Not every probe ran: {', '.join(absent)} did not."
     if growth and growth.is_growing:
         yield "medium", "A richer family is still gaining with more rows."
@@ -25,17 +23,10 @@ def about_findings(findings: Sequence[Finding]) -> Iterator[Doubt]:
         yield "medium", "The training and test rows overlap."
 
 
-def about_rows(hazards: Hazards, n_rows: int) -> Iterator[Doubt]:
-    if hazards.drift_outlasts_blocks:
-        yield "low", "The series is short beside its memory, so chance can pass for signal."
-    if hazards.n_synthetic:
-        yield "medium", "Some synthetic rows may remain among those tested."
-    if hazards.n_stray_rows > n_rows / 10:
-        yield "medium", "Many rows are in classes too rare to compare on."
-
-
-def about_no_signal(hazards: Hazards, n_columns: int) -> Iterator[Doubt]:
-    if n_columns > MAX_PAIRED_COLUMNS:
+def about_data(cohort: Cohort, has_signal: bool) -> Iterator[Doubt]:
+    for hazard in cohort.hazards:
+        yield from hazard.doubts(cohort, has_signal)
+    if not has_signal and cohort.scaled.shape[1] > MAX_PAIRED_COLUMNS:
         yield "medium", "There are too many columns to try every pair of them."
-    if hazards.counters:
-        yield "medium", "A column that was left out as a row number does predict the target."
+    if not has_signal and cohort.inputs.misaligned:
+        yield "low", "The rows may be paired wrongly."

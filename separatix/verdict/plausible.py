@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from separatix.verdict.contest import Contest
-from separatix.verdict.families import CORE, Family
+from separatix.probes.registry import CORE, Family
+from separatix.verdict.contest import LadderScores
 from separatix.verdict.rule import metrics_agree, simplest_unbeaten
 
 
@@ -26,38 +26,36 @@ class PlausibleSet:
     reason: str | None = None
 
 
-def plausible_set(contest: Contest | None, recommended: Family | None) -> PlausibleSet:
+def plausible_set(ladder: LadderScores | None, recommended: Family | None) -> PlausibleSet:
     """Return the families, from the simplest that the rule supports, that no other core family beats."""
-    if contest is None:
+    if ladder is None:
         return _empty("not_applicable", "the data cannot support a held-out comparison", [])
-    present = [family for family in CORE if contest.is_complete(family)]
+    present = [family for family in CORE if ladder.is_complete(family)]
     if recommended is None:
         return _empty("not_applicable", "no probe shows signal", present)
     if len(present) < len(CORE):
         return _empty("unavailable", "a core probe did not finish", present)
-    minimum = recommended if recommended in CORE else simplest_unbeaten(contest, CORE)
-    assessments = {family.name: _assess(contest, family, minimum) for family in CORE}
-    agreed = metrics_agree(contest, CORE)
+    minimum = recommended if recommended in CORE else simplest_unbeaten(ladder, CORE)
+    assessments = {family.name: _assess(ladder, family, minimum) for family in CORE}
+    agreed = metrics_agree(ladder, CORE)
     return PlausibleSet(
         "available",
         minimum.name if agreed else None,
         [name for name, assessment in assessments.items() if assessment.included],
-        decision_method(contest),
+        decision_method(ladder),
         assessments,
         None if agreed else "the deciding metrics favour different families",
     )
 
 
-def decision_method(contest: Contest) -> str:
-    methods = {scores.method for scores in contest.metrics}
+def decision_method(ladder: LadderScores) -> str:
+    methods = {scores.method for scores in ladder.metrics}
     return methods.pop() if len(methods) == 1 else "mixed"
 
 
-def _assess(contest: Contest, family: Family, minimum: Family) -> Assessment:
+def _assess(ladder: LadderScores, family: Family, minimum: Family) -> Assessment:
     eligible = CORE.index(family) >= CORE.index(minimum)
-    winners = [
-        other.name for other in CORE if family not in (other, minimum) and contest.beats(other, family)
-    ]
+    winners = [other.name for other in CORE if family not in (other, minimum) and ladder.beats(other, family)]
     if winners:
         reason = f"clearly beaten by {' and '.join(winners)}"
     else:

@@ -9,11 +9,11 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_iris, load_wine
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
+from separatix._cohort.building import build_cohort
+from separatix._cohort.inputs import check_inputs
 from separatix.checks import check_data
 from separatix.checks.data.neighbours import unexplained
 from separatix.checks.data.sample import cells
-from separatix.data.cohort import build_cohort
-from separatix.data.inputs import check_inputs
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 N = 600

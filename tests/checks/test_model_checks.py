@@ -19,11 +19,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from separatix._cohort.building import build_cohort
+from separatix._cohort.inputs import check_inputs
 from separatix.checks import CheckNotApplicable, Checks, ChecksSummaryDisplay, Observation, check
 from separatix.checks.models.overfitting import is_wide
-from separatix.data.cohort import build_cohort
-from separatix.data.inputs import check_inputs
-from separatix.evidence.estimators import run_estimators
+from separatix.evidence.estimators import name_estimators, run_estimators
+from separatix.evidence.importance import training_table
 from separatix.evidence.study import Study
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -39,7 +40,7 @@ def study_of(models, X, y, cv=5):
     mode = "regression" if y.dtype.kind == "f" else "classification"
     inputs = check_inputs(X, y, None, None, mode, raw=True)
     cohort = build_cohort(inputs, cv=cv, max_rows=20_000, n_folds=5, repeat_rows=0, seed=0)
-    return Study.of(cohort).with_candidates(models)
+    return Study.of(cohort).with_runs(run_estimators(name_estimators(models), cohort, [], None))
 
 
 def run(code, study):
@@ -93,8 +94,9 @@ def test_a_minority_of_votes_is_no_overfitting():
     forest = RandomForestClassifier(15, random_state=0)
     study = study_of(forest, X, y)
     name, table = study.candidates[0], study.table
-    train = study.training_scores(name, "neg_log_loss").mean()
-    assert is_wide(train, table.score(name, "neg_log_loss", table.pooled())[0], is_loss=True)
+    metric, training = study.metric("neg_log_loss"), training_table(study, name)
+    train = training.score(name, metric, training.by_fold()).mean()
+    assert is_wide(train, table.pooled_score(name, metric), is_loss=True)
     assert run("overfitting", study)["severity"] == "passed"
 
 
@@ -232,7 +234,7 @@ def test_slower_than_ladder(rng):
 
 def test_a_ladder_alone_checks_its_recommended_probe(rng):
     study = study_of({"linear": LogisticRegression(), "knn": KNeighborsClassifier(15)}, *crossed(rng))
-    summary = Checks(replace(study, ladder=("linear", "knn"), recommended="knn", kept={})).summarize()
+    summary = Checks(replace(study, ladder=("linear", "knn"), recommended="knn")).summarize()
     assert {each["model"] for each in summary.findings} == {None, "knn"}
     assert not summary.errors and not summary.issues
 
@@ -241,7 +243,7 @@ def test_a_fitted_estimator_is_checked_as_far_as_it_can_be(rng):
     X, y = linear(rng)
     models, cohort = {"own": LogisticRegression(C=0.002).fit(*linear(rng))}, study_of([], X, y).cohort
     cohort = replace(cohort, splits=((np.arange(0), np.arange(N)),))
-    summary = Checks(Study.of(cohort).with_runs(models, run_estimators(models, cohort, None))).summarize()
+    summary = Checks(Study.of(cohort).with_runs(run_estimators(models, cohort, [], None))).summarize()
     assert [each["code"] for each in summary.tips + summary.issues + summary.errors] == ["poor_calibration"]
     assert {"overfitting", "shared_rows", "worse_than_ladder"} <= {
         each["code"] for each in summary.not_applicable

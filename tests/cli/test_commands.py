@@ -1,15 +1,14 @@
 import json
+import re
 from pathlib import Path
 
 import jsonschema
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from separatix import DiagnosticReport, diagnose
-from separatix.cli.wording import reword
+from separatix._messages import for_command_line, named, setting
 from separatix.drivers import find_drivers
 
 FAST = "diagnose a.csv --budget fast --target"
@@ -31,8 +30,9 @@ def scores(report):
 def test_diagnose_gives_the_librarys_answer(run, frame):
     frame.assign(who=np.arange(150) // 3, w=np.arange(150) % 4 + 1).to_csv("a.csv", index=False)
     found = checked(run, f"{FAST} KIND --drop town --groups who --weights w --scoring roc_auc --cv 4")
-    roles = frame[["size", "other"]], frame["kind"], np.arange(150) // 3, np.arange(150) % 4 + 1
-    assert scores(found) == scores(diagnose(*roles, budget="fast", scoring="roc_auc", cv=4).to_dict())
+    roles = {"groups": np.arange(150) // 3, "sample_weight": np.arange(150) % 4 + 1}
+    own = diagnose(frame[["size", "other"]], frame["kind"], **roles, budget="fast", scoring="roc_auc", cv=4)
+    assert scores(found) == scores(own.to_dict())
 
 
 def test_text_page_full_json_and_progress(run):
@@ -123,20 +123,68 @@ def test_help_points_to_the_schemas(run, command):
     assert done.status == 0 and "separatix schema" in done.text
 
 
-@pytest.mark.parametrize(
-    "python, shell",
-    [
-        ("for new ones, pass 'y groups=' as groups=.", "for new ones, pass 'y groups=' as --groups."),
-        ("over max_dense_mb=0.5. Raise max_dense_mb.", "over --max-dense-mb 0.5. Raise --max-dense-mb."),
-        ("Collect more rows or groups.", "Collect more rows or groups."),
-    ],
-)
-def test_rewording(python, shell):
-    assert reword(python) == shell
+def test_a_message_names_a_parameter_or_its_option():
+    def message():
+        return f"Over {setting('max_dense_mb', 0.5)}. Raise {named('max_dense_mb')}. Use {setting('groups')}"
+
+    with for_command_line():
+        assert message() == "Over --max-dense-mb 0.5. Raise --max-dense-mb. Use --groups"
+    assert message() == "Over max_dense_mb=0.5. Raise max_dense_mb. Use groups="
 
 
-@settings(derandomize=True, deadline=None, max_examples=50)
-@given(st.lists(st.sampled_from(["y", "X", " ", "min_gain", "groups=", " of X", "'", "sample_weight"])))
-def test_rewording_leaves_a_users_names_alone(parts):
-    sentence = f"No column is named {''.join(parts)!r}."
-    assert reword(sentence) == sentence
+@pytest.mark.parametrize("name", ["y", "X", "min_gain", "groups=", "sample_weight"])
+def test_a_users_names_are_left_alone(run, name):
+    assert repr(name) in run(f"{FAST} {name}").err
+
+
+PYTHON = re.compile(r"(?<![\w'-])([XyY]|sample_weight|max_\w+|min_gain|mlp_probes|random_state|cv)\b|\w=")
+AWKWARD = {
+    "plain": lambda table: table,
+    "constant columns": lambda table: table.assign(size=1, other=2, town="a"),
+    "one class": lambda table: table.assign(kind="oak"),
+    "constant target": lambda table: table.assign(kind=1.5),
+    "no target": lambda table: table.assign(kind=np.nan),
+    "few rows": lambda table: table[:3],
+    "leak": lambda table: table.assign(other=table["kind"] == "oak"),
+    "copies": lambda table: pd.concat([table, table]),
+    "stray class": lambda table: table.assign(kind=["elm", *table["kind"][1:]]),
+    "subjects": lambda table: table.assign(patient_id=np.arange(150) // 5),
+    "row number": lambda table: table.sort_values("kind").assign(row=np.arange(150)),
+    "drift": lambda table: table.assign(size=table["size"].cumsum(), kind=table["other"].cumsum()),
+    "infinity": lambda table: table.assign(size=np.r_[np.inf, table["size"][1:]]),
+    "infinite target": lambda table: table.assign(kind=np.r_[np.inf, table["size"][1:]]),
+}
+
+
+@pytest.mark.parametrize("case", AWKWARD)
+def test_no_sentence_speaks_python(run, frame, case):
+    AWKWARD[case](frame).to_csv("a.csv", index=False)
+    for line in (f"{FAST} kind --json a.json", "drivers a.csv --target kind --drop town"):
+        done = run(line)
+        assert not PYTHON.findall((done.text + done.err).replace("kind=", "")), done
+    if Path("a.json").exists():
+        report = json.loads(Path("a.json").read_text())
+        reasons = [each["reason"] for each in report["skipped_diagnostics"]]
+        remedies = [each["remedy"] or "" for each in report["metrics"]["checks"]]
+        assert not PYTHON.findall(
+            " ".join([*report["warnings"], *report["decision_path"], *reasons, *remedies])
+        )
+
+
+def test_drivers_read_a_sentinel_as_a_missing_cell(run, frame):
+    coded = np.arange(150) % 15 == 0
+    results = []
+    for cell in (-999, np.nan):
+        frame.assign(size=frame["size"].mask(coded, cell)).to_csv("a.csv", index=False)
+        results.append(checked(run, "drivers a.csv --target kind --drop town"))
+    assert results[0]["drivers"] == {"kind=oak": [["size"]]}
+    assert results[0]["per_attribute"] == results[1]["per_attribute"]
+
+
+def test_nor_does_a_page_or_a_comparison(run):
+    for seed in (0, 1):
+        run(f"{FAST} kind --max-samples 30 --random-state {seed} --json {seed}.json --full --html a.html")
+    assert "use one --random-state" in run("compare 0.json 1.json").text
+    run(f"{FAST} kind --html a.html")
+    page = Path("a.html").read_text("utf-8")
+    assert "--min-gain (±" in page and "min_gain (" not in page

@@ -70,7 +70,7 @@ def test_a_bad_output_is_refused_before_the_file_is_read(run, outputs, message):
     assert message in run(f"diagnose a.csv --target absent {outputs}").err
 
 
-@pytest.mark.parametrize("owner, step", [(diagnose, "diagnose"), (Path, "replace")])
+@pytest.mark.parametrize("owner, step", [(diagnose, "report_on"), (Path, "replace")])
 def test_an_interrupt_leaves_the_old_file_and_no_other(run, monkeypatch, owner, step):
     def interrupt(*args, **kwargs):
         raise KeyboardInterrupt

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from separatix import diagnose
-from separatix.data.cohort import build_cohort
-from separatix.data.inputs import check_inputs
-from separatix.data.sampling import deal_batches, sample_rows
+from separatix._cohort.building import build_cohort
+from separatix._cohort.inputs import check_inputs
+from separatix._cohort.sampling import deal_batches, sample_rows
 
 N = 50_000
 rng = np.random.default_rng(0)

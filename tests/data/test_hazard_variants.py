@@ -9,14 +9,19 @@ from scipy.signal import lfilter
 from sklearn.model_selection import KFold
 
 from separatix import diagnose
-from separatix.data.cohort import build_cohort
-from separatix.data.hazards.found import Hazards
-from separatix.data.inputs import check_inputs
-from separatix.data.scaling import fit_scaling
+from separatix._cohort.building import build_cohort
+from separatix._cohort.hazards import Copies, NearCopies
+from separatix._cohort.inputs import check_inputs
+from separatix._cohort.scaling import fit_scaling
 
 
 def cohort_of(X, y, groups=None, cv=None, **options):
-    return build_cohort(check_inputs(X, y, None, groups, "auto"), cv=cv, max_rows=20_000, seed=0, **options)
+    inputs = check_inputs(X, y, None, groups, "auto").without_target_codes()
+    return build_cohort(inputs, cv=cv, max_rows=20_000, seed=0, **options)
+
+
+def n_copies(cohort):
+    return sum(hazard.n_rows for hazard in cohort.hazards if isinstance(hazard, Copies | NearCopies))
 
 
 def slow(rng, n_rows, memory=0.98):
@@ -41,7 +46,7 @@ def test_near_copies_share_a_fold(rng, change, n_distinct):
     )
     y = {"raters": (y > 0) ^ (rng.random(n) < 0.15), "replicates": y + rng.normal(0, 0.3, n)}.get(change, y)
     cohort = cohort_of(X, y)
-    assert cohort.hazards.n_copies == 2 * n_distinct
+    assert n_copies(cohort) == 2 * n_distinct
     for train, test in cohort.splits:
         assert set(origin[cohort.rows[train]]).isdisjoint(origin[cohort.rows[test]])
 
@@ -52,23 +57,23 @@ def test_independent_rows_have_no_hazard(seed, n_columns, rounding, skewed):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(600, n_columns))
     X = np.round((np.exp(X) if skewed else X) / rounding)
-    hazards = cohort_of(X, X.sum(1) + rng.normal(size=600) / rounding > np.median(X.sum(1))).hazards
-    assert hazards == Hazards(n_copies=hazards.n_copies) and hazards.n_copies <= 6
+    cohort = cohort_of(X, X.sum(1) + rng.normal(size=600) / rounding > np.median(X.sum(1)))
+    assert all(isinstance(hazard, Copies) for hazard in cohort.hazards) and n_copies(cohort) <= 6
 
 
 @pytest.mark.parametrize("levels, n_columns, one_hot", [(2, 12, False), (5, 5, False), (6, 4, True)])
 def test_oversampled_discrete_rows_are_found_in_any_column_order(rng, levels, n_columns, one_hot):
     X, y = rng.integers(levels, size=(500, n_columns)), np.arange(500) < 60
     X = np.eye(levels)[X].reshape(500, -1) if one_hot else X
-    assert cohort_of(X, X[:, 0] > 0).hazards.n_copies == 0
+    assert n_copies(cohort_of(X, X[:, 0] > 0)) == 0
     rows = rng.permutation(np.r_[np.arange(500), rng.integers(60, size=380)])
-    found = {cohort_of(rng.permutation(X[rows], axis=1), y[rows]).hazards.n_copies for _ in range(4)}
+    found = {n_copies(cohort_of(rng.permutation(X[rows], axis=1), y[rows])) for _ in range(4)}
     assert len(found) == 1 and found.pop() >= 380
 
 
 def test_a_price_list_is_not_copied(rng):
     X = rng.choice([4.99, 7.5, 9.99, 12, 19.99, 24.5, 49, 99, 149], (600, 1))
-    assert cohort_of(X, X[:, 0] > 20).hazards == Hazards()
+    assert cohort_of(X, X[:, 0] > 20).hazards == ()
 
 
 def test_interpolated_rows_are_left_out(rng):
@@ -86,7 +91,7 @@ def test_interpolated_rows_are_left_out(rng):
 
 def test_one_measure_in_three_units_is_not_interpolated(rng):
     x = rng.normal(size=400)
-    assert cohort_of(np.c_[x, 2 * x, x + 3], x + rng.normal(size=400) > 0).hazards == Hazards()
+    assert cohort_of(np.c_[x, 2 * x, x + 3], x + rng.normal(size=400) > 0).hazards == ()
 
 
 def test_given_splits_merge_only_the_copies_on_one_side(rng):
@@ -140,13 +145,13 @@ def test_imperfect_ids_are_left_out(rng, form):
     y = each // 100 % 2 if form == "batches" else each // 300
     rows = rng.permutation(600) if form == "sampled" else each
     X = pd.DataFrame({"order_id" if form == "sampled" else "n": ids, "x": rng.normal(size=600)}).iloc[rows]
-    assert cohort_of(X, y[rows], groups=ids if form == "subjects" else None).hazards.counters == (0,)
+    assert cohort_of(X, y[rows], groups=ids if form == "subjects" else None).hidden == (0,)
 
 
 def test_a_counter_that_the_target_is_linear_in_stays(rng):
     X = np.c_[np.arange(300), rng.normal(size=300)]
-    assert cohort_of(X, 3 * X[:, 0] + rng.uniform(-1, 1, 300)).hazards.counters == ()
-    assert cohort_of(X, np.sort(rng.random(300))).hazards.counters == (0,)
+    assert cohort_of(X, 3 * X[:, 0] + rng.uniform(-1, 1, 300)).hidden == ()
+    assert cohort_of(X, np.sort(rng.random(300))).hidden == (0,)
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ def test_a_terse_report_draws_all_but_the_rows(report_of):
     for needs_rows in (lambda: terse.plot("data"), terse.curves):
         with pytest.raises(ValueError, match="terse=False"):
             needs_rows()
-    with pytest.raises(ValueError, match="Run diagnose again"):
+    with pytest.raises(ValueError, match="Run the diagnosis again"):
         terse.drivers()
 
 

@@ -11,6 +11,9 @@ from separatix.evidence.bootstrap import draw_resamples, score_matrix
 from separatix.evidence.growth import Growth
 from separatix.evidence.intervals import MARGINAL, PAIRED, Interval, Scores, score_models
 from separatix.evidence.table import Predictions, PredictionTable
+from separatix.metrics._registry import find_metric
+
+ACCURACY = find_metric("accuracy", "singlelabel")
 
 
 def table(kind="singlelabel", n=300, units=None, weighted=False):
@@ -41,6 +44,7 @@ def table(kind="singlelabel", n=300, units=None, weighted=False):
 )
 def test_the_score_matrix_and_the_paired_error_match_a_plain_loop(kind, metric, measure, options):
     held = table(kind, units=np.arange(300) // 3, weighted=True)
+    metric = held.target.metric(metric)
     resamples = draw_resamples(held, 25, 0)
     weights = np.vstack(list(resamples.weighting.dense()))
     expected = np.array(
@@ -69,7 +73,7 @@ def test_a_group_is_resampled_whole():
 def test_the_error_of_a_mean_is_the_textbook_one(n):
     held = table(n=n)
     good, poor = (1.0 * (held.columns[name].decisions == held.truth) for name in ("good", "poor"))
-    scores = score_models(held, "accuracy", draw_resamples(held, 1000, 0))
+    scores = score_models(held, ACCURACY, draw_resamples(held, 1000, 0))
     assert scores.method == PAIRED
     assert scores.interval("good").error == pytest.approx(stats.sem(good), rel=0.1)
     assert scores.difference("good", "poor").error == pytest.approx(stats.sem(good - poor), rel=0.1)
@@ -78,7 +82,7 @@ def test_the_error_of_a_mean_is_the_textbook_one(n):
 
 def test_too_few_groups_fall_back_on_the_folds_errors():
     held = table(units=np.arange(300) % 4)
-    scores = score_models(held, "accuracy", draw_resamples(held, 200, 0))
+    scores = score_models(held, ACCURACY, draw_resamples(held, 200, 0))
     errors = [
         stats.sem((held.columns[n].decisions == held.truth).reshape(4, -1).mean(1)) for n in ("good", "poor")
     ]
@@ -100,9 +104,7 @@ def test_an_interval_is_students():
 @pytest.mark.parametrize("n_independent", [1, 6])
 def test_the_best_of_many_pays_only_for_independent_models(n_independent):
     gains = np.tile(np.random.default_rng(0).normal(size=(40_000, n_independent)), 6 // n_independent)
-    scores = Scores(
-        "m", "m", False, dict.fromkeys("abcdef0", 0.0), np.c_[gains, np.zeros(40_000)], PAIRED, 99
-    )
+    scores = Scores(ACCURACY, dict.fromkeys("abcdef0", 0.0), np.c_[gains, np.zeros(40_000)], PAIRED, 99)
     expected = stats.norm.ppf(0.975 ** (1 / n_independent))
     assert scores.best_of_many(list("abcdef"), "0", 0.975) == pytest.approx(expected, abs=0.04)
 

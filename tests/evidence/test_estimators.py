@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_iris, make_multilabel_classification
@@ -20,9 +19,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from separatix.data.cohort import build_cohort
-from separatix.data.inputs import check_inputs
-from separatix.evidence.estimators import fit_keyword, name_estimators, numbered
+from separatix._cohort.building import build_cohort
+from separatix._cohort.inputs import check_inputs
+from separatix._cohort.preparation import front_steps
+from separatix.evidence.estimators import fit_keyword, name_estimators, numbered, run_estimators
 from separatix.evidence.study import Study
 
 X, y = load_iris(return_X_y=True)
@@ -35,6 +35,11 @@ def study(X, y, cv=FOLDS, weights=None, groups=None, mode="classification", n_jo
     return Study.of(
         build_cohort(inputs, cv=cv, max_rows=10_000, n_folds=3, repeat_rows=0, seed=0), n_jobs=n_jobs
     )
+
+
+def run(study, estimators, preprocessor=None):
+    front = front_steps((), preprocessor)
+    return study.with_runs(run_estimators(name_estimators(estimators), study.cohort, front, study.n_jobs))
 
 
 def in_row_order(study, values):
@@ -61,7 +66,7 @@ class Recorder(ClassifierMixin, BaseEstimator):
 )
 def test_predictions_are_those_of_cross_val_predict(estimator, method):
     labels = np.array(["c", "a", "b"])[y]
-    done = study(X, labels).with_candidates({"m": estimator})
+    done = run(study(X, labels), {"m": estimator})
     column = done.table.columns["m"]
     decided = done.table.target.decode(in_row_order(done, column.decisions))
     assert_array_equal(decided, cross_val_predict(estimator, X, labels, cv=FOLDS))
@@ -73,14 +78,14 @@ def test_predictions_are_those_of_cross_val_predict(estimator, method):
 
 
 def test_a_class_missing_from_a_fold_is_ranked_last():
-    done = study(X, y, cv=KFold(3)).with_candidates({"proba": GaussianNB(), "margin": RidgeClassifier()})
+    done = run(study(X, y, cv=KFold(3)), {"proba": GaussianNB(), "margin": RidgeClassifier()})
     rows = np.arange(150)
     assert (done.table.columns["proba"].scores[rows, y] == 0).all()
     assert_array_equal(done.table.columns["margin"].scores.argmin(1), y)
 
 
 def test_labels_only_and_pairwise_margins_give_no_scores():
-    done = study(X, y).with_candidates([Recorder(), SVC(decision_function_shape="ovo")])
+    done = run(study(X, y), [Recorder(), SVC(decision_function_shape="ovo")])
     assert [column.scores for column in done.table.columns.values()] == [None, None]
 
 
@@ -89,7 +94,7 @@ def test_labels_only_and_pairwise_margins_give_no_scores():
 )
 def test_multilabel(estimator):
     X, Y = make_multilabel_classification(90, 6, n_classes=3, random_state=0)
-    done = study(X, Y).with_candidates({"m": estimator})
+    done = run(study(X, Y), {"m": estimator})
     column = done.table.columns["m"]
     assert_array_equal(in_row_order(done, column.decisions), cross_val_predict(estimator, X, Y, cv=FOLDS))
     assert_array_equal(column.scores > 0.5, column.decisions)
@@ -97,19 +102,19 @@ def test_multilabel(estimator):
 
 def test_a_label_that_a_fold_never_sees_has_probability_zero():
     Y = np.column_stack([y == 0, y > 0, np.arange(150) % 2]).astype(int)
-    done = study(X, Y, cv=KFold(3)).with_candidates({"m": DecisionTreeClassifier()})
+    done = run(study(X, Y, cv=KFold(3)), {"m": DecisionTreeClassifier()})
     assert (done.table.columns["m"].scores[:50, :2] == [0, 1]).all()
 
 
 def test_copies_are_trained_on_with_the_callers_own_weights():
     rows, weights = np.r_[:150, :150], np.arange(1.0, 301)
-    done = study(X[rows], y[rows], cv=3, weights=weights).with_candidates({"m": Recorder()})
+    done = run(study(X[rows], y[rows], cv=3, weights=weights), {"m": Recorder()})
     train, test = done.table.splits[0]
-    fitted = done.fitted("m", 0)
+    fitted = done.fits("m")[0].estimator
     assert len(done.table.rows) == 150
     assert_array_equal(fitted.weights_, weights[np.r_[train, train + 150]])
     assert not np.isin(X[test, 0], fitted.X_[:, 0]).any()
-    assert study(X[rows], y[rows], cv=3).with_candidates({"m": Recorder()}).fitted("m").weights_ is None
+    assert run(study(X[rows], y[rows], cv=3), {"m": Recorder()}).fits("m")[0].estimator.weights_ is None
 
 
 @pytest.mark.parametrize(
@@ -121,43 +126,38 @@ def test_copies_are_trained_on_with_the_callers_own_weights():
         (VotingClassifier([("a", GaussianNB()), ("b", RidgeClassifier())]), "sample_weight"),
     ],
 )
-@pytest.mark.parametrize("routing", [False, True])
 @pytest.mark.filterwarnings("ignore:.*does not support sample_weight")
-def test_weights_go_where_fit_takes_them(estimator, keyword, routing):
+def test_weights_go_where_fit_takes_them(estimator, keyword):
     assert fit_keyword(estimator, "sample_weight") == keyword
-    with config_context(enable_metadata_routing=routing):
-        done = study(X, y, weights=y + 1.0).with_candidates({"m": estimator})
+    done = run(study(X, y, weights=y + 1.0), {"m": estimator})
     assert not done.errors
-    assert done.unweighted == (() if keyword else ("m",))
+    assert any("trained without" in note for note in done.provenance.notes) == (keyword is None)
 
 
 def test_weights_reach_a_regressor_behind_a_target_transformer():
     estimator, weights = TransformedTargetRegressor(Ridge(), func=np.log, inverse_func=np.exp), y + 1.0
-    done = study(X[:, 1:], X[:, 0], weights=weights, mode="regression").with_candidates({"m": estimator})
+    done = run(study(X[:, 1:], X[:, 0], weights=weights, mode="regression"), {"m": estimator})
     expected = cross_val_predict(estimator, X[:, 1:], X[:, 0], cv=FOLDS, params={"sample_weight": weights})
     assert_allclose(in_row_order(done, done.table.columns["m"].decisions[:, 0]), expected)
 
 
 def test_a_search_over_groups_gets_them():
     search = GridSearchCV(GaussianNB(), {}, cv=GroupKFold(2))
-    assert not study(X, y, cv=3, groups=np.arange(150) % 15).with_candidates([search]).errors
+    assert not run(study(X, y, cv=3, groups=np.arange(150) % 15), [search]).errors
 
 
 def test_a_supervised_preprocessor_cannot_leak():
     rng = np.random.default_rng(0)
     noise, coin = rng.normal(size=(100, 2000)), np.arange(100) % 2
-    table = study(noise, coin).with_candidates({"m": GaussianNB()}, SelectKBest(k=20)).table
-    leaky = (
-        study(SelectKBest(k=20).fit_transform(noise, coin), coin).with_candidates({"m": GaussianNB()}).table
-    )
-    assert table.score("m", "accuracy", table.pooled()) < 0.65 < leaky.score("m", "accuracy", leaky.pooled())
+    table = run(study(noise, coin), {"m": GaussianNB()}, SelectKBest(k=20)).table
+    leaky = run(study(SelectKBest(k=20).fit_transform(noise, coin), coin), {"m": GaussianNB()}).table
+    accuracy = table.target.metric("accuracy")
+    assert table.pooled_score("m", accuracy) < 0.65 < leaky.pooled_score("m", accuracy)
 
 
 def test_a_crash_is_reported_and_stops_nothing():
-    done = study(X, y).with_candidates(
-        {"bad": LogisticRegression(C=-1), "wrong": Ridge(), "good": GaussianNB()}
-    )
-    assert list(done.table.columns) == list(done.estimators) == ["good"]
+    done = run(study(X, y), {"bad": LogisticRegression(C=-1), "wrong": Ridge(), "good": GaussianNB()})
+    assert list(done.table.columns) == list(done.runs) == ["good"]
     assert "InvalidParameterError" in done.errors["bad"] and "regressor" in done.errors["wrong"]
 
 
@@ -181,8 +181,8 @@ def test_numbered_names_are_distinct_and_free(names, taken):
 
 def test_threads_and_dask_give_the_same_predictions():
     distributed = pytest.importorskip("distributed")
-    alone = study(X, y).with_candidates({"m": GaussianNB()}).table.columns["m"].scores
-    threads = study(X, y, n_jobs=2).with_candidates({"m": GaussianNB()})
+    alone = run(study(X, y), {"m": GaussianNB()}).table.columns["m"].scores
+    threads = run(study(X, y, n_jobs=2), {"m": GaussianNB()})
     with (
         distributed.LocalCluster(
             n_workers=1, processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address="127.0.0.1:0"
@@ -190,7 +190,7 @@ def test_threads_and_dask_give_the_same_predictions():
         distributed.Client(cluster),
         parallel_config(backend="dask"),
     ):
-        remote = study(X, y, n_jobs=2).with_candidates({"m": GaussianNB(), "bad": SVC(C=-1)})
+        remote = run(study(X, y, n_jobs=2), {"m": GaussianNB(), "bad": SVC(C=-1)})
     assert_array_equal(threads.table.columns["m"].scores, alone)
     assert_array_equal(remote.table.columns["m"].scores, alone)
     assert list(remote.errors) == ["bad"]

@@ -9,8 +9,8 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.preprocessing import FunctionTransformer
 
 from separatix import diagnose
-from separatix.data.cohort import build_cohort
-from separatix.data.inputs import check_inputs
+from separatix._cohort.building import build_cohort
+from separatix._cohort.inputs import check_inputs
 from separatix.insights.subsets import nested_splits
 
 

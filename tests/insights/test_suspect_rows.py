@@ -87,7 +87,7 @@ def test_a_stored_report_answers_only_what_it_holds(report):
     with pytest.raises(ValueError, match="terse=False"):
         terse.suspect_rows()
     for question in (full.learning_curve, full.nonlinear_terms):
-        with pytest.raises(ValueError, match="needs the data"):
+        with pytest.raises(ValueError, match="needs the training rows"):
             question()
 
 

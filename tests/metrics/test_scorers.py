@@ -7,11 +7,14 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics
 
+from separatix._targets import KINDS
+from separatix.data.targets import Target
+from separatix.metrics._registry import metrics_of
 from separatix.metrics.ranking import area_under_roc
-from separatix.metrics.scorers import SCORERS, deciding_metrics
 from separatix.metrics.weighting import Weighting
 
 ROWS = 150
+SCORERS = {kind: metrics_of(kind) for kind in KINDS}
 
 
 def negated(metric):
@@ -118,6 +121,7 @@ def test_ranking_keeps_ties_of_any_type(score):
 
 
 def test_deciding_metrics():
-    assert deciding_metrics("singlelabel", "f1_macro") == ("macro_f1",)
+    classes = Target("singlelabel", np.arange(2), np.arange(2))
+    assert [metric.name for metric in classes.deciding_metrics("f1_macro")] == ["macro_f1"]
     with pytest.raises(ValueError, match="Use one of"):
-        deciding_metrics("regression", "accuracy")
+        Target("regression", np.eye(2), np.arange(2)).deciding_metrics("accuracy")

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from separatix.probes import Probe
-from separatix.probes.ladder import size_ladder
+from separatix.probes.estimator import Probe
+from separatix.probes.registry import PROBES
+from separatix.probes.rungs.base import Size
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(12_000, 5))
@@ -15,5 +16,5 @@ y = (SIGNAL > 2.2).astype(int)
 @pytest.mark.parametrize("name", ["linear", "smooth_poly", "smooth_spline", "kernel_approx", "trees"])
 @pytest.mark.parametrize("batch_rows", [100_000, 1000])
 def test_the_mean_probability_on_new_rows_is_the_class_frequency(name, batch_rows):
-    probe = Probe(size_ladder(4000, 5, 1)[name], batch_rows=batch_rows).fit(X[:4000], y[:4000])
+    probe = Probe(PROBES[name].sized(Size(4000, 5, 1)), batch_rows=batch_rows).fit(X[:4000], y[:4000])
     assert probe.predict_proba(X[4000:])[:, 1].mean() == pytest.approx(y[4000:].mean(), rel=0.15)

@@ -1,10 +1,13 @@
 """The MLP probes: their trigger, their override and its audit."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.model_selection import cross_val_score
 
 from separatix import SeparabilityDiagnostic, diagnose, make_probe_estimator
+from separatix.probes import registry
 from separatix.probes.rungs.network import Network
 
 MLP = "feedforward_mlp_recommended"
@@ -29,9 +32,11 @@ def networks(X=FEW, y=WEAK, **parameters):
 
 @pytest.fixture
 def brief(monkeypatch):
-    monkeypatch.setattr(
-        "separatix._diagnosis.size_networks", lambda: {"mlp_one_layer_compact": Network(8, 1, 20)}
-    )
+    first, *others = registry.MLP.probes
+    small = replace(registry.PROBES[first], settings={"width": 8, "depth": 1, "epochs": 20})
+    monkeypatch.setitem(registry.PROBES, first, small)
+    for name in others:
+        monkeypatch.delitem(registry.PROBES, name)
 
 
 def test_oblique_stripes_need_a_network():
@@ -52,6 +57,7 @@ def test_oblique_stripes_need_a_network():
     }
     assert list(section["pairwise_comparisons"]) == [f"{best}__vs__dummy", f"{best}__vs__{strongest}"]
     assert "feedforward_mlp" not in fitted.plausible_family_set_.plausible_families
+    assert best in str(fitted.report_)
     new = np.random.default_rng(1).normal(size=(1000, 6))
     assert fitted.score(new, np.sin(1.5 * new.sum(1)) > 0) > 0.75
     entry = section["architectures"][best]
@@ -75,7 +81,7 @@ def test_the_audit_says_why_they_did_not_run(options, reason):
 
 
 def test_networks_that_all_fail_are_listed_as_errors(monkeypatch):
-    monkeypatch.setattr(Network, "fit", lambda rung, batch: 1 / 0)
+    monkeypatch.setattr(Network, "fit", lambda learner, batch: 1 / 0)
     report, _, audit = networks()
     assert audit["status"] == "not_run" and "ZeroDivisionError" in audit["reason"]
     assert len(report.errors) == 4
@@ -107,3 +113,17 @@ def test_networks_have_a_smaller_cohort_of_whole_groups():
     report, section, _ = networks(rows[:, :2], rows[:, 0] + rows[:, 2] > 0, groups=np.arange(2100) // 7)
     assert section["n_samples"] < 2100 and section["n_samples"] % 7 == 0
     assert report.metrics["probe_evaluation"]["n_samples"] == 2100
+
+
+@pytest.mark.usefixtures("brief")
+@pytest.mark.parametrize(
+    ("options", "sentence"),
+    [
+        ({}, "The MLP probes ran."),
+        ({"y": FEW[:, 0] > 0}, "The MLP probes did not run: a simpler probe already"),
+        ({"groups": np.zeros(120)}, "The MLP probes did not run"),
+    ],
+)
+def test_the_printed_report_says_whether_they_ran(options, sentence):
+    assert sentence in " ".join(str(networks(**options)[0]).split())
+    assert "MLP" not in str(networks(**options, mlp_probes=False)[0])

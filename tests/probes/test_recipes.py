@@ -25,7 +25,7 @@ TARGETS = {
 }
 PROBES = ["dummy", "linear", "smooth_poly", "smooth_spline", "knn", "kernel_approx", "trees"]
 FOLDS = KFold(3, shuffle=True, random_state=0)
-OWN, RUNG = ("estimator", "parameters"), ("estimator", "parameters", "rung")
+OWN, LEARNER = ("estimator", "parameters"), ("estimator", "parameters", "rung")
 
 
 @cache
@@ -63,7 +63,7 @@ def test_a_recipe_holds_nothing_fitted_and_states_its_policy_and_versions():
 
 
 def test_a_small_fold_uses_fewer_neighbours():
-    probe = make_probe_estimator(recipe(*RUNG, "parameters", "n_neighbors", value=50))
+    probe = make_probe_estimator(recipe(*LEARNER, "parameters", "n_neighbors", value=50))
     assert probe.fit(X[:4], [0, 1, 0, 1]).predict(X[:4]).tolist() == [0, 1, 0, 1]
 
 
@@ -93,11 +93,11 @@ def test_the_version_policy():
         (("recipe_version",), 2, "Unknown recipe version 2"),
         (("estimator",), [], "must be a mapping"),
         (("environment",), None, "must be a mapping"),
-        ((*RUNG, "class"), ["Linear"], "Unknown class"),
-        ((*RUNG, "parameters"), {}, "missing parameter: 'n_neighbors'"),
-        ((*RUNG, "parameters", "extra"), 1, "unknown or missing parameter: 'extra'"),
-        ((*RUNG, "parameters", "n_neighbors"), 10**9, "outside its limits"),
-        ((*RUNG, "parameters", "n_neighbors"), "5", "outside its limits"),
+        ((*LEARNER, "class"), ["Linear"], "Unknown class"),
+        ((*LEARNER, "parameters"), {}, "missing parameter: 'n_neighbors'"),
+        ((*LEARNER, "parameters", "extra"), 1, "unknown or missing parameter: 'extra'"),
+        ((*LEARNER, "parameters", "n_neighbors"), 10**9, "outside its limits"),
+        ((*LEARNER, "parameters", "n_neighbors"), "5", "outside its limits"),
         ((*OWN, "leave_out"), [-1], "leave_out"),
         ((*OWN, "target_mode"), "ranking", "target_mode"),
         (("notes",), [0] * 50_000, "size limit"),
@@ -119,7 +119,7 @@ def test_endless_nesting_is_refused():
             make_probe_estimator(endless)
 
 
-@pytest.mark.parametrize("node", [("estimator",), RUNG])
+@pytest.mark.parametrize("node", [("estimator",), LEARNER])
 def test_an_unknown_class_is_never_imported(node, tmp_path, monkeypatch):
     (tmp_path / "stranger.py").write_text("class Model: ...")
     monkeypatch.syspath_prepend(tmp_path)

@@ -54,7 +54,7 @@ def test_linear_models_match(kind, shape, partition):
         "multilabel": (signal > 0.5, Logistic()),
     }[kind]
     batch = batch_of(sparse.csr_array(X) if shape == "sparse" else X, Y, loss, weights, partition)
-    model, held_out = fit_features(lambda X: X, np.ones(1), batch, EXACT)
+    models, held_out = fit_features(lambda X: X, np.ones(1), batch, EXACT)
     logistic = LogisticRegression(C=1 / PENALTY, tol=1e-9, max_iter=1000)
     for train, test, found in zip(batch.train, batch.tests, held_out, strict=True):
         rows, w = X[train], effective(weights[train])
@@ -67,7 +67,8 @@ def test_linear_models_match(kind, shape, partition):
                 [logistic.fit(rows, y, w).predict_proba(X[test])[:, 1] for y in Y[train].T]
             )
         assert_allclose(found, expected, atol=5e-3)
-    assert_allclose(model.predict(batch.X[batch.tests[0]]), held_out[0], atol=1e-4)
+    for model, test, found in zip(models, batch.tests, held_out, strict=True):
+        assert_allclose(model.predict(batch.X[test]), found, atol=1e-4)
 
 
 def test_nystrom_features_give_the_same_kernel():
@@ -84,7 +85,7 @@ def test_boosting_matches_when_every_cut_is_tried(classify):
     y = np.sin(X[:, 0]) + (X[:, 1] > 3) * (X[:, 2] - 3) / 2 + rng.normal(size=900) / 2
     y = y > 0 if classify else y
     batch = batch_of(X, y, Logistic() if classify else Squared())
-    model, held_out = Trees(
+    models, held_out = Trees(
         rounds=6, depth=2, rate=0.3, bins_per_tree=16, rows_per_tree=900, penalty=1.0
     ).fit(batch)
     theirs = (HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor)(
@@ -94,7 +95,8 @@ def test_boosting_matches_when_every_cut_is_tried(classify):
         theirs.fit(X[train], y[train])
         expected = theirs.predict_proba(X[test])[:, 1] if classify else theirs.predict(X[test])
         assert_allclose(found[:, 0], expected, atol=1e-3)
-    assert_allclose(model.predict(batch.X[batch.tests[0]]), held_out[0], atol=1e-4)
+    for model, test, found in zip(models, batch.tests, held_out, strict=True):
+        assert_allclose(model.predict(batch.X[test]), found, atol=1e-4)
 
 
 @pytest.mark.parametrize(("n_references", "count"), [(5, 5), (37, 1), (301, 10), (4001, 3)])

@@ -101,15 +101,16 @@ def test_own_folds_keep_copies_together_and_say_so():
     assert_array_equal(predictions["row"], np.arange(400))
     assert_array_equal(predictions["truth"], coin)
     assert_array_equal(predictions["fold"][:200], predictions["fold"][200:])
-    assert "200 row(s) copy an earlier one" in repr(evaluation)
+    assert "Found 200 copied rows" in repr(evaluation)
     assert sum(evaluation.data.folds()["test"]) == sum(evaluation.data.target()["rows"]) == 400
 
 
 def test_the_summary_says_what_was_done_to_the_rows():
     labels = np.r_[np.nan, 7, y[2:]]
     text = repr(evaluate(KNeighborsClassifier(), X, labels, sample_weight=np.arange(200) % 50 != 9))
-    assert all(part in text for part in ("no target: 1", "no weight: 4", "class '7.0'", "trained without"))
-    assert "sample of 100 of the 200" in repr(evaluate(GaussianNB(), X, y, max_samples=100))
+    for part in ("1 row with no target", "4 rows with no weight", "compare on: '7.0'", "trained without"):
+        assert part in text
+    assert "sample of 100 of 200" in repr(evaluate(GaussianNB(), X, y, max_samples=100))
     assert "favours rare" in repr(evaluate(GaussianNB(), X, X[:, 0] > np.sort(X[:, 0])[-15], max_samples=60))
     assert "favours rare" not in repr(evaluate(GaussianNB(), X, y, max_samples=60))
     walks = np.random.default_rng(0).normal(size=(600, 4)).cumsum(0)

@@ -15,8 +15,9 @@ from sklearn.svm import LinearSVC
 
 from separatix import diagnose
 from separatix.drivers import find_drivers
-from separatix.metrics.scorers import SCORERS
-from separatix.verdict import families
+from separatix.metrics._registry import METRICS
+from separatix.probes import registry
+from separatix.verdict import rule
 
 SCHEMA = json.loads(files("separatix").joinpath("report/report.schema.json").read_text())
 DRIVERS = json.loads(files("separatix").joinpath("drivers/drivers.schema.json").read_text())
@@ -90,12 +91,12 @@ def test_the_cases_reach_the_optional_parts():
 
 
 def test_every_verdict_family_and_metric_is_allowed():
-    every = (*families.FAMILIES, families.MLP)
-    others = {families.BOTTLENECK, families.INSUFFICIENT, families.INCONCLUSIVE}
+    every = (*registry.FAMILIES, registry.MLP)
+    others = {rule.BOTTLENECK, rule.INSUFFICIENT, rule.INCONCLUSIVE}
     assert set(SCHEMA["properties"]["recommendation"]["enum"]) == {each.verdict for each in every} | others
     assert set(SCHEMA["$defs"]["family"]["enum"]) == {each.name for each in every} | {None}
     data = report("linear").to_dict()
-    data["metrics"]["probes"]["knn"] |= {metric: 0.5 for kind in SCORERS.values() for metric in kind}
+    data["metrics"]["probes"]["knn"] |= {metric.name: 0.5 for metric in METRICS}
     assert faults(SCHEMA, data) == []
 
 

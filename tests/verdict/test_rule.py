@@ -5,8 +5,9 @@ import pytest
 
 from separatix.evidence.intervals import MARGINAL, PAIRED, Scores
 from separatix.evidence.support import Support
-from separatix.verdict.contest import Contest
-from separatix.verdict.networks import Challenge
+from separatix.metrics._registry import find_metric
+from separatix.verdict.contest import LadderScores
+from separatix.verdict.networks import NetworkLead
 from separatix.verdict.plausible import plausible_set
 from separatix.verdict.rule import decide
 
@@ -18,15 +19,16 @@ def scores(linear, smooth, local, trees, error=0.002, method=PAIRED, without=Non
     points |= {"knn": local - 0.01, "kernel_approx": local, "trees": trees, **more}
     points = {name: (p - 1) * unit if unit else p for name, p in points.items() if name != without}
     deviations = np.random.default_rng(0).normal(size=(500, len(points))) * error * (unit or 1)
-    return Scores("metric", "metric", unit is not None, points, deviations, method, 5000)
+    metric = find_metric("mae" if unit else "r2", "regression")
+    return Scores(metric, points, deviations, method, 5000)
 
 
-def contest(*metrics, rows=5000, min_gain=0.01):
-    return Contest(metrics, Support(rows, 2, None), min_gain)
+def ladder(*metrics, rows=5000, min_gain=0.01):
+    return LadderScores(metrics, Support(rows, 2, None), min_gain)
 
 
 def plausible(*metrics):
-    return plausible_set(contest(*metrics), decide(contest(*metrics)).family)
+    return plausible_set(ladder(*metrics), decide(ladder(*metrics)).family)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +43,7 @@ def plausible(*metrics):
     ],
 )
 def test_clear_scores_give_a_confident_verdict(points, verdict, families):
-    found = decide(contest(scores(*points)))
+    found = decide(ladder(scores(*points)))
     assert (found.recommendation, found.confidence) == (verdict, "high")
     found = plausible(scores(*points))
     assert (
@@ -53,36 +55,36 @@ def test_clear_scores_give_a_confident_verdict(points, verdict, families):
 
 @pytest.mark.parametrize(("min_gain", "family"), [(0.01, "smooth_nonlinear"), (0.05, "linear")])
 def test_a_certain_gain_must_also_reach_min_gain(min_gain, family):
-    assert decide(contest(scores(0.8, 0.83, 0.8, 0.8, error=1e-4), min_gain=min_gain)).family.name == family
+    assert decide(ladder(scores(0.8, 0.83, 0.8, 0.8, error=1e-4), min_gain=min_gain)).family.name == family
 
 
 def test_an_uncertain_gain_does_not_escalate_but_costs_confidence():
-    verdict = decide(contest(scores(0.8, 0.83, 0.8, 0.8, error=0.03)))
+    verdict = decide(ladder(scores(0.8, 0.83, 0.8, 0.8, error=0.03)))
     assert verdict.family.name == "linear" and verdict.confidence != "high" and verdict.doubts
 
 
 def test_wide_intervals_rule_nothing_out():
-    verdict = decide(contest(scores(0.53, 0.5, 0.56, 0.5, error=0.05), rows=60))
+    verdict = decide(ladder(scores(0.53, 0.5, 0.56, 0.5, error=0.05), rows=60))
     assert (verdict.recommendation, verdict.confidence) == ("inconclusive", "low")
 
 
 def test_the_gate_allows_for_picking_the_best_of_many():
     lucky = scores(0.5, 0.5, 0.5, 0.5 + 2.1 * 0.02 * 2**0.5, error=0.02)
-    assert lucky.difference("trees", "dummy").low > 0 and decide(contest(lucky)).family is None
+    assert lucky.difference("trees", "dummy").low > 0 and decide(ladder(lucky)).family is None
 
 
 def test_two_of_three_metrics_decide():
     flat, curved = scores(0.8, 0.8, 0.8, 0.8), scores(0.7, 0.8, 0.8, 0.8)
-    assert decide(contest(curved, flat, flat)).family.name == "linear"
-    assert decide(contest(flat, curved, curved)).family.name == "smooth_nonlinear"
+    assert decide(ladder(curved, flat, flat)).family.name == "linear"
+    assert decide(ladder(flat, curved, curved)).family.name == "smooth_nonlinear"
     assert plausible(flat, curved).minimum_recommended_family is None
-    assert decide(contest(flat, curved)).confidence != "high"
+    assert decide(ladder(flat, curved)).confidence != "high"
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
 def test_a_gain_in_a_loss_has_no_units(unit):
-    assert decide(contest(scores(0.7, 0.8, 0.8, 0.8, unit=unit))).family.name == "smooth_nonlinear"
-    assert decide(contest(scores(0.8, 0.802, 0.8, 0.8, error=1e-5, unit=unit))).family.name == "linear"
+    assert decide(ladder(scores(0.7, 0.8, 0.8, 0.8, unit=unit))).family.name == "smooth_nonlinear"
+    assert decide(ladder(scores(0.8, 0.802, 0.8, 0.8, error=1e-5, unit=unit))).family.name == "linear"
 
 
 def test_the_plausible_set_says_how_it_was_decided_and_needs_every_core_probe():
@@ -107,4 +109,4 @@ def test_the_plausible_set_says_how_it_was_decided_and_needs_every_core_probe():
     ],
 )
 def test_a_network_must_lead_clearly_by_enough_and_against_every_probe(options, wins):
-    assert Challenge(contest(scores(0.6, 0.6, 0.6, 0.7, **options)), "mlp").wins() == wins
+    assert NetworkLead(ladder(scores(0.6, 0.6, 0.6, 0.7, **options)), "mlp").wins() == wins

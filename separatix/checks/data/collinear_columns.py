@@ -3,8 +3,8 @@
 import numpy as np
 
 from separatix.checks.base import Observation, check
-from separatix.checks.data.correlation import standardised, strengths
-from separatix.checks.data.sample import Sample
+from separatix.checks.data.neighbours import strengths, unit_rows
+from separatix.checks.data.sample import DataView
 from separatix.display.text import listed
 
 _MIN_CORRELATION = 0.99
@@ -21,32 +21,32 @@ _CONFIRM_ROWS = 1000
     "tip",
     "Keep one of each set. Predictions barely change, but coefficients and importances become readable.",
 )
-def collinear_columns(sample: Sample) -> Observation | None:
-    if len(sample.screen_rows) < _MIN_ROWS:
+def collinear_columns(view: DataView) -> Observation | None:
+    if len(view.screen_rows) < _MIN_ROWS:
         return None
-    numeric = np.flatnonzero([column not in sample.categories for column in sample.columns.tolist()])[
+    numeric = np.flatnonzero([column not in view.categories for column in view.columns.tolist()])[
         :_MAX_COLUMNS
     ]
-    columns, screen = sample.columns[numeric], sample.screen[numeric]
+    columns, screen = view.columns[numeric], view.screen[numeric]
     if len(columns) < 2:
         return None
-    return _pairs(sample, columns, screen) or _combination(sample, columns, screen)
+    return _pairs(view, columns, screen) or _combination(view, columns, screen)
 
 
-def _pairs(sample: Sample, columns: np.ndarray, screen: np.ndarray) -> Observation | None:
+def _pairs(view: DataView, columns: np.ndarray, screen: np.ndarray) -> Observation | None:
     closest = strengths(screen).max(1) * (np.count_nonzero(screen, axis=1) > 2)
     best = np.argsort(-closest, kind="stable")[:_MAX_CONFIRMED]
     columns = np.sort(columns[best[closest[best] > _WORTH_A_LOOK]])
     if len(columns) < 2:
         return None
-    values = sample.values(columns, sample.rows[:_CONFIRM_ROWS])
+    values = view.values(columns, view.rows[:_CONFIRM_ROWS])
     strength, gappy = np.tril(strengths(values)), np.isnan(values).any(1)
     filled = np.count_nonzero(values, axis=1) >= _MIN_ROWS / 2  # two rare flags agree by chance
     pairs = []
     for j, i in enumerate(strength.argmax(1).tolist()):
         if strength[j, i] > _WORTH_A_LOOK and filled[i] and filled[j]:
             exact = _correlation(values[[i, j]]) if gappy[i] or gappy[j] else min(1.0, float(strength[j, i]))
-            pairs.append((sample.name(columns[i]), sample.name(columns[j]), exact))
+            pairs.append((view.name(columns[i]), view.name(columns[j]), exact))
     pairs = [pair for pair in pairs if pair[2] >= _MIN_CORRELATION and pair[0] != pair[1]]
     pairs.sort(key=lambda pair: -pair[2])
     if not pairs:
@@ -64,25 +64,23 @@ def _correlation(pair: np.ndarray) -> float:
     pair = pair[:, ~np.isnan(pair).any(0)]
     if np.count_nonzero(pair, axis=1).min() < _MIN_ROWS / 2:
         return 0.0
-    first, second = standardised(pair)
+    first, second = unit_rows(pair)
     return min(1.0, abs(float(first @ second)))
 
 
-def _combination(sample: Sample, columns: np.ndarray, screen: np.ndarray) -> Observation | None:
+def _combination(view: DataView, columns: np.ndarray, screen: np.ndarray) -> Observation | None:
     """Find totals and their parts. Flags are left out, since indicators add up to one by design."""
     measured = ((screen != 0) & (screen != 1) & ~np.isnan(screen)).sum(1) >= _MIN_ROWS / 2
     columns = columns[measured]
     if not 3 <= len(columns) <= _MAX_COMBINED:
         return None
-    values = sample.values(columns, sample.rows[: max(_MIN_ROWS * 10, 4 * len(columns))])
+    values = view.values(columns, view.rows[: max(_MIN_ROWS * 10, 4 * len(columns))])
     values = values[:, ~np.isnan(values).any(0)]
     if values.shape[1] < _MIN_ROWS + 2 * len(columns):
         return None
-    unit = standardised(values)
+    unit = unit_rows(values)
     inflation = np.diag(np.linalg.inv(unit @ unit.T + 1e-9 * np.eye(len(unit)))) * unit.any(1)
-    names = list(
-        dict.fromkeys(sample.name(column) for column in columns[inflation >= _MIN_INFLATION].tolist())
-    )
+    names = list(dict.fromkeys(view.name(column) for column in columns[inflation >= _MIN_INFLATION].tolist()))
     if len(names) < 2:
         return None
     message = f"Each of these is a weighted sum of other columns: {listed(names)}."

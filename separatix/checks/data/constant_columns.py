@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from separatix._arrays import Matrix
 from separatix.checks.base import Observation, check
-from separatix.checks.data.sample import Sample, cells
-from separatix.data.matrices import Matrix
+from separatix.checks.data.sample import DataView, cells
 from separatix.display.text import listed
 
 _MAX_NAMED = 100
@@ -17,15 +17,15 @@ _CELLS_AT_ONCE = 100_000
     "tip",
     "Drop them, or find out why they were not filled in.",
 )
-def constant_columns(sample: Sample) -> Observation | None:
-    X = sample.cohort.matrix
-    suspects = sample.columns[_same(sample.screen, sample.screen[:, :1]).all(1)]
-    encoder = sample.cohort.columns.encoder
+def constant_columns(view: DataView) -> Observation | None:
+    X = view.cohort.cleaned
+    suspects = view.columns[_same(view.screen, view.screen[:, :1]).all(1)]
+    encoder = view.cohort.columns.encoder
     if encoder is not None:  # a rare level or word is no column of the caller's
-        readings = [sample.readings[source] for source in encoder.sources_[suspects]]
+        readings = [view.cohort.columns.readings[source] for source in encoder.sources_[suspects]]
         suspects = suspects[np.array([each.kind in ("number", "boolean") for each in readings], dtype=bool)]
-    names = [each.name for each in sample.readings if each.kind in ("constant", "empty")]
-    names += [sample.name(column) for column in _constant(X, suspects).tolist()]
+    names = [each.name for each in view.cohort.columns.readings if each.kind in ("constant", "empty")]
+    names += [view.name(column) for column in _constant(X, suspects).tolist()]
     if not names:
         return None
     return Observation(

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from separatix._cohort.cohort import Cohort
 from separatix.checks.base import CheckNotApplicable, Observation, check
-from separatix.checks.data.sample import Sample
-from separatix.data.cohort import Cohort
+from separatix.checks.data.sample import DataView
 from separatix.display.text import listed
 
 _MIN_RATIO = 4
@@ -17,15 +17,17 @@ _MIN_LABEL_SHARE = 0.05
     "tip",
     "Judge by balanced accuracy, macro F1 or average precision, not accuracy, and tune the threshold.",
 )
-def imbalance(sample: Sample) -> Observation | None:
-    cohort, target = sample.cohort, sample.cohort.target
-    if target.kind == "regression":
+def imbalance(view: DataView) -> Observation | None:
+    cohort = view.cohort
+    target = cohort.target
+    totals = target.counts(cohort.weights)
+    if not len(totals):
         raise CheckNotApplicable("The target is a quantity.")
-    if target.kind == "multilabel":
+    if target.class_names is None:
         return _of_labels(cohort)
-    totals = np.bincount(target.values, cohort.weights)
     present = np.flatnonzero(totals)
-    low, high = present[totals[present].argmin()], totals.argmax()
+    low = present[totals[present].argmin()]
+    high = totals.argmax()
     if totals[high] < _MIN_RATIO * totals[low]:
         return None
     shares = totals / totals.sum()
@@ -37,7 +39,7 @@ def imbalance(sample: Sample) -> Observation | None:
 
 
 def _of_labels(cohort: Cohort) -> Observation | None:
-    shares = np.einsum("i,ij->j", cohort.weights, cohort.target.values) / cohort.weights.sum()
+    shares = cohort.target.counts(cohort.weights) / cohort.weights.sum()
     shares = np.minimum(shares, 1 - shares)
     names = cohort.target.names[shares < _MIN_LABEL_SHARE]
     if not len(names):

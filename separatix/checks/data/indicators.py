@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from separatix.data.matrices import Matrix, dense
+from separatix._arrays import Matrix, dense
 
 
 def indicator_runs(columns: np.ndarray, values: np.ndarray) -> list[range]:

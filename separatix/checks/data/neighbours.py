@@ -7,26 +7,20 @@ classes, the share of Gini impurity left) with no model to fit.
 
 import numpy as np
 
-from separatix.data.targets import Target
-from separatix.metrics.counts import ratio
+from separatix._arrays import ratio, standardise
 
 
-def outcomes(target: Target, rows: np.ndarray, at_most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return which outputs were taken and their values (outputs, rows): class codes, labels or ranks."""
-    values = target.values[rows].reshape(len(rows), -1).T
-    if target.kind == "regression":
-        taken = np.arange(min(len(values), at_most))
-        return taken, np.array([_ranks(y) for y in values[taken]], dtype=np.float32)
-    if target.kind == "singlelabel":
-        return np.zeros(1, dtype=np.intp), values.astype(np.int16)
-    taken = np.argsort(np.abs(values.mean(1) - 0.5), kind="stable")[:at_most]
-    return taken, values[taken]
+def unit_rows(values: np.ndarray) -> np.ndarray:
+    """Return rows whose dot products are correlations. Missing cells take their row's mean."""
+    return standardise(values.T).T / np.sqrt(max(values.shape[1] - 1, 1))
 
 
-def _ranks(values: np.ndarray) -> np.ndarray:
-    # scipy's rankdata takes longer to check its input than the whole screen takes on small data.
-    _, levels, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (counts.cumsum() - (counts - 1) / 2)[levels]
+def strengths(values: np.ndarray) -> np.ndarray:
+    """Return |r| for every pair of rows, with zeros on the diagonal."""
+    unit = unit_rows(values).astype(np.float32)
+    strength = unit @ unit.T
+    np.fill_diagonal(strength, 0)
+    return np.abs(strength, out=strength)
 
 
 def unexplained(

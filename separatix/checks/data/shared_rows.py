@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from separatix._cohort.cohort import Cohort
+from separatix._cohort.folds import Splits
+from separatix._cohort.hazards import Copies
+from separatix._cohort.hazards.copies import find_copies
+from separatix._messages import either
 from separatix.checks.base import CheckNotApplicable, Observation, check
-from separatix.checks.data.sample import Sample
-from separatix.data.cohort import Cohort
-from separatix.data.folds import Splits
-from separatix.data.hazards.copies import find_copies
+from separatix.checks.data.sample import DataView
 
 MAX_SPLITS = 10
 _MIN_SHARE = 0.01
@@ -16,15 +18,19 @@ _MIN_SHARE = 0.01
     "shared_rows",
     "Training and test rows overlap",
     "issue",
-    "Leave cv unset, which keeps copies and groups in one fold, or pass splits that keep them apart.",
+    lambda: either(
+        "Leave cv unset, which keeps copies and groups in one fold, or pass splits that keep them apart.",
+        "Leave out --cv, which keeps copies and groups in one fold.",
+    ),
 )
-def shared_rows(sample: Sample) -> Observation | None:
-    cohort = sample.cohort
+def shared_rows(view: DataView) -> Observation | None:
+    cohort = view.cohort
     if not any(len(train) for train, _ in cohort.splits):
         raise CheckNotApplicable("The training rows are not known.")
     if cohort.plan != "given":
         return None
-    share, how = share_seen(np.arange(len(cohort.rows)), cohort.splits), "are also training rows"
+    share = share_seen(np.arange(len(cohort.rows)), cohort.splits)
+    how = "are also training rows"
     if not share:
         share = share_seen(_relatives(cohort), cohort.splits)
         how = "have a copy" if cohort.inputs.groups is None else "have a row of their own group"
@@ -35,10 +41,10 @@ def shared_rows(sample: Sample) -> Observation | None:
 
 
 def _relatives(cohort: Cohort) -> np.ndarray:
-    if not cohort.hazards.drift_block:
+    if cohort.unit != "block":
         return cohort.units
     # Here the units are blocks of time, which are another check's concern.
-    copies = find_copies(cohort.matrix, cohort.target.values) if cohort.hazards.n_copies else None
+    copies = find_copies(cohort.matrix, cohort.target.values) if cohort.found(Copies) else None
     return np.arange(len(cohort.rows)) if copies is None else copies
 
 

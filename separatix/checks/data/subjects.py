@@ -3,12 +3,11 @@
 import numpy as np
 from scipy.special import fdtrc
 
+from separatix._arrays import ratio
+from separatix._messages import either, setting
 from separatix.checks.base import CheckNotApplicable, Observation, check
-from separatix.checks.data.sample import Sample
+from separatix.checks.data.sample import DataView
 from separatix.checks.data.shared_rows import share_seen
-from separatix.data.matrices import spread_rows
-from separatix.data.targets import Target
-from separatix.metrics.counts import ratio
 
 _MIN_EXPLAINED = 0.1
 _MAX_P_VALUE = 1e-4
@@ -20,46 +19,39 @@ _MAX_OUTPUTS = _MAX_COLUMNS = 8
     "subjects",
     "The signal may rest on knowing the subject",
     "issue",
-    "If the model must work on new subjects, pass that column as groups= and drop it from X.",
+    lambda: (
+        "If the model must work on new subjects, pass that column as "
+        + either("groups= and drop it from X.", "--groups.")
+    ),
 )
-def subjects(sample: Sample) -> Observation | None:
-    cohort = sample.cohort
+def subjects(view: DataView) -> Observation | None:
+    cohort = view.cohort
     if cohort.inputs.groups is not None:
-        raise CheckNotApplicable("groups= was given.")
-    if not sample.subjects:
+        raise CheckNotApplicable(f"{setting('groups')} was given.")
+    if not view.subjects:
         raise CheckNotApplicable("No column looks like subjects.")
-    outputs = _outputs(cohort.target)
+    outputs = (
+        cohort.target.tamed().main_outputs(_MAX_OUTPUTS).T
+    )  # one wild row must not pass for a subject's effect
     explained = {
-        name: _explained(codes, outputs) for name, codes in list(sample.subjects.items())[:_MAX_COLUMNS]
+        name: _explained(codes, outputs) for name, codes in list(view.subjects.items())[:_MAX_COLUMNS]
     }
     strong = sorted(
         (name for name in explained if explained[name] >= _MIN_EXPLAINED), key=lambda n: -explained[n]
     )
-    seen = {name: share_seen(sample.subjects[name], cohort.splits) for name in strong}
+    seen = {name: share_seen(view.subjects[name], cohort.splits) for name in strong}
     names = [name for name in strong if seen[name] >= _MIN_SEEN]
     if not names:
         return None
     name = names[0]
-    count = np.count_nonzero(np.bincount(sample.subjects[name]))
+    count = np.count_nonzero(np.bincount(view.subjects[name]))
     return Observation(
         f"Column {name!r} looks like {count:,} subjects and explains {explained[name]:.0%} of the target. "
         f"{seen[name]:.0%} of test rows have their subject in training. The scores hold for known subjects; "
-        f"for new ones, pass {name!r} as groups=.",
+        f"for new ones, pass {name!r} as {setting('groups')}.",
         {"explained": {each: explained[each] for each in names}, "n_subjects": count, "seen": seen[name]},
         names,
     )
-
-
-def _outputs(target: Target) -> np.ndarray:
-    if target.kind == "singlelabel":
-        commonest = np.argsort(-np.bincount(target.values))[: min(_MAX_OUTPUTS, len(target.names) - 1)]
-        return (target.values == commonest[:, None]).astype(float)
-    values = target.values[:, spread_rows(len(target.names), _MAX_OUTPUTS)].T.astype(float)
-    if target.kind == "multilabel":
-        return values
-    # One wild row must not pass for its subject's effect, nor hide the others'.
-    low, high = np.quantile(values[:, spread_rows(len(target), 1000)], [0.01, 0.99], axis=1, keepdims=True)
-    return ratio(np.clip(values, low, high) - low, high - low)
 
 
 def _explained(codes: np.ndarray, outputs: np.ndarray) -> float:

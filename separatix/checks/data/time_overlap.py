@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from separatix._cohort.folds import Splits
+from separatix._messages import either
 from separatix.checks.base import CheckNotApplicable, Observation, check
-from separatix.checks.data.neighbours import outcomes, unexplained
-from separatix.checks.data.sample import Sample
+from separatix.checks.data.neighbours import unexplained
+from separatix.checks.data.sample import DataView
 from separatix.checks.data.shared_rows import MAX_SPLITS
-from separatix.data.folds import Splits
 
 _MIN_AMONG = 0.25
 _MIN_EXPLAINED = 0.2
@@ -17,34 +18,39 @@ _MAX_DATES = 4
     "time_overlap",
     "Training and test rows overlap in time",
     "issue",
-    "If the model must predict the future, sort the rows by time and pass cv=TimeSeriesSplit().",
+    lambda: (
+        "If the model must predict the future, sort the rows by time and pass "
+        + either("cv=TimeSeriesSplit().", "--cv time.")
+    ),
 )
-def time_overlap(sample: Sample) -> Observation | None:
-    cohort, encoder = sample.cohort, sample.cohort.columns.encoder
-    dates = np.zeros(0, dtype=np.intp) if encoder is None else encoder.date_features_[:_MAX_DATES]
-    if not len(dates) and not cohort.hazards.drift_block:
+def time_overlap(view: DataView) -> Observation | None:
+    cohort = view.cohort
+    dates = cohort.columns.dates[:_MAX_DATES]
+    drifts = cohort.unit == "block"
+    if not len(dates) and not drifts:
         raise CheckNotApplicable("There is no date column, and the rows do not drift.")
     if cohort.plan == "contiguous":
         return None
-    if cohort.hazards.drift_block:
+    if drifts:
         among = _share_among(np.arange(len(cohort.rows), dtype=float), cohort.splits)
         message = f"The rows drift like a time series, and {_overlap(among)}."
         return Observation(message, {"share": among}) if among >= _MIN_AMONG else None
-    return _by_date(sample, dates)
+    return _by_date(view, dates)
 
 
-def _by_date(sample: Sample, dates: np.ndarray) -> Observation | None:
+def _by_date(view: DataView, dates: np.ndarray) -> Observation | None:
     """Only the user knows whether a date is when the row happened, so weak evidence gives a tip."""
-    cohort, given = sample.cohort, sample.cohort.plan == "given"
-    times = sample.values(dates, np.arange(len(cohort.rows)))
-    left, evidence = unexplained(times[:, sample.rows], outcomes(cohort.target, sample.rows, 4)[1])
+    cohort = view.cohort
+    given = cohort.has_own_splits
+    times = view.values(dates, np.arange(len(cohort.rows)))
+    left, evidence = unexplained(times[:, view.rows], cohort.target.take(view.rows).outcomes(4)[1])
     explained = np.where((1 - left) * np.sqrt(evidence) > 4, 1 - left, 0).max(0)
     among = [_share_among(time, cohort.splits) for time in times]
     at = int(explained.argmax())
     moves = explained[at] >= _MIN_EXPLAINED
     if min(among) < _MIN_AMONG or not (moves or given):  # splits that respect one date are splits by time
         return None
-    name = sample.name(dates[at])
+    name = view.name(dates[at])
     return Observation(
         f"By {name!r}, {_overlap(among[at])}."
         + f" That date explains {explained[at]:.0%} of the target." * bool(moves),

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from separatix.checks.base import CheckNotApplicable
-from separatix.checks.models.yardstick import Yardstick
+from separatix.checks.models.reference import ReferenceProbes
 from separatix.evidence.estimators import final_step
+from separatix.evidence.importance import training_table
 from separatix.evidence.study import Study
 from separatix.evidence.table import Predictions
-from separatix.metrics.scorers import SCORERS, deciding_metrics
+from separatix.metrics._registry import Metric, lookup_metric
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class CheckedModel:
 
     name: str
     study: Study
-    yardstick: Yardstick
+    reference: ReferenceProbes
 
     @property
     def kind(self) -> str:
@@ -54,7 +55,7 @@ class CheckedModel:
     def score(self, metric: str | None = None) -> float:
         """Return the score of all held-out predictions together."""
         table = self.study.table
-        return float(table.score(self.name, self._metric(metric), table.pooled())[0])
+        return table.pooled_score(self.name, self._metric(metric))
 
     def fold_scores(self, metric: str | None = None) -> np.ndarray:
         """Return the held-out score of each split."""
@@ -65,15 +66,16 @@ class CheckedModel:
         """Return the score on a sample of each split's own training rows."""
         if self.study.prefit:
             raise CheckNotApplicable("The estimator came already fitted, so its training rows are unknown.")
-        table = self.study.training(self.name)
-        return float(table.score(self.name, self._metric(metric), table.pooled())[0])
+        table = training_table(self.study, self.name)
+        return table.pooled_score(self.name, self._metric(metric))
 
-    def _metric(self, metric: str | None) -> str:
-        return deciding_metrics(self.kind, metric)[0]
+    def _metric(self, name: str | None) -> Metric:
+        return self.study.table.target.metric(name)
 
 
-def label(model: CheckedModel, metric: str) -> str:
-    return SCORERS[model.kind][metric].label
+def gives_ranking(model: CheckedModel) -> bool:
+    """Whether the target has events, and the model a score for them."""
+    return lookup_metric("roc_auc", model.kind) is not None and bool(np.isfinite(model.score("roc_auc")))
 
 
 def own_estimators(model: CheckedModel) -> list[Any]:
@@ -85,7 +87,8 @@ def own_estimators(model: CheckedModel) -> list[Any]:
 
 def final_inputs(model: CheckedModel, rows: np.ndarray) -> tuple[Any, list[str] | None]:
     """Return what the first fit's last step sees of these rows, and the names of its columns."""
-    X, names = model.study.cohort.raw(rows), list(model.study.column_names)
+    X = model.study.cohort.raw(rows)
+    names = list(model.study.column_names)
     steps = [step for step in final_step(model.estimators[0])[0] if hasattr(step, "transform")]
     for step in steps:
         X = step.transform(X)

@@ -3,12 +3,11 @@
 import numpy as np
 from scipy import sparse
 
+from separatix._arrays import dense, ratio, spread_rows
 from separatix.checks.base import CheckNotApplicable, Observation, check
 from separatix.checks.models.checked import CheckedModel, feature_name, final_inputs, own_estimators
-from separatix.data.matrices import dense, spread_rows
 from separatix.display.text import listed
 from separatix.evidence.estimators import final_step
-from separatix.metrics.counts import ratio
 
 _MIN_SCALE_RATIO = 10
 _MIN_EXCESS = 3

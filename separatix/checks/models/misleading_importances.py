@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from separatix._arrays import dense, spread_rows
 from separatix.checks.base import CheckNotApplicable, Observation, check
 from separatix.checks.models.checked import CheckedModel, feature_name, final_inputs, own_estimators
-from separatix.data.matrices import dense, spread_rows
 from separatix.display.text import listed
 from separatix.evidence.estimators import final_step, predict
 from separatix.evidence.importance import shuffled_predictions
-from separatix.metrics.scorers import PRIMARY_METRICS, SCORERS
 from separatix.metrics.weighting import Weighting
 
 _MAX_COLUMNS = 200
@@ -65,7 +64,7 @@ def _drops(model: CheckedModel, fit: Any, X: Any, rows: np.ndarray) -> np.ndarra
     donors = np.array([rng.permutation(len(rows)) for _ in range(repeats)])
     X = X.tocsr() if hasattr(X, "tocsr") else X
     shuffled = shuffled_predictions(fit, X, np.arange(len(rows)), donors, target, "decisions")
-    score = SCORERS[model.kind][PRIMARY_METRICS[model.kind][0]].score
+    score = target.metric().score
     whole = score(target.values, predict(fit, X, target, with_scores=False).decisions, weighting)[0]
     return whole - np.array(
         [[score(target.values, each, weighting)[0] for each in one] for one in shuffled]

@@ -45,10 +45,7 @@ def _claims(model: CheckedModel) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         raise CheckNotApplicable("The model gives no probabilities.")
     table = model.study.table
     once = np.unique(table.tested, return_index=True)[1]  # a row tested again is no new evidence
-    proba, truth, weights = proba[once], table.truth[once], table.weights[table.tested[once]]
-    weights = weights / weights.max()
-    if model.kind == "multilabel":
-        return proba.ravel(), truth.ravel(), weights.repeat(truth.shape[1])
-    if proba.shape[1] == 2:
-        return proba[:, 1], truth == 1, weights
-    return proba.max(1), proba.argmax(1) == truth, weights
+    rows = table.tested[once]
+    stated, happened = table.target.take(rows).claims(proba[once])
+    weights = table.weights[rows] / table.weights[rows].max()
+    return stated.ravel(), happened.ravel(), weights.repeat(stated.shape[1])

@@ -1,7 +1,7 @@
 """A model whose time buys nothing that a probe does not give."""
 
 from separatix.checks.base import Observation, check
-from separatix.checks.models.checked import CheckedModel, label
+from separatix.checks.models.checked import CheckedModel
 from separatix.checks.models.worse_than_ladder import comparable_score, least_gap
 
 _MIN_RATIO = 5
@@ -16,14 +16,15 @@ _MIN_SECONDS = 1.0
 )
 def slower_than_ladder(model: CheckedModel) -> Observation | None:
     metric, score = comparable_score(model)
-    scores, seconds = model.yardstick.scores(metric), model.predictions.seconds
-    enough = score - least_gap(model, metric, score) / 2
-    times = {name: model.yardstick.table.columns[name].seconds for name in scores if scores[name] >= enough}
+    scores = model.reference.scores(metric)
+    seconds = model.predictions.seconds
+    enough = score - least_gap(metric, score) / 2
+    times = {name: model.reference.table.columns[name].seconds for name in scores if scores[name] >= enough}
     if seconds < _MIN_SECONDS or not times or seconds < _MIN_RATIO * min(times.values()):
         return None
     probe = min(times, key=times.__getitem__)
     return Observation(
-        f"It took {seconds:.1f} s for {label(model, metric)} {score:.3f}. "
+        f"It took {seconds:.1f} s for {metric.label} {score:.3f}. "
         f"The {probe} probe took {times[probe]:.2g} s for {scores[probe]:.3f}.",
         {
             "seconds": seconds,

@@ -3,8 +3,8 @@
 import numpy as np
 
 from separatix.checks.base import CheckNotApplicable, Observation, check
-from separatix.checks.models.checked import CheckedModel, label
-from separatix.metrics.scorers import PRIMARY_METRICS
+from separatix.checks.models.checked import CheckedModel, gives_ranking
+from separatix.metrics._registry import Metric
 
 _MIN_SHORTFALL = 0.05
 _NEAR_CHANCE = 0.05
@@ -18,10 +18,11 @@ _NEAR_CHANCE = 0.05
 )
 def underfitting(model: CheckedModel) -> Observation | None:
     # Ranking comes first, because a decision threshold that does not suit the metric is no underfitting.
-    ranks = model.kind != "regression" and np.isfinite(model.score("roc_auc"))
-    metric = "roc_auc" if ranks else PRIMARY_METRICS[model.kind][0]
-    train, test = model.training_score(metric), model.score(metric)
-    numbers, name = {"metric": metric, "train": train, "test": test}, label(model, metric)
+    metric = model.study.table.target.metric("roc_auc" if gives_ranking(model) else None)
+    name = metric.label
+    train = model.training_score(metric.name)
+    test = model.score(metric.name)
+    numbers = {"metric": metric.name, "train": train, "test": test}
     probe, reached = _best_probe(model, metric)
     if reached - max(train, test) >= _MIN_SHORTFALL + 2 * _noise(model):
         return Observation(
@@ -29,15 +30,15 @@ def underfitting(model: CheckedModel) -> Observation | None:
             f"{reached:.3f} on held-out rows.",
             numbers | {"probe": probe, "probe_score": reached},
         )
-    if max(train, test) < _chance(model, metric) + _NEAR_CHANCE:
+    if max(train, test) < _chance(model, metric.name) + _NEAR_CHANCE:
         message = f"Its {name} is {train:.3f} on its own training rows, which is about what guessing gives."
         return Observation(message + " No probe does clearly better." * bool(probe), numbers, severity="tip")
     return None
 
 
-def _best_probe(model: CheckedModel, metric: str) -> tuple[str, float]:
+def _best_probe(model: CheckedModel, metric: Metric) -> tuple[str, float]:
     try:
-        return model.yardstick.best(metric)
+        return model.reference.best(metric)
     except CheckNotApplicable:
         return "", -np.inf
 
@@ -45,7 +46,7 @@ def _best_probe(model: CheckedModel, metric: str) -> tuple[str, float]:
 def _noise(model: CheckedModel) -> float:
     """Return about one standard error of a score, which the smaller side of the target governs."""
     target = model.study.table.target
-    n_rows = len(target) - np.bincount(target.values).max() if target.kind == "singlelabel" else len(target)
+    n_rows = len(target) - target.counts().max() if target.n_classes > 1 else len(target)
     return 0.3 / np.sqrt(n_rows)
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from separatix.checks.base import CheckNotApplicable, Observation, check
-from separatix.checks.models.checked import CheckedModel, label
-from separatix.metrics.scorers import PRIMARY_METRICS
+from separatix.checks.models.checked import CheckedModel
+from separatix.metrics._registry import lookup_metric
 from separatix.metrics.weighting import Weighting
 
 _MIN_FOLDS, _MIN_FOLD_ROWS = 3, 5
@@ -35,7 +35,7 @@ def unstable_folds(model: CheckedModel) -> Observation | None:
         return None
     why = "more than their size explains" if beyond else "as few rows, or a few extreme ones, would make it"
     return Observation(
-        f"Its {label(model, PRIMARY_METRICS[model.kind][0])} runs from {np.nanmin(scores):.3f} to "
+        f"Its {table.target.metric().label} runs from {np.nanmin(scores):.3f} to "
         f"{np.nanmax(scores):.3f} over the folds, {why}.",
         {
             "scores": scores,
@@ -49,11 +49,12 @@ def unstable_folds(model: CheckedModel) -> Observation | None:
 
 def _scores(model: CheckedModel, weighting: Weighting) -> np.ndarray:
     table = model.study.table
+    squared_error = lookup_metric("mse", model.kind)
     with np.errstate(invalid="ignore"):  # a random fold may be empty
-        if model.kind != "regression":
-            return table.score(model.name, PRIMARY_METRICS[model.kind][0], weighting)
+        if squared_error is None:
+            return table.score(model.name, table.target.metric(), weighting)
         # R² about each fold's own mean would swing with the fold's variance, however steady the errors.
-        mse = -table.score(model.name, "neg_mean_squared_error", weighting)
+        mse = -table.score(model.name, squared_error, weighting)
     centred = table.truth - table.pooled().means(table.truth)
     return 1 - mse / table.pooled().means(centred**2).mean()
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from separatix.checks.base import CheckNotApplicable, Observation, check
-from separatix.checks.models.checked import CheckedModel, label
-from separatix.metrics.scorers import SCORERS
+from separatix.checks.models.checked import CheckedModel, gives_ranking
+from separatix.metrics._registry import Metric
 
 _MIN_GAP = 0.02  # for a loss, as a share of the model's own
 
@@ -17,41 +17,46 @@ _MIN_GAP = 0.02  # for a loss, as a share of the model's own
 )
 def worse_than_ladder(model: CheckedModel) -> Observation | None:
     metric, score = comparable_score(model)
-    probe, reached = model.yardstick.best(metric)
-    if reached - score < least_gap(model, metric, score):
+    probe, reached = model.reference.best(metric)
+    if reached - score < least_gap(metric, score):
         return None
-    lead = model.yardstick.lead(probe, model.name)
-    low, high = lead.low, lead.high
-    if not low > 0:
+    lead = model.reference.lead(probe, model.name)
+    if not lead.stands_out():
         return None
     threshold = _ranks_as_well(model, probe, metric)
     return Observation(
-        f"The {probe} probe has {label(model, metric)} {reached:.3f} against {score:.3f}, a lead of "
-        f"{lead.point:.3f} (95% interval {low:.3f} to {high:.3f})."
+        f"The {probe} probe has {metric.label} {reached:.3f} against {score:.3f}, a lead of "
+        f"{lead.point:.3f} (95% interval {lead.low:.3f} to {lead.high:.3f})."
         + " Your model ranks the rows as well, so tune its decision threshold or class weights."
         * threshold,
-        {"metric": metric, "score": score, "probe": probe, "probe_score": reached, "interval": [low, high]},
+        {
+            "metric": metric.name,
+            "score": score,
+            "probe": probe,
+            "probe_score": reached,
+            "interval": [lead.low, lead.high],
+        },
         severity="tip" if threshold else "issue",
     )
 
 
-def comparable_score(model: CheckedModel) -> tuple[str, float]:
+def comparable_score(model: CheckedModel) -> tuple[Metric, float]:
     """Return the metric by which a caller's model meets the ladder, and its score."""
     if model.name in model.study.ladder:
         raise CheckNotApplicable("The model is one of the ladder's probes.")
-    metric = model.yardstick.metric
-    if not np.isfinite(score := model.score(metric)):
-        raise CheckNotApplicable(f"The model has no score for {metric}.")
+    metric = model.study.metric()
+    if not np.isfinite(score := model.score(metric.name)):
+        raise CheckNotApplicable(f"The model has no score for {metric.name}.")
     return metric, score
 
 
-def least_gap(model: CheckedModel, metric: str, score: float) -> float:
+def least_gap(metric: Metric, score: float) -> float:
     """Return the smallest difference from ``score`` that matters."""
-    return _MIN_GAP * (abs(score) if SCORERS[model.kind][metric].is_loss else 1)
+    return _MIN_GAP * metric.unit(score)
 
 
-def _ranks_as_well(model: CheckedModel, probe: str, metric: str) -> bool:
-    if model.kind == "regression" or SCORERS[model.kind][metric].needs != "decisions":
+def _ranks_as_well(model: CheckedModel, probe: str, metric: Metric) -> bool:
+    if metric.needs != "decisions" or not gives_ranking(model):
         return False
-    own, reached = model.score("roc_auc"), model.yardstick.scores("roc_auc")[probe]
-    return 1 - own <= 1.1 * (1 - reached) + 0.002
+    reached = model.reference.scores(model.study.metric("roc_auc"))[probe]
+    return 1 - model.score("roc_auc") <= 1.1 * (1 - reached) + 0.002

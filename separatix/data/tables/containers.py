@@ -1,7 +1,6 @@
 """Frames, series, arrays and lists behind a few plain functions. No frame library is imported."""
 
 import copy
-import sys
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any, TypeAlias
@@ -19,15 +18,6 @@ Features: TypeAlias = Any  # a frame, an array or a sparse matrix
 # scikit-learn's own words, which its checks, and callers who catch its error, look for.
 NAMES_DIFFER = "The feature names should match those that were passed during fit.\n"
 _ROWS_CHECKED = 100  # the encoder checks every cell that it reads; this only fails early
-
-
-def library_of(values: Any, *classes: str) -> str | None:
-    """Return "pandas" or "polars" if ``values`` is one of that library's named classes."""
-    for library in ("pandas", "polars"):
-        module = sys.modules.get(library)
-        if module and isinstance(values, tuple(getattr(module, name, ()) for name in classes)):
-            return library
-    return None
 
 
 def is_table(X: object) -> bool:

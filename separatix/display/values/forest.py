@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import groupby
 from statistics import median
 
+from separatix._messages import named
 from separatix.display.text import number_on_axis
 
 ROLES = {
@@ -74,7 +75,7 @@ class Forest:
 
     @property
     def gain_label(self) -> str:
-        return f"min_gain (±{self.min_gain or 0:.3g})"
+        return f"{named('min_gain')} (±{self.min_gain or 0:.3g})"
 
     @cached_property
     def limits(self) -> tuple[float, float]:

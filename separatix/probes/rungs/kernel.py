@@ -1,14 +1,14 @@
 """A linear model on Nyström features of an RBF kernel."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from separatix.data.matrices import Matrix
-from separatix.metrics.weighting import summing
+from separatix._arrays import Matrix, summing
 from separatix.probes.batch import Batch
-from separatix.probes.rungs.base import Fit, fit_features
+from separatix.probes.rungs.base import Fit, Learner, Size, between, fit_features
 from separatix.probes.solvers.glm import Effort
 from separatix.probes.solvers.neighbors import lift, squared_distances
 from separatix.probes.views import Space
@@ -18,10 +18,17 @@ _JITTER = 1e-3  # landmarks may coincide, and the features are in single precisi
 
 
 @dataclass(frozen=True)
-class Kernel:
+class Kernel(Learner):
     """Two RBF kernels added: one as wide as the data, one as narrow as the landmarks allow."""
 
     n_landmarks: int = 300
+
+    limits = {"n_landmarks": (1, 5000)}
+    at_most_rows = "n_landmarks"
+
+    @classmethod
+    def sized(cls, size: Size) -> Self:
+        return cls(min(size.n_rows, between(np.sqrt(size.n_rows) * 6, 60, 400)))
 
     def fit(self, batch: Batch) -> Fit:
         rng = np.random.default_rng(batch.seed)

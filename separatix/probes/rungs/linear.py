@@ -1,12 +1,14 @@
 """Ridge or logistic regression on the columns."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from separatix.data.matrices import Matrix
+from separatix._arrays import Matrix
+from separatix._cohort.scaling import NARROW
 from separatix.probes.batch import Batch
-from separatix.probes.rungs.base import Fit, fit_features
+from separatix.probes.rungs.base import Fit, Learner, Size, fit_features
 from separatix.probes.solvers.glm import Effort
 from separatix.probes.solvers.losses import Squared
 from separatix.probes.views import usual_sizes
@@ -15,11 +17,13 @@ _MAX_PRECISE_RANK = 320
 
 
 @dataclass(frozen=True)
-class Linear:
-    """Solved more closely than the other rungs, or they would win by default."""
+class Linear(Learner):
+    """Solved more closely than the other probes, or they would win by default."""
 
     max_steps: int = 60
     tolerance: float = 5e-4
+
+    limits = {"max_steps": (1, 10_000), "tolerance": (0.0, 1.0)}
 
     def fit(self, batch: Batch) -> Fit:
         # Spectra and other near-collinear columns hold their signal below single precision.
@@ -41,11 +45,15 @@ def _allow_for_tails(X: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
 
 
 @dataclass(frozen=True)
-class ScreenedLinear:
+class ScreenedLinear(Learner):
     """The smooth probes' own linear part, for wide data: the best columns and the leading directions.
 
     Without it, they could win by being a better linear model.
     """
+
+    @classmethod
+    def sized(cls, size: Size) -> Self | None:
+        return cls() if size.n_columns > NARROW else None
 
     def fit(self, batch: Batch) -> Fit:
         return fit_features(batch.base, batch.base.allowed(), batch, Effort(select="always"))

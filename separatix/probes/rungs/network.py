@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from separatix.data.matrices import Matrix
+from separatix._arrays import Matrix
 from separatix.probes.batch import Batch
-from separatix.probes.rungs.base import Fit
+from separatix.probes.rungs.base import Fit, Learner
 from separatix.probes.solvers.losses import Squared
 from separatix.probes.views import Space
 
@@ -26,18 +26,21 @@ class _Budget(int):
 
 
 @dataclass(frozen=True)
-class Network:
+class Network(Learner):
     """``depth`` hidden layers of ``width`` units, trained for at most ``epochs``."""
 
     width: int = 32
     depth: int = 1
     epochs: int = 150
 
+    limits = {"width": (1, 2048), "depth": (1, 10), "epochs": (1, 10_000)}
+
     def fit(self, batch: Batch) -> Fit:
         models = [self._fit_fold(batch, rows) for rows in batch.train]
-        return models[0], [
+        held_out = [
             model.outputs(batch.points[test]) for model, test in zip(models, batch.tests, strict=True)
         ]
+        return Fit(models, held_out)
 
     def _fit_fold(self, batch: Batch, rows: np.ndarray) -> "TrainedNetwork":
         network = (MLPRegressor if type(batch.loss) is Squared else MLPClassifier)(

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from separatix.data.matrices import Matrix, take_columns
+from separatix._arrays import Matrix, take_columns
 from separatix.probes.batch import Base, Batch
-from separatix.probes.rungs.base import Fit, fit_features
+from separatix.probes.rungs.base import Fit, Learner, Size, between, fit_features
 from separatix.probes.solvers.glm import Effort
 from separatix.probes.solvers.selection import significance_bar, top_mask
 from separatix.probes.views import Projection, Residuals, fit_projection
@@ -20,13 +20,29 @@ MAX_PAIRED_COLUMNS = int((_SCREENING_COST / _FEWEST_SCREENING_ROWS) ** 0.5)
 
 
 @dataclass(frozen=True)
-class Polynomial:
+class Polynomial(Learner):
     """All products of the leading directions, and those of columns that best fit the linear residual."""
 
     n_directions: int = 16
     degree: int = 2
     n_screened: int = 64
     product_scale: float = 0.3  # the prior size of a product, beside 1 for a column
+
+    limits = {
+        "n_directions": (1, 40),
+        "degree": (2, 3),
+        "n_screened": (0, 2000),
+        "product_scale": (0.0, 100.0),
+    }
+
+    @classmethod
+    def sized(cls, size: Size) -> Self:
+        return cls(
+            n_directions=between(np.sqrt(size.n_rows / 2.5), 8, 20),
+            degree=3 if size.n_columns <= 4 else 2,
+            n_screened=between(size.n_rows / 20, 8, 96),
+            product_scale=0.25 if size.n_columns <= 50 else 0.5,
+        )
 
     def fit(self, batch: Batch) -> Fit:
         points = batch.projection(batch.X)

@@ -1,12 +1,13 @@
 """An additive model: each column gets its own piecewise-linear curve."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from separatix.data.matrices import Matrix
+from separatix._arrays import Matrix
 from separatix.probes.batch import Base, Batch
-from separatix.probes.rungs.base import Fit, fit_features
+from separatix.probes.rungs.base import Fit, Learner, Size, between, fit_features
 from separatix.probes.solvers.glm import Effort
 from separatix.probes.solvers.selection import significance_bar, top_mask
 
@@ -20,11 +21,17 @@ _WAVES = np.arange(1, _N_WAVES + 1)
 
 
 @dataclass(frozen=True)
-class Spline:
+class Spline(Learner):
     """Linear splines on quantile knots: finely for the columns that bend, coarsely for the rest."""
 
     n_fine: int = 12
     n_coarse: int = 32
+
+    limits = {"n_fine": (0, 128), "n_coarse": (0, 128)}
+
+    @classmethod
+    def sized(cls, size: Size) -> Self:
+        return cls(n_fine=between(size.n_rows / 80, 4, 16), n_coarse=between(size.n_rows / 16, 12, 48))
 
     def fit(self, batch: Batch) -> Fit:
         residuals = batch.residuals

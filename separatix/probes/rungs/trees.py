@@ -1,22 +1,48 @@
 """Boosted trees on binned columns."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from separatix.data.matrices import Matrix, spread_rows
+from separatix._arrays import Matrix, spread_rows
 from separatix.probes.batch import Batch
-from separatix.probes.rungs.base import Fit
-from separatix.probes.solvers.boosting import Growth, Tree, boost, leaf_values, slopes
+from separatix.probes.rungs.base import Fit, Learner, Size, between
+from separatix.probes.solvers.boosting import Boosting, Tree, boost, leaf_values, slopes
 from separatix.probes.solvers.losses import Loss, Squared
 from separatix.probes.views import Pool
 
 
 @dataclass(frozen=True)
-class Trees(Growth):
+class Trees(Boosting, Learner):
     """Gradient boosting, with the columns binned once for all folds."""
 
     n_bins: int = 64
+
+    limits = {
+        "rounds": (1, 5000),
+        "depth": (1, 10),
+        "rate": (0.0, 1.0),
+        "n_bins": (2, 255),
+        "bins_per_tree": (2, 255),
+        "rows_per_tree": (10, 10**7),
+        "penalty": (1e-6, 1e6),
+        "min_leaf": (0.0, 1e6),
+    }
+
+    @classmethod
+    def sized(cls, size: Size) -> Self:
+        is_small = size.n_rows < 1500
+        return cls(
+            rounds=between(np.sqrt(size.n_rows) * 0.8, 24, 40),
+            depth=between(np.log2(size.n_rows) - 4, 3, 7) + min(size.n_rows // 8000, 2),
+            rate=0.3 if is_small else 0.22,
+            n_bins=64 if is_small else 128,
+            bins_per_tree=12 if is_small else 16,
+            rows_per_tree=10_000,
+            min_leaf=3.5,
+            penalty=2.0 if size.n_outputs == 1 else 0.5,
+        )
 
     def fit(self, batch: Batch) -> Fit:
         values = batch.pool(batch.X)
@@ -28,7 +54,11 @@ class Trees(Growth):
         start, trees, raw = boost(
             _bin(values, edges), batch.Y, weights, batch.pool.allowed, batch.loss, growth, rng
         )
-        return Ensemble(batch.pool, edges, batch.loss, growth, start[:1], trees), batch.held_out(raw)
+        models = [
+            Ensemble(batch.pool, edges, batch.loss, growth, start[[fold]], trees, fold)
+            for fold in range(len(start))
+        ]
+        return Fit(models, batch.held_out(raw))
 
 
 def _edges(ordered: np.ndarray, n_bins: int) -> np.ndarray:
@@ -56,13 +86,16 @@ class Ensemble:
     pool: Pool
     edges: list[np.ndarray]
     loss: Loss
-    growth: Growth
+    growth: Boosting
     start: np.ndarray
     trees: list[Tree]
+    fold: int
 
     def predict(self, X: Matrix) -> np.ndarray:
         bins = _bin(self.pool(X), self.edges)
-        raw = sum((tree.values[:, tree.leaves(bins)] for tree in self.trees), self.start.T.astype(float))
+        raw = sum(
+            (tree.values[:, tree.leaves(bins, self.fold)] for tree in self.trees), self.start.T.astype(float)
+        )
         return self.loss.mean(raw).T
 
     def absorb(self, batch: Batch, share: float) -> "Ensemble":
@@ -70,7 +103,7 @@ class Ensemble:
         bins, trees = _bin(self.pool(batch.X), self.edges), []
         raw = np.repeat(self.start[:, :, None], len(bins), axis=2)
         for tree in self.trees:
-            leaves = tree.leaves(bins)
+            leaves = tree.leaves(bins, self.fold)
             values = leaf_values(
                 leaves[None], *slopes(raw, batch.Y, batch.weights[None], self.loss), self.growth
             )

@@ -17,7 +17,7 @@ _COLUMNS_PER_TREE = 24
 
 
 @dataclass(frozen=True)
-class Growth:
+class Boosting:
     """How to grow the trees. Each sees at most ``rows_per_tree`` rows, in ``bins_per_tree`` bins."""
 
     rounds: int
@@ -37,9 +37,9 @@ class Tree:
     cuts: list[np.ndarray]
     values: np.ndarray
 
-    def leaves(self, bins: np.ndarray) -> np.ndarray:
-        """Return the leaf of each row, in the first fold's tree."""
-        nodes, starts = np.zeros(len(bins), dtype=np.intp), np.arange(0, bins.size, bins.shape[1])
+    def leaves(self, bins: np.ndarray, fold: int) -> np.ndarray:
+        """Return the leaf of each row, in one fold's tree."""
+        nodes, starts = np.full(len(bins), fold), np.arange(0, bins.size, bins.shape[1])
         for columns, cuts in zip(self.columns, self.cuts, strict=True):
             nodes = _descend(bins, starts, nodes, columns, cuts)
         return nodes
@@ -51,7 +51,7 @@ def boost(
     weights: np.ndarray,
     allowed: np.ndarray,
     loss: Loss,
-    growth: Growth,
+    growth: Boosting,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, list[Tree], np.ndarray]:
     """Return the starting outputs, the trees, and every fold's raw outputs for all rows.
@@ -89,7 +89,7 @@ def slopes(raw: np.ndarray, Y: np.ndarray, weights: np.ndarray, loss: Loss) -> t
     return (Y - mean) * weights[:, None], loss.curvature(mean) * weights[:, None]
 
 
-def leaf_values(nodes: np.ndarray, slope: np.ndarray, curvature: np.ndarray, growth: Growth) -> np.ndarray:
+def leaf_values(nodes: np.ndarray, slope: np.ndarray, curvature: np.ndarray, growth: Boosting) -> np.ndarray:
     """Take one damped Newton step in each leaf."""
     flat, n_leaves = nodes.ravel(), len(nodes) << growth.depth
     pull, stiffness = (
@@ -113,7 +113,7 @@ class _SplitSearch:
     """Finds the best split of every node from some of the rows, by one histogram per level."""
 
     def __init__(
-        self, bins: np.ndarray, weights: np.ndarray, rows: slice, allowed: np.ndarray, growth: Growth
+        self, bins: np.ndarray, weights: np.ndarray, rows: slice, allowed: np.ndarray, growth: Boosting
     ) -> None:
         self.growth, self.rows, self.bins = growth, rows, bins[rows].astype(np.float32)
         self.own_columns = np.nonzero(allowed)[1].reshape(len(allowed), -1)

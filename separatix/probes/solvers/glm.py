@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from separatix.data.matrices import take_columns
+from separatix._arrays import take_columns
 from separatix.probes.solvers.lbfgs import Point, minimize
 from separatix.probes.solvers.losses import Loss, Squared
 from separatix.probes.solvers.moments import Moments

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from separatix.data.matrices import Matrix, dense
+from separatix._arrays import Matrix, dense
 
 
 @dataclass(frozen=True)

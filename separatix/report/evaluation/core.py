@@ -10,14 +10,11 @@ from separatix.checks import Checks
 from separatix.curves import PerformanceTable, held_out_curves
 from separatix.display.table import Table
 from separatix.drivers import DriverAnalysis, find_drivers
-from separatix.evidence.study import Study
-from separatix.metrics.scorers import SCORERS
 from separatix.report.evaluation import stored
 from separatix.report.evaluation.data import Data
 from separatix.report.evaluation.inspection import Inspection
 from separatix.report.evaluation.metrics import Metrics
 from separatix.report.evaluation.predictions import predictions_table
-from separatix.report.evaluation.record import Record
 from separatix.report.evaluation.section import Section, members_of
 
 
@@ -28,43 +25,30 @@ class Evaluation(Section):
     columns that print well, and that ``pandas.DataFrame`` takes as they are.
     """
 
-    def __init__(self, study: Study) -> None:
-        self._live = study
-
-    @cached_property
-    def _record(self) -> Record:  # type: ignore[override]
-        return Record.of(self._study)
-
-    @classmethod
-    def _of(cls, record: Record, study: Study | None) -> "Evaluation":
-        evaluation = cls.__new__(cls)
-        Section.__init__(evaluation, record, study)
-        return evaluation
-
     @property
     def models(self) -> list[str]:
         """List the models that have predictions."""
-        return list(self._record.table.columns)
+        return list(self._study.table.columns)
 
     @property
     def errors(self) -> dict[str, str]:
         """Say why each model that crashed did so."""
-        return dict(self._record.errors)
+        return dict(self._study.errors)
 
     @property
     def data(self) -> Data:
         """Describe the rows, columns, target and splits."""
-        return Data(self._record, self._live)
+        return Data(self._study)
 
     @property
     def metrics(self) -> Metrics:
         """Score the models."""
-        return Metrics(self._record, self._live)
+        return Metrics(self._study)
 
     @property
     def inspection(self) -> Inspection:
         """See what the models lean on."""
-        return Inspection(self._record, self._live)
+        return Inspection(self._study)
 
     @cached_property
     def checks(self) -> Checks:
@@ -74,14 +58,14 @@ class Evaluation(Section):
     @cached_property
     def reports_(self) -> tuple["Evaluation", ...]:
         """Get an evaluation of each split alone."""
-        folds = range(len(self._record.table.splits))
-        return tuple(self._of(self._record.fold(k), self._live and self._live.fold(k)) for k in folds)
+        folds = range(len(self._study.table.splits))
+        return tuple(Evaluation(self._study.fold(k)) for k in folds)
 
     def get_estimator(self, model: str | None = None, fold: int = 0) -> Any:
-        """Return a model as it was fitted on one split."""
-        if fold not in range(len(self._record.table.splits)):
-            raise ValueError(f"fold must be from 0 to {len(self._record.table.splits) - 1}, not {fold!r}.")
-        return self._study.fitted(self._record.model(model), fold)
+        """Return the very fit that made a model's predictions for one split."""
+        if fold not in range(len(self._study.table.splits)):
+            raise ValueError(f"fold must be from 0 to {len(self._study.table.splits) - 1}, not {fold!r}.")
+        return self._study.fits(self._study.model(model))[fold].estimator
 
     def get_predictions(self, model: str | None = None) -> Table:
         """Return the held-out predictions, in the order of your rows.
@@ -97,7 +81,7 @@ class Evaluation(Section):
             ``model``, ``row`` (the position in X), ``fold``, ``truth``, ``prediction``, and a
             ``probability[...]`` or ``score[...]`` per class. A row appears once per split that tested it.
         """
-        return predictions_table(self._record, self.models if model is None else [self._record.model(model)])
+        return predictions_table(self._study, self.models if model is None else [self._study.model(model)])
 
     def curves(
         self, models: str | Sequence[str] | None = None, *, bands: bool = False, **options: Any
@@ -106,34 +90,35 @@ class Evaluation(Section):
 
         ``bands`` adds 95% bands. The options are those of :func:`separatix.curves.held_out_curves`.
         """
-        resamples = self._record.resamples if bands else None
-        return held_out_curves(self._record.table, models, resamples=resamples, **options)
+        resamples = self._study.resamples if bands else None
+        return held_out_curves(self._study.table, models, resamples=resamples, **options)
 
     def drivers(self, **options: Any) -> DriverAnalysis:
         """Find the columns that carry the linear signal.
 
-        It reads the evaluated rows, unweighted, and each of several classes against the rest. The
+        It reads the cells that the probes read, unweighted, and each of several classes against the rest. The
         options are those of :func:`separatix.drivers.find_drivers`.
         """
-        cohort, target = self._study.cohort, self._study.cohort.target
-        outputs = slice(int(target.kind == "singlelabel" and len(target.names) == 2), None)
-        kept = np.delete(np.arange(cohort.columns.count), cohort.hazards.counters)
+        cohort = self._study.cohort
+        target = cohort.target
+        outputs = target.outputs
+        kept = np.delete(np.arange(cohort.columns.count), cohort.left_out)
         defaults = {
             "groups": cohort.units if cohort.units.max() + 1 < len(cohort.units) else None,
             "feature_names": cohort.columns.names[kept].tolist(),
             "target_names": list(map(str, target.names[outputs].tolist())),
             "random_state": self._study.seed,
         }
-        return find_drivers(cohort.matrix[:, kept], target.matrix(float)[:, outputs], **defaults | options)
+        return find_drivers(cohort.cleaned[:, kept], target.matrix(float)[:, outputs], **defaults | options)
 
     def to_dict(self, terse: bool = True) -> dict[str, Any]:
         """Return values ready for JSON: the scores and, unless terse, the predictions too."""
-        return stored.to_dict(self._record, terse)
+        return stored.to_dict(self._study, terse)
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Evaluation":
         """Read to_dict(terse=False) back, without the data or the estimators."""
-        return cls._of(stored.from_dict(values), None)
+        return cls(stored.from_dict(values))
 
     def help(self) -> None:
         """Print this list."""
@@ -145,20 +130,21 @@ class Evaluation(Section):
         print(Table.from_rows(rows).to_text())
 
     def _view(self) -> Table:
-        record, table = self._record, self._record.table
+        study = self._study
+        table = study.table
         scores = self.metrics.intervals() if table.columns else {}
         columns = {name: values for name, values in scores.items() if name != "metric"}
-        label = SCORERS[table.target.kind][record.metric].label
+        label = study.metric().label
         return Table(
             columns and columns | {"seconds": [column.seconds for column in table.columns.values()]},
-            f"{record.basis} {label} with 95% intervals: {record.n_scored:,} rows, {record.plan}",
+            f"{study.basis} {label} with 95% intervals: {study.n_scored:,} rows, {study.provenance.plan}",
             [
-                *([f"The recommended probe is {record.recommended}."] if record.recommended else []),
-                *record.notes,
-                *(f"{name} crashed. {message}" for name, message in record.errors.items()),
+                *([f"The recommended probe is {study.recommended}."] if study.recommended else []),
+                *study.provenance.notes,
+                *(f"{name} crashed. {message}" for name, message in study.errors.items()),
                 "More: .metrics.summarize(), .checks.summarize(), .help()",
             ],
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name in ("_live", "_record")}
+        return {"_study": self._study}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from separatix.evidence.study import Study, split_slices
+from separatix.evidence.study import Study
 from separatix.evidence.table import PredictionTable
 
 
@@ -34,7 +34,7 @@ class CustomScorer:
 
     def of_predictions(self, table: PredictionTable, model: str, pooled: bool) -> np.ndarray:
         truth, predicted = map(table.target.decode, (table.truth, table.columns[model].decisions))
-        weights, parts = table.weights[table.tested], [slice(None)] if pooled else split_slices(table)
+        weights, parts = table.weights[table.tested], [slice(None)] if pooled else table.split_slices()
         return np.array(
             [self._call(weights[part], truth[part].copy(), predicted[part].copy()) for part in parts]
         )

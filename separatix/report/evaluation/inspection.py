@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from separatix.data.matrices import dense
-from separatix.data.targets import Target
+from separatix._arrays import dense
+from separatix._targets import Target
 from separatix.display.table import Table
 from separatix.evidence.estimators import final_step, numbered
-from separatix.metrics.scorers import deciding_metrics
-from separatix.report.evaluation.catalogue import scorer_name
-from separatix.report.evaluation.section import Section
-from separatix.report.evaluation.spread import mean_and_std
+from separatix.evidence.importance import permutation_importance
+from separatix.report.evaluation.section import Section, mean_and_std
 
 
 class Inspection(Section):
@@ -31,7 +28,7 @@ class Inspection(Section):
             The mean and standard deviation over the splits that have the feature, or a row per split.
         """
         study = self._study
-        model = self._record.model("linear" if model is None and "linear" in study.ladder else model)
+        model = self._study.model("linear" if model is None and "linear" in study.ladder else model)
         folds = [
             _coefficients(fit.estimator, study.column_names, study.table.target) for fit in study.fits(model)
         ]
@@ -73,14 +70,16 @@ class Inspection(Section):
         max_rows : int, default=2000
             About how many test rows are read in all.
         """
-        study, model, scoring = self._study, self._record.model(model), scoring or self._record.metric
-        (metric,) = deciding_metrics(study.table.target.kind, scorer_name(scoring))
-        found = study.importance(model, metric, n_repeats, max_rows)
+        study = self._study
+        model = study.model(model)
+        metric = study.metric(scoring)
+        found = permutation_importance(study, model, metric, n_repeats, max_rows)
         order = np.argsort(-found.mean, kind="stable")
         mean, std = mean_and_std(found.drops.T[order])
         return Table(
             {"column": [found.columns[j] for j in order], "importance": mean, "std": std},
-            f"Permutation importance for {model}, in {scoring} on {found.n_rows:,} held-out rows",
+            f"Permutation importance for {model}, in {scoring or metric.name} "
+            f"on {found.n_rows:,} held-out rows",
             ["Columns that stand in for each other can each look unimportant."],
         )
 
@@ -98,7 +97,7 @@ def _coefficients(estimator: Any, columns: Sequence[str], target: Target) -> dic
         weights = np.column_stack([weights, np.broadcast_to(last.intercept_, len(weights))])
     return {
         (output, feature): value
-        for output, row in zip(_outputs(last, target, len(weights)), weights.tolist(), strict=True)
+        for output, row in zip(target.coefficient_rows(last, len(weights)), weights.tolist(), strict=True)
         for feature, value in zip(features, row, strict=True)
     }
 
@@ -114,12 +113,3 @@ def _features(transformers: list, last: Any, columns: Sequence[str], count: int)
     if getattr(last, "preprocessor", None) is not None:  # a probe's x0 is then not the caller's x0
         names = [re.sub(r"^x(?=\d)", "feature ", name) for name in names]
     return list(map(str, names)) if len(names) == count else [f"feature {j}" for j in range(count)]
-
-
-def _outputs(last: Any, target: Target, count: int) -> list:
-    if target.kind != "singlelabel":
-        return target.names.tolist()
-    classes = np.asarray(getattr(last, "classes_", target.names)).tolist()
-    if count > 1 and hasattr(last, "decision_function_shape"):  # libsvm fits each pair of classes
-        return [f"{first} against {second}" for first, second in combinations(classes, 2)]
-    return classes[-count:]

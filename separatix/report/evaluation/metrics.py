@@ -7,25 +7,18 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
 
+from separatix._targets import Target
 from separatix.display.table import Table
-from separatix.evidence.estimators import numbered
-from separatix.evidence.intervals import PAIRED, Scores
-from separatix.evidence.study import split_slices
+from separatix.evidence.estimators import FoldFit, numbered, predict
+from separatix.evidence.intervals import PAIRED
+from separatix.metrics._registry import COUNTED, Metric, counted_metric, lookup_metric, metrics_of
 from separatix.metrics.confusion import ConfusionMatrix
-from separatix.metrics.scorers import deciding_metrics
 from separatix.metrics.weighting import Weighting
-from separatix.report.evaluation.catalogue import (
-    SUMMARY,
-    Metric,
-    counted_metric,
-    find_metric,
-    is_binary,
-    metric_names,
-    scorer_name,
-)
 from separatix.report.evaluation.custom import CustomScorer, takes_estimator
-from separatix.report.evaluation.section import Section
-from separatix.report.evaluation.spread import NO_INTERVAL, ends, judge, mean_and_std
+from separatix.report.evaluation.section import Section, mean_and_std
+
+Asked = tuple[Metric | CustomScorer, int]  # with -1 for a loss that is shown positive
+
 
 _TITLES = {
     "mean": "scores, mean over splits",
@@ -47,10 +40,30 @@ def _counted_method(name: str) -> Callable[..., Table]:
     def method(
         self: "Metrics", average: str | None = None, *, pos_label: Any = None, aggregate: bool = True
     ) -> Table:
-        return self._one(name, counted_metric(name, self._record.table.target, average, pos_label), aggregate)
+        return self._one(name, _counted(name, self._study.table.target, average, pos_label), aggregate)
 
     method.__name__, method.__doc__ = name, f"Return the {name} of one class, or an average."
     return method
+
+
+def _counted(name: str, target: Target, average: str | None = None, pos_label: Any = None) -> Metric:
+    """By default, of the second of two classes, or else the macro average."""
+    if not len(target.counts()):
+        raise ValueError(
+            f"{name} does not apply to a {target.kind} target. Use {', '.join(target.usual_metrics)}."
+        )
+    names = target.names.tolist()
+    average = average or ("binary" if pos_label is not None or target.n_classes == 2 else "macro")
+    if average == "binary" and pos_label is None and target.n_classes == 2:
+        pos_label = names[1]
+    return counted_metric(name, names, average, pos_label)
+
+
+def _metric_names(target: Target) -> list[str]:
+    """Return the usual metrics of a target, then its others."""
+    others = [metric.short_name for metric in metrics_of(target.kind).values()]
+    counted = list(COUNTED) if len(target.counts()) else []
+    return list(dict.fromkeys([*target.usual_metrics, *others, *counted]))
 
 
 class Metrics(Section):
@@ -58,13 +71,11 @@ class Metrics(Section):
 
     def available(self) -> list[str]:
         """List the metrics that suit this target and at least one model."""
-        table = self._record.table
+        table = self._study.table
         return [
             name
-            for name in metric_names(table.target.kind)
-            if any(
-                column.get(self._metric(name).scorer.needs) is not None for column in table.columns.values()
-            )
+            for name in _metric_names(table.target)
+            if any(column.get(self._metric(name).needs) is not None for column in table.columns.values())
         ]
 
     def summarize(self, scoring: Any = None, *, aggregate: bool | str = True) -> Table:
@@ -83,8 +94,8 @@ class Metrics(Section):
         if how not in _TITLES:
             raise ValueError(f"aggregate must be True, False, 'mean', 'std' or 'pooled', not {aggregate!r}.")
         metrics = self._chosen(scoring)
-        scores = {name: self._scores(metric, how == "pooled") for name, metric in metrics.items()}
-        title, notes = f"{self._record.basis} {_TITLES[how]}", list(self._notes(metrics, scores))
+        scores = {name: self._scores(*metric, how == "pooled") for name, metric in metrics.items()}
+        title, notes = f"{self._study.basis} {_TITLES[how]}", list(self._notes(metrics, scores))
         if how == "folds":
             return self._by_fold(scores, title, notes)
         columns = {name: mean_and_std(each)[how == "std"].tolist() for name, each in scores.items()}
@@ -92,46 +103,45 @@ class Metrics(Section):
 
     def intervals(self, scoring: str | Sequence[str] | None = None) -> Table:
         """Return pooled scores with 95% intervals; by default, of the main metric."""
+        study = self._study
         rows = []
-        for name in [scoring] if isinstance(scoring, str) else scoring or [self._record.metric]:
-            scores, sign = self._spread(name), self._metric(name).sign
+        for name in [scoring] if isinstance(scoring, str) else scoring or [study.metric().name]:
+            scores = study.scores(study.metric(name))
+            sign = scores.metric.sign(name)
             for model in self._models:
-                found = scores.interval(model) if model in scores.points else NO_INTERVAL
-                lower, upper = [sign * end for end in ends(found, scores.is_loss)][::sign]
-                rows.append(
-                    {
-                        "model": model,
-                        "metric": name,
-                        "score": sign * found.point,
-                        "lower": lower,
-                        "upper": upper,
-                    }
-                )
-        return Table.from_rows(rows, f"{self._record.basis} scores with 95% intervals")
+                lower, upper = [sign * end for end in scores.bounds(model)][::sign]
+                score = sign * scores.interval(model).point
+                rows.append({"model": model, "metric": name, "score": score, "lower": lower, "upper": upper})
+        return Table.from_rows(rows, f"{study.basis} scores with 95% intervals")
 
     def versus(self, baseline: str | None = None, scoring: str | None = None) -> Table:
         """Say whether each model beats one, by default the recommended probe, and at what cost."""
-        baseline, name = self._record.model(baseline), scoring or self._record.metric
-        scores, columns, rows = self._spread(name), self._record.table.columns, []
+        study = self._study
+        baseline = study.model(baseline)
+        scores = study.scores(study.metric(scoring))
+        columns = study.table.columns
+        rows = []
         for model in (model for model in columns if model != baseline):
-            gain = (
-                scores.difference(model, baseline) if {model, baseline} <= set(scores.points) else NO_INTERVAL
-            )
+            gain = scores.difference(model, baseline)
             seconds = columns[model].seconds
-            rows.append(
-                {"model": model, "gain": gain.point, "lower": gain.low, "upper": gain.high}
-                | {"verdict": judge(gain.low, gain.high), "seconds": seconds}
-                | {"time_ratio": seconds / (columns[baseline].seconds or np.nan)}
-            )
+            row = {"model": model, "gain": gain.point, "lower": gain.low, "upper": gain.high}
+            row |= {"verdict": gain.judge(), "seconds": seconds}
+            rows.append(row | {"time_ratio": seconds / (columns[baseline].seconds or np.nan)})
         notes = (
             [] if scores.method == PAIRED else ["Too few groups to resample, so the intervals are unpaired."]
         )
-        return Table.from_rows(rows, f"Gain in {name} over {baseline}, with 95% intervals", notes)
+        title = f"Gain in {scoring or scores.metric.name} over {baseline}, with 95% intervals"
+        return Table.from_rows(rows, title, notes)
 
     def timings(self, *, aggregate: bool = True) -> Table:
-        """Return the seconds to fit and to predict one split. Probes are fitted again for this."""
-        times = np.array([self._study.times(model) for model in self._models])
-        columns = {"fit_seconds": times[:, 0], "predict_seconds": times[:, 1]}
+        """Return the seconds to fit and to predict one split. A probe's folds share its time to fit."""
+        fits = [self._study.fits(model) for model in self._models]
+        columns = {
+            "fit_seconds": np.array([[fit.fit_seconds for fit in own] for own in fits]),
+            "predict_seconds": np.array(
+                [[self._predict_seconds(*pair) for pair in enumerate(own)] for own in fits]
+            ),
+        }
         if not aggregate:
             return self._by_fold(columns, "Time by split", [])
         means = {name: each.mean(1).tolist() for name, each in columns.items()}
@@ -139,10 +149,10 @@ class Metrics(Section):
 
     def confusion_matrix(self, model: str | None = None) -> ConfusionMatrix:
         """Return one model's confusion matrix, over all splits."""
-        table = self._record.table
-        if table.target.kind != "singlelabel":
+        table = self._study.table
+        if table.target.class_names is None:
             raise ValueError(f"A confusion matrix needs one class per row, not a {table.target.kind} target.")
-        pair = map(table.target.decode, (table.truth, table.columns[self._record.model(model)].decisions))
+        pair = map(table.target.decode, (table.truth, table.columns[self._study.model(model)].decisions))
         weights, labels = table.weights[table.tested], table.target.names.tolist()
         return ConfusionMatrix.from_predictions(*pair, sample_weight=weights, labels=labels)
 
@@ -166,18 +176,30 @@ class Metrics(Section):
 
     @property
     def _models(self) -> list[str]:
-        return list(self._record.table.columns)
+        return list(self._study.table.columns)
+
+    def _predict_seconds(self, fold: int, fit: FoldFit) -> float:
+        if not np.isnan(fit.predict_seconds):
+            return fit.predict_seconds
+        table = self._study.table
+        return predict(fit.estimator, self._study.cohort.raw(table.splits[fold][1]), table.target).seconds
+
+    def _lookup(self, name: str) -> Metric | None:
+        target = self._study.table.target
+        if name in COUNTED and name in _metric_names(target):
+            return _counted(name, target)
+        return lookup_metric(name, target.kind)
 
     def _metric(self, name: str) -> Metric:
-        target = self._record.table.target
-        if (metric := find_metric(name, target)) is None:
-            options = ", ".join(metric_names(target.kind))
-            raise ValueError(f"{name!r} is not a metric of a {target.kind} target. Use one of: {options}.")
-        return metric
+        if metric := self._lookup(name):
+            return metric
+        target = self._study.table.target
+        options = ", ".join(_metric_names(target))
+        raise ValueError(f"{name!r} is not a metric of a {target.kind} target. Use one of: {options}.")
 
-    def _chosen(self, scoring: Any) -> dict[str, Metric | CustomScorer]:
+    def _chosen(self, scoring: Any) -> dict[str, Asked]:
         if scoring is None:
-            scoring = [name for name in self.available() if name in SUMMARY[self._record.table.target.kind]]
+            scoring = [name for name in self.available() if name in self._study.table.target.usual_metrics]
         if not isinstance(scoring, Mapping):
             listed = list(scoring) if isinstance(scoring, list | tuple) else [scoring]
             names = [each if isinstance(each, str) else getattr(each, "__name__", "score") for each in listed]
@@ -186,25 +208,26 @@ class Metrics(Section):
             raise ValueError("'model' and 'fold' are columns already. Give your metric another name.")
         return {name: self._resolve(each) for name, each in scoring.items()}
 
-    def _resolve(self, scoring: Any) -> Metric | CustomScorer:
+    def _resolve(self, scoring: Any) -> Asked:
         if callable(scoring):
-            return CustomScorer(scoring)
-        if find_metric(scoring, self._record.table.target) is None and scoring in get_scorer_names():
-            return CustomScorer(get_scorer(scoring))
-        return self._metric(scoring)
+            return CustomScorer(scoring), 1
+        if self._lookup(scoring) is None and scoring in get_scorer_names():
+            return CustomScorer(get_scorer(scoring)), 1
+        metric = self._metric(scoring)
+        return metric, metric.sign(scoring)
 
     @cached_property
     def _parts(self) -> dict[bool, list[tuple[Weighting, slice]]]:
-        table = self._record.table
+        table = self._study.table
         weights = table.weights[table.tested]
-        by_split = [(Weighting.single(weights[part]), part) for part in split_slices(table)]
+        by_split = [(Weighting.single(weights[part]), part) for part in table.split_slices()]
         return {False: by_split, True: [(table.pooled(), slice(None))]}
 
-    def _scores(self, metric: Metric | CustomScorer, pooled: bool) -> np.ndarray:
+    def _scores(self, metric: Metric | CustomScorer, sign: int, pooled: bool) -> np.ndarray:
         """Return (models, splits), or (models, 1) if pooled."""
-        table, parts = self._record.table, self._parts[pooled]
+        table, parts = self._study.table, self._parts[pooled]
         if isinstance(metric, Metric):
-            rows = [[metric.score(table, model, *part)[0] for part in parts] for model in self._models]
+            rows = [[sign * table.score(model, metric, *part)[0] for part in parts] for model in self._models]
             return np.reshape(rows, (-1, len(parts)))
         if not takes_estimator(metric.function):
             return np.array([metric.of_predictions(table, model, pooled) for model in self._models])
@@ -214,34 +237,30 @@ class Metrics(Section):
             )
         return np.array([metric.of_estimators(self._study, model) for model in self._models])
 
-    def _spread(self, name: str) -> Scores:
-        return self._record.scores(deciding_metrics(self._record.table.target.kind, scorer_name(name))[0])
-
     def _one(self, name: str, metric: Metric, aggregate: bool) -> Table:
-        scores = self._scores(metric, pooled=False)
-        title, notes = metric.scorer.label.removeprefix("negative "), list(_gaps(name, scores))
+        scores = self._scores(metric, metric.sign(name), pooled=False)
+        title = metric.label.removeprefix("negative ")
+        notes = list(_gaps(name, scores))
         if not aggregate:
-            return self._by_fold({name: scores}, f"{self._record.basis} {title} by split", notes)
-        values = (*mean_and_std(scores), self._scores(metric, pooled=True)[:, 0])
+            return self._by_fold({name: scores}, f"{self._study.basis} {title} by split", notes)
+        values = (*mean_and_std(scores), self._scores(metric, metric.sign(name), pooled=True)[:, 0])
         columns = {key: each.tolist() for key, each in zip(("mean", "std", "pooled"), values, strict=True)}
-        return Table({"model": self._models, **columns}, f"{self._record.basis} {title}", notes)
+        return Table({"model": self._models, **columns}, f"{self._study.basis} {title}", notes)
 
     def _by_fold(self, scores: Mapping[str, np.ndarray], title: str, notes: list[str]) -> Table:
-        folds = range(len(self._record.table.splits))
+        folds = range(len(self._study.table.splits))
         keys = {
             "model": [model for model in self._models for _ in folds],
             "fold": [*folds] * len(self._models),
         }
         return Table(keys | {name: each.ravel().tolist() for name, each in scores.items()}, title, notes)
 
-    def _notes(self, metrics: Mapping[str, Any], scores: Mapping[str, np.ndarray]) -> Iterator[str]:
-        target = self._record.table.target
-        if counted := [
-            name for name in ("precision", "recall", "f1") if isinstance(metrics.get(name), Metric)
-        ]:
-            scope = f"of class {target.names.tolist()[1]!r}" if is_binary(target) else "macro averages"
+    def _notes(self, metrics: Mapping[str, Asked], scores: Mapping[str, np.ndarray]) -> Iterator[str]:
+        target = self._study.table.target
+        if counted := [name for name in COUNTED if name in metrics and isinstance(metrics[name][0], Metric)]:
+            scope = f"of class {target.names.tolist()[1]!r}" if target.n_classes == 2 else "macro averages"
             yield f"{', '.join(counted)}: {scope}."
-        for name, metric in metrics.items():
+        for name, (metric, _) in metrics.items():
             yield from _gaps(name, scores[name])
             if isinstance(metric, CustomScorer) and metric.unweighted:
                 yield f"{name} takes no sample_weight, so it counts every distinct row once."

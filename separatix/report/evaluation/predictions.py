@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from separatix.data.targets import Target
+from separatix._targets import Target
 from separatix.display.table import Table
-from separatix.report.evaluation.record import Record
+from separatix.evidence.study import Study
 
 
-def predictions_table(record: Record, models: Sequence[str]) -> Table:
+def predictions_table(study: Study, models: Sequence[str]) -> Table:
     """Return one model's rows after another's. A column that a model does not give is NaN there."""
-    table, (rows, entries) = record.table, _in_row_order(record)
+    table, (rows, entries) = study.table, _in_row_order(study)
     shared = {
         "row": rows,
         "fold": table.folds[entries],
@@ -31,13 +31,13 @@ def predictions_table(record: Record, models: Sequence[str]) -> Table:
     return Table({name: np.concatenate([part.get(name, absent) for part in parts]) for name in names})
 
 
-def _in_row_order(record: Record) -> tuple[np.ndarray, np.ndarray]:
+def _in_row_order(study: Study) -> tuple[np.ndarray, np.ndarray]:
     """Return the caller's tested rows, copies included, and where the table holds each one's prediction."""
-    tested = record.table.tested
-    shape = (len(record.table.rows), len(tested))
+    tested = study.table.tested
+    shape = (len(study.table.rows), len(tested))
     held = sparse.csr_array((np.ones(len(tested), dtype=bool), (tested, np.arange(len(tested)))), shape)
-    held = held[record.owners].sorted_indices()
-    return record.members.repeat(np.diff(held.indptr)), held.indices
+    held = held[study.provenance.owners].sorted_indices()
+    return study.provenance.members.repeat(np.diff(held.indptr)), held.indices
 
 
 def _decoded(prefix: str, values: np.ndarray, target: Target) -> dict[str, np.ndarray]:

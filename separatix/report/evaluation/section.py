@@ -3,25 +3,18 @@
 from inspect import getdoc
 from typing import Any
 
+import numpy as np
+
+from separatix._arrays import ratio
 from separatix.display.table import Table
 from separatix.evidence.study import Study
-from separatix.report.evaluation.record import Record
 
 
 class Section:
-    """Reads a record and, unless that came from JSON, the study behind it. It shows its own methods."""
+    """Reads a study, and shows its own methods."""
 
-    def __init__(self, record: Record, study: Study | None) -> None:
-        self._record, self._live = record, study
-
-    @property
-    def _study(self) -> Study:
-        if self._live is None:
-            raise ValueError(
-                "This needs the data and the estimators, and an evaluation read from JSON has only their "
-                "predictions. Run it again, or store it with pickle."
-            )
-        return self._live
+    def __init__(self, study: Study) -> None:
+        self._study = study
 
     def _view(self) -> Table:
         return Table.from_rows(members_of(type(self)))
@@ -43,3 +36,11 @@ def members_of(cls: Any, prefix: str = "") -> list[dict[str, str]]:
         for name in vars(cls)
         if not name.startswith("_")
     ]
+
+
+def mean_and_std(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean and the sample standard deviation along the last axis, passing over NaN."""
+    count = (~np.isnan(values)).sum(-1)
+    mean = ratio(np.nansum(values, -1), count, np.nan)
+    squares = np.nansum((values - mean[..., None]) ** 2, -1)
+    return mean, np.sqrt(ratio(squares, np.maximum(count - 1, 0), np.nan))

@@ -5,56 +5,59 @@ from typing import Any
 
 import numpy as np
 
-from separatix.data.targets import Target
+from separatix._targets import KINDS
+from separatix.display.plain import plain
 from separatix.evidence.intervals import Interval
+from separatix.evidence.provenance import Coverage, Provenance
+from separatix.evidence.study import Study
 from separatix.evidence.table import Predictions, PredictionTable
-from separatix.metrics.scorers import SCORERS
-from separatix.report.evaluation.record import Population, Record
-from separatix.report.evaluation.spread import NO_INTERVAL, ends
-from separatix.report.plain import plain
+from separatix.metrics._registry import Metric, metrics_of
 
 SCHEMA_VERSION = 1
-_DTYPES = {"singlelabel": np.intp, "multilabel": bool, "regression": float}
-_AS_THEY_ARE = ("recommended", "metric", "plan", "weights_fingerprint", "n_resamples", "seed")
+_AS_THEY_ARE = ("recommended", "n_resamples", "seed")
 
 
-def head(record: Record) -> dict[str, Any]:
+def head(study: Study) -> dict[str, Any]:
     """Return the terse form, all but its scores."""
     return {
         "schema_version": SCHEMA_VERSION,
-        "kind": record.table.target.kind,
-        "target_fingerprint": record.population.fingerprint,
-        "n_test_rows": record.population.n_rows,
-        "n_scored_rows": record.n_scored,
-        "n_classes": _n_classes(record.table),
-        **{name: getattr(record, name) for name in _AS_THEY_ARE},
-        "ladder": list(record.ladder),
-        "errors": dict(record.errors),
-        "notes": list(record.notes),
-        "models": {name: {"seconds": float(each.seconds)} for name, each in record.table.columns.items()},
+        "kind": study.table.target.kind,
+        "target_fingerprint": study.coverage.fingerprint,
+        "n_test_rows": study.coverage.n_rows,
+        "n_scored_rows": study.n_scored,
+        "n_classes": _n_classes(study.table),
+        **{name: getattr(study, name) for name in _AS_THEY_ARE},
+        "metric": study.metric().name,
+        "plan": study.provenance.plan,
+        "weights_fingerprint": study.provenance.weights_fingerprint,
+        "ladder": list(study.ladder),
+        "errors": dict(study.errors),
+        "notes": list(study.provenance.notes),
+        "models": {name: {"seconds": float(each.seconds)} for name, each in study.table.columns.items()},
     }
 
 
 def _n_classes(table: PredictionTable) -> int | None:
-    return int(np.count_nonzero(np.bincount(table.truth))) if table.target.kind == "singlelabel" else None
+    return None if table.target.class_names is None else len(np.unique(table.truth))
 
 
-def to_dict(record: Record, terse: bool) -> dict[str, Any]:
-    stored = head(record)
+def to_dict(study: Study, terse: bool) -> dict[str, Any]:
+    stored = head(study)
     for model, entry in stored["models"].items():
-        entry["scores"] = {metric: _score(record, model, metric) for metric in SCORERS[stored["kind"]]}
-    return stored if terse else stored | {"rows": _rows(record)}
+        entry["scores"] = {
+            name: _score(study, model, each) for name, each in metrics_of(stored["kind"]).items()
+        }
+    return stored if terse else stored | {"rows": _rows(study)}
 
 
-def _score(record: Record, model: str, metric: str) -> dict[str, float | None]:
-    table, scorer = record.table, SCORERS[record.table.target.kind][metric]
+def _score(study: Study, model: str, metric: Metric) -> dict[str, float | None]:
     # Resampling a ranking costs a pass over the rows per class and resample: only if it decides.
-    if scorer.needs == "scores" and metric != record.metric:
-        found = Interval(table.score(model, metric, table.pooled())[0], np.nan, np.nan)
+    if metric.needs == "scores" and metric != study.metric():
+        values = [study.table.pooled_score(model, metric), *[np.nan] * 4]
     else:
-        scores = record.scores(metric)
-        found = scores.interval(model) if model in scores.points else NO_INTERVAL
-    values = (found.point, *ends(found, scorer.is_loss), found.error, found.freedom)
+        scores = study.scores(metric)
+        interval = scores.interval(model)
+        values = [interval.point, *scores.bounds(model), interval.error, interval.freedom]
     pairs = zip(("score", "lower", "upper", "standard_error", "freedom"), values, strict=True)
     return {key: plain(float(value)) for key, value in pairs}
 
@@ -65,16 +68,18 @@ def read_interval(score: Mapping[str, float | None]) -> Interval | None:
     return None if score["score"] is None else Interval(*values.tolist())
 
 
-def _rows(record: Record) -> dict[str, Any]:
-    table, whole, names = record.table, record.whole, record.table.target.names
+def _rows(study: Study) -> dict[str, Any]:
+    table = study.table
+    whole = study.provenance.whole
+    names = table.target.names
     return {
         "names": (names if names.dtype.kind in "biuf" else names.astype(str)).tolist(),
         "target": table.target.values.tolist(),
         "weights": table.weights.tolist(),
         "units": table.units.tolist(),
         "positions": table.rows.tolist(),
-        "members": record.members.tolist(),
-        "owners": record.owners.tolist(),
+        "members": study.provenance.members.tolist(),
+        "owners": study.provenance.owners.tolist(),
         "whole": {"fingerprint": whole.fingerprint, "n_rows": whole.n_rows, "places": whole.places.tolist()},
         "splits": [
             {
@@ -109,28 +114,39 @@ def check_version(stored: Any) -> None:
         )
 
 
-def from_dict(stored: Mapping[str, Any]) -> Record:
+def from_dict(stored: Mapping[str, Any]) -> Study:
     check_version(stored)
     if "rows" not in stored:
         raise ValueError(
             "The terse form holds scores but no rows. Pass it to compare(), or store with terse=False."
         )
-    rows, whole = stored["rows"], stored["rows"]["whole"]
-    return Record(
-        table=_table(stored),
-        members=_positions(rows["members"]),
-        owners=_positions(rows["owners"]),
-        whole=Population(whole["fingerprint"], whole["n_rows"], _positions(whole["places"])),
+    return Study(
+        _table(stored),
+        _provenance(stored),
+        scoring=stored["metric"],
         ladder=tuple(stored["ladder"]),
         errors=dict(stored["errors"]),
-        notes=tuple(stored["notes"]),
         **{name: stored[name] for name in _AS_THEY_ARE},
     )
 
 
+def _provenance(stored: Mapping[str, Any]) -> Provenance:
+    rows = stored["rows"]
+    whole = rows["whole"]
+    return Provenance(
+        members=_positions(rows["members"]),
+        owners=_positions(rows["owners"]),
+        whole=Coverage(whole["fingerprint"], whole["n_rows"], _positions(whole["places"])),
+        weights_fingerprint=stored["weights_fingerprint"],
+        plan=stored["plan"],
+        notes=tuple(stored["notes"]),
+    )
+
+
 def _table(stored: Mapping[str, Any]) -> PredictionTable:
-    rows, dtype = stored["rows"], _DTYPES[stored["kind"]]
-    target = Target(stored["kind"], np.array(rows["target"], dtype), np.array(rows["names"]))
+    rows = stored["rows"]
+    kind = KINDS[stored["kind"]]
+    target = kind(np.array(rows["target"], kind.dtype), np.array(rows["names"]))
     splits = tuple(
         (
             _rest(each["test"], len(target)) if each["train"] is None else _positions(each["train"]),
@@ -140,7 +156,7 @@ def _table(stored: Mapping[str, Any]) -> PredictionTable:
     )
     columns = {
         name: Predictions(
-            np.array(each["decisions"], dtype),
+            np.array(each["decisions"], kind.dtype),
             None if each["scores"] is None else np.array(each["scores"], each["dtype"]),
             each["are_probabilities"],
             stored["models"][name]["seconds"],

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from separatix.data.cohort import Cohort
-from separatix.data.memory import WIDEST_FEATURE_MAP
+from separatix._cohort.cohort import Cohort
+from separatix._cohort.hazards import HAZARDS
+from separatix._cohort.sampling import WIDEST_FEATURE_MAP
+from separatix.evidence.growth import Growth
 from separatix.report.outcome import Outcome
 
 _MAX_LISTED = 1000  # columns; past this, plain numeric ones are only counted
@@ -17,63 +19,69 @@ def target_section(cohort: Cohort) -> dict[str, Any]:
     target = cohort.inputs.target
     return {
         "kind": target.kind,
-        "mode": "regression" if target.kind == "regression" else "classification",
+        "mode": target.mode,
         "names": target.names,
         "inferred": cohort.inputs.inferred is not None,
         "reason": cohort.inputs.inferred,
     }
 
 
+def _hazard_fields(cohort: Cohort, section: str) -> dict[str, Any]:
+    found = (cohort.found(kind) or kind() for kind in HAZARDS)
+    return {key: value for each in found for key, value in each.fields(cohort).get(section, {}).items()}
+
+
 def sampling_section(outcome: Outcome) -> dict[str, Any]:
-    cohort, growth = outcome.study.cohort, outcome.growth
-    return {
-        "n_rows": len(cohort.inputs.target),
-        "n_without_target": cohort.inputs.n_without_target,
-        "n_zero_weight": len(cohort.inputs.target) - cohort.inputs.n_without_target - cohort.inputs.n_usable,
-        "sampled": outcome.is_sampled,
-        "limited_by": outcome.room.limited_by if outcome.is_sampled else None,
+    cohort = outcome.study.cohort
+    inputs = cohort.inputs
+    section = {
+        "n_rows": len(inputs.target),
+        "n_without_target": inputs.n_without_target,
+        "n_zero_weight": inputs.n_weightless,
+        "sampled": cohort.is_sampled,
+        "limited_by": outcome.limit.limited_by if cohort.is_sampled else None,
         "n_sampled": cohort.n_sampled,
         "n_used": len(cohort.rows),
-        "stray_classes": cohort.hazards.stray_classes,
-        "n_stray_rows": cohort.hazards.n_stray_rows,
-        "n_synthetic_rows": cohort.hazards.n_synthetic,
-        "growth": growth
-        and {
-            "probe": growth.probe,
-            "rival": growth.rival,
-            "rows": [growth.fewer_rows, len(cohort.rows)],
-            "rival_lead": [growth.with_fewer.point, growth.with_all.point],
-            "still_growing": growth.is_growing,
-        },
+        **_hazard_fields(cohort, "sampling"),
+        "growth": _growth_entry(outcome.growth, cohort),
+    }
+    if inputs.file and inputs.file.is_sample:
+        section["n_rows"] = inputs.file.n_rows
+        section["n_rows_read"] = len(inputs.target)
+        section["sampled"] = True
+        section["limited_by"] = outcome.limit.limited_by
+    return section
+
+
+def _growth_entry(growth: Growth | None, cohort: Cohort) -> dict[str, Any] | None:
+    if growth is None:
+        return None
+    return {
+        "probe": growth.probe,
+        "rival": growth.rival,
+        "rows": [growth.fewer_rows, len(cohort.rows)],
+        "rival_lead": [growth.with_fewer.point, growth.with_all.point],
+        "still_growing": growth.is_growing,
     }
 
 
 def grouping_section(cohort: Cohort) -> dict[str, Any]:
-    hazards, provided = cohort.hazards, cohort.inputs.groups is not None
     return {
-        "provided": provided,
-        "resampling_unit": "group"
-        if provided
-        else "block"
-        if hazards.drift_block
-        else "copies"
-        if hazards.n_copies
-        else "row",
+        "provided": cohort.is_grouped,
+        "resampling_unit": cohort.unit,
         "n_units": int(cohort.units.max()) + 1,
-        "n_copied_rows": hazards.n_copies - hazards.n_near_copies,
-        "n_near_copies": hazards.n_near_copies,
-        "drift_detected": hazards.drift_block is not None,
-        "block_rows": hazards.drift_block,
+        **_hazard_fields(cohort, "grouping"),
     }
 
 
 def preprocessing_section(outcome: Outcome) -> dict[str, Any]:
-    cohort, scaling = outcome.study.cohort, outcome.scaling
+    cohort = outcome.study.cohort
+    scaling = cohort.scaling
     columns = cohort.columns
-    readings = columns.encoder.columns_ if columns.encoder else ()
+    readings = columns.readings
     return {
         "input": "table" if columns.encoder else "sparse" if sparse.issparse(cohort.matrix) else "array",
-        "n_columns": len(readings) or columns.count,
+        "n_columns": columns.n_given,
         "n_features": columns.count,
         "columns": [
             asdict(reading)
@@ -81,7 +89,7 @@ def preprocessing_section(outcome: Outcome) -> dict[str, Any]:
             if len(readings) <= _MAX_LISTED or reading.kind != "number"
         ],
         "preprocessor": outcome.config["preprocessor"],
-        "row_number_columns": [columns.name(column) for column in cohort.hazards.counters],
+        **_hazard_fields(cohort, "preprocessing"),
         "sentinels": {columns.name(column): values for column, values in scaling.sentinels.items()},
         "n_sentinel_cells": scaling.n_sentinel_cells,
         "n_missing_cells": scaling.n_missing,
@@ -90,7 +98,8 @@ def preprocessing_section(outcome: Outcome) -> dict[str, Any]:
 
 def densification_section(outcome: Outcome) -> list[dict[str, Any]]:
     """List the dense copies of a sparse input, each at its largest."""
-    cohort, scaling = outcome.study.cohort, outcome.scaling
+    cohort = outcome.study.cohort
+    scaling = cohort.scaling
     if not sparse.issparse(cohort.matrix):
         return []
     why = (
@@ -98,9 +107,9 @@ def densification_section(outcome: Outcome) -> list[dict[str, Any]]:
         if len(scaling.kept_sparse)
         else "so few columns are faster dense"
     )
-    copies = [("columns", len(scaling.centred), f"these columns were made dense: {why}")] * bool(
-        len(scaling.centred)
-    )
+    copies = []
+    if len(scaling.centred):
+        copies.append(("columns", len(scaling.centred), f"these columns were made dense: {why}"))
     if len(outcome.study.ladder) > 2:
         copies.append(
             (

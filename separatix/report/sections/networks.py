@@ -3,16 +3,16 @@
 from typing import Any
 
 from separatix.evidence.intervals import PAIRED
+from separatix.probes.registry import BASELINE, MLP
 from separatix.report.outcome import Outcome
 from separatix.report.sections.comparisons import pair_entry, probe_entry, probes_section, resampling
-from separatix.verdict.families import BASELINE, MLP
 from separatix.verdict.networks import SKILL_TRIGGER
 
 
 def networks_section(outcome: Outcome) -> dict[str, Any]:
     trial = outcome.networks
     section: dict[str, Any] = {
-        "status": "completed" if trial.challenge else "not_run",
+        "status": "completed" if trial.lead else "not_run",
         "reason": trial.reason,
         "trigger": {"best_simpler_skill": trial.skill, "threshold": SKILL_TRIGGER},
         "n_samples": trial.study and len(trial.study.cohort.rows),
@@ -24,13 +24,15 @@ def networks_section(outcome: Outcome) -> dict[str, Any]:
         "pairwise_comparisons": {},
         "pairwise_comparison_audit": _audit(outcome),
     }
-    if trial.study is None or trial.challenge is None:
+    if trial.study is None or trial.lead is None:
         return section
-    study, challenge, metrics = trial.study, trial.challenge, trial.challenge.contest.metrics
-    aligned = probes_section(study, challenge.contest, {})
+    study = trial.study
+    lead = trial.lead
+    metrics = lead.ladder.metrics
+    aligned = probes_section(study, lead.ladder, {})
     others = (
-        dict.fromkeys([BASELINE, *filter(None, map(challenge.strongest_simpler, metrics))])
-        if challenge.is_paired
+        dict.fromkeys([BASELINE, *filter(None, map(lead.strongest_simpler, metrics))])
+        if lead.is_paired
         else {}
     )
     return section | {
@@ -39,32 +41,28 @@ def networks_section(outcome: Outcome) -> dict[str, Any]:
             for name in (*study.ladder, *study.errors)
             if name not in aligned
         },
-        "best_architecture": challenge.network,
+        "best_architecture": lead.network,
         "aligned_comparators": aligned,
-        "required_comparators_complete": challenge.is_complete,
+        "required_comparators_complete": lead.is_complete,
         "pairwise_comparisons": {
-            f"{challenge.network}__vs__{other}": pair_entry(metrics, challenge.network, other)
-            for other in others
+            f"{lead.network}__vs__{other}": pair_entry(metrics, lead.network, other) for other in others
         },
     }
 
 
 def _audit(outcome: Outcome) -> dict[str, Any]:
-    study, challenge = outcome.networks.study, outcome.networks.challenge
+    study = outcome.networks.study
+    lead = outcome.networks.lead
     strongest = (
-        {scores.metric: challenge.strongest_simpler(scores) for scores in challenge.contest.metrics}
-        if challenge
-        else {}
+        {scores.metric.name: lead.strongest_simpler(scores) for scores in lead.ladder.metrics} if lead else {}
     )
-    audit = resampling(
-        study or outcome.study, challenge.contest if challenge else None, outcome.networks.reason
-    )
+    audit = resampling(study or outcome.study, lead.ladder if lead else None, outcome.networks.reason)
     return audit | {
-        "status": audit["status"] if challenge else "not_run",
+        "status": audit["status"] if lead else "not_run",
         "method": PAIRED,
         "scope": "dummy_and_metric_strongest_simpler",
         "comparators_by_metric": {
-            metric: {"dummy": BASELINE, "strongest_simpler": strongest.get(metric)}
-            for metric in outcome.metrics
+            metric.name: {"dummy": BASELINE, "strongest_simpler": strongest.get(metric.name)}
+            for metric in outcome.study.metrics
         },
     }

@@ -1,0 +1,1 @@
+"""The one place that validates, cleans, samples and scales. Everything else reads the `Cohort`."""

@@ -1,0 +1,153 @@
+"""Rows that were copied or oversampled, as against rows that repeat by chance."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from separatix._arrays import Matrix, dense, filled_columns, spread_rows, take_columns
+from separatix._cohort.cohort import Cohort, Hazard, Policy, renumbered
+from separatix._cohort.folds import split_roles
+from separatix.display.text import counted
+
+_EXCESS = 3  # times more pairs of equal rows than chance would give
+_MAX_MEAN_COPIES = 20  # rows that each repeat more often than this are a list of settings or prices
+_MAX_DENSE_COLUMNS = 128
+_MAX_CELLS = 10_000_000  # compared
+
+
+@dataclass(frozen=True)
+class Copies(Hazard):
+    """They become one unit, and where that is allowed, one row with their weights added up."""
+
+    n_rows: int = 0
+
+    @classmethod
+    def defuse(cls, cohort: Cohort, policy: Policy) -> Cohort:
+        source = None if cohort.is_grouped else find_copies(cohort.matrix, cohort.target.values)
+        if source is None:
+            return cohort
+        n_rows = int((source != np.arange(len(source))).sum())
+        cohort = cohort.noting(cls(n_rows), units=renumbered(source), unit="copies")
+        if "copies" in policy.keep:
+            return cohort
+        # Copies that the caller's splits part must stay two rows.
+        roles = split_roles(cohort.splits, len(source))
+        keep, owners = merge_copies(source * len(source) + roles, cohort.target.values)
+        merged = replace(cohort, owners=keep[owners]).take(keep)
+        return replace(merged, weights=np.bincount(owners, cohort.weights))
+
+    def describe(self, cohort: Cohort) -> str:
+        done = done_with_copies(cohort, "Copies were merged into weights, so none is in two folds")
+        return f"Found {counted(self.n_rows, 'copied row')}. {done}."
+
+    def fields(self, cohort: Cohort) -> dict[str, dict[str, Any]]:
+        return {"grouping": {"n_copied_rows": self.n_rows}}
+
+
+def done_with_copies(cohort: Cohort, in_our_folds: str) -> str:
+    if cohort.plan == "given":
+        return "Your splits were obeyed, and copies were resampled as one"
+    return "Copies were resampled as one" if cohort.plan == "prefit" else in_our_folds
+
+
+def hash_rows(X: Matrix) -> np.ndarray:
+    """Return a 64-bit number for each row, the same for equal rows."""
+    halves = np.random.default_rng(0).integers(2**63, size=int(X.shape[1]), dtype=np.uint64)
+    salt = halves * 2 + 1
+    if not isinstance(X, np.ndarray):
+        running = np.r_[np.uint64(0), np.cumsum(_bits(X.data) * salt[X.indices])]
+        return np.diff(running[X.indptr])
+    step = max(1, 100_000 // max(1, X.shape[1]))
+    return np.concatenate([_bits(X[start : start + step]) @ salt for start in range(0, len(X), step)])
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    bits = np.add(values, 0.0, dtype=float).view(np.uint64)  # adding zero makes -0.0 equal 0.0
+    return bits ^ (bits >> np.uint64(32))  # round numbers differ only in their top bits
+
+
+def find_copies(X: Matrix, y: np.ndarray) -> np.ndarray | None:
+    """Return the position of each row's first copy, or None if no row is a copy."""
+    _, first, pattern, counts = np.unique(
+        hash_rows(X), return_index=True, return_inverse=True, return_counts=True
+    )
+    if len(first) == len(pattern):
+        return None
+    each = np.arange(len(pattern))
+    if len(first) * _MAX_MEAN_COPIES >= len(pattern) and _has_measured_column(X[first[:2000]]):
+        return first[pattern] if _targets_agree(first[pattern], y) else None
+    # A very common row, such as all zeros, is a feature of the population.
+    ordinary = counts[pattern] <= max(10, len(pattern) / 20)
+    source = np.where(ordinary, first[pattern], each)
+    if (source != each).mean() < 0.005 or not _targets_agree(source, y):
+        return None
+    return source if _repeats_exceed_chance(X[first], counts, np.sort(pattern[ordinary])) else None
+
+
+def _repeats_exceed_chance(distinct: Matrix, counts: np.ndarray, patterns: np.ndarray) -> bool:
+    """Compare the pairs of equal rows with the pairs that differ in one cell, and in two.
+
+    With independent columns, Newton's inequality bounds the first by the other two. Indicator columns
+    differ two at a time, so the two smallest differences that occur stand for one and two.
+    """
+    if _is_wide(distinct):  # short documents repeat by chance, so ask the longer ones
+        sizes = np.diff(sparse.csr_array(distinct).indptr)[patterns]
+        patterns = patterns[sizes >= np.median(sizes)]
+    asked = patterns[spread_rows(len(patterns), int(np.clip(_MAX_CELLS // max(1, distinct.size), 20, 100)))]
+    differences = _cells_differing(distinct, asked)
+    pairs = np.bincount(differences.ravel(), np.tile(counts, len(asked)))[1:]
+    pairs = pairs[pairs > 0]
+    if len(pairs) < 2:
+        return False
+    by_chance = pairs[0] * min(1, pairs[0] / pairs[1]) / 2 * len(patterns) / len(asked)
+    return bool((counts[patterns] - 1).sum() > _EXCESS * by_chance + 10)
+
+
+def _is_wide(X: Matrix) -> bool:
+    return sparse.issparse(X) and X.shape[1] > _MAX_DENSE_COLUMNS
+
+
+def _cells_differing(X: Matrix, rows: np.ndarray) -> np.ndarray:
+    """Return in how many cells each of these rows differs from every row."""
+    if _is_wide(X):
+        filled = (X != 0).astype(np.int32)
+        sizes = filled.sum(1)
+        return sizes[rows, None] + sizes - 2 * dense(filled[rows] @ filled.T)
+    differences = np.zeros((len(rows), X.shape[0]), dtype=np.min_scalar_type(X.shape[1]))
+    for column in (_bits(dense(X)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(48)).T.astype(np.uint16, "C"):
+        differences += column[rows, None] != column
+    return differences
+
+
+def _frequency(X: Matrix) -> np.ndarray:
+    _, pattern, counts = np.unique(hash_rows(X), return_inverse=True, return_counts=True)
+    return counts[pattern]
+
+
+def _has_measured_column(distinct_rows: Matrix) -> bool:
+    """Say whether some column is so fine-grained that its values would hardly repeat by chance."""
+    values = take_columns(distinct_rows, filled_columns(distinct_rows))
+    steps = np.diff(np.sort(values, axis=0), axis=0)
+    moved = steps > 0
+    finest = np.where(moved, steps, np.inf).min(0, initial=np.inf)
+    n_values, n_possible = moved.sum(0) + 1, np.where(moved, steps, 0).sum(0) / finest
+    return bool(((n_values >= max(8, len(values) / 2)) & (n_possible > 3 * n_values)).any())
+
+
+def _targets_agree(source: np.ndarray, y: np.ndarray) -> bool:
+    """Copies share their target; fresh measurements at the same settings do not."""
+    later = source != np.arange(len(source))
+    if not later.any():
+        return False
+    outcome = hash_rows(y.reshape(len(y), -1))
+    commonness = _frequency(y.reshape(len(y), -1))[later] / len(y)
+    return bool((outcome != outcome[source])[later].mean() <= 0.4 * (1 - commonness).mean())
+
+
+def merge_copies(source: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first of each set of copies with one target, and each row's position among those."""
+    keys = hash_rows(np.column_stack([source, y]))
+    _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
+    return np.unique(first[pattern], return_inverse=True)

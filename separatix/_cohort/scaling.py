@@ -1,0 +1,162 @@
+"""Put columns on one scale, with no units, no gaps and no sentinels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from separatix._arrays import Matrix, filled_columns, spread_rows, take_columns
+from separatix._cohort.imputation import MAX_COLUMNS, Imputation, fit_imputation
+from separatix._cohort.sentinels import find_sentinels
+
+NARROW = 128  # up to this many columns, every probe sees all of them, dense
+MAX_SPARSE_COLUMNS = 100_000
+_CELLS_AT_ONCE = 200_000
+# Dividing a rare flag or word by its tiny deviation would make it dwarf every other column.
+_RARE_SCALE = 0.4
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """A map from raw to float32 columns: centred columns, flags of missing cells, then sparse columns."""
+
+    centred: np.ndarray
+    centre: np.ndarray
+    scale: np.ndarray
+    fill: np.ndarray
+    flagged: np.ndarray  # positions among the centred columns
+    sentinels: dict[int, np.ndarray]  # by raw column
+    n_missing: int
+    n_sentinel_cells: int
+    kept_sparse: np.ndarray
+    sparse_scale: np.ndarray
+    imputation: Imputation | None = None
+
+    def transform(self, X: Matrix) -> Matrix:
+        step = max(1, _CELLS_AT_ONCE // max(1, len(self.centred)))
+        blocks = [self._centre(X[start : start + step]) for start in range(0, X.shape[0], step)]
+        block = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
+        if not len(self.kept_sparse):
+            return block if block.shape[1] else np.zeros((len(block), 1), dtype=np.float32)
+        rest = sparse.csr_array(X[:, self.kept_sparse])
+        rest.data = np.nan_to_num(rest.data / self.sparse_scale[rest.indices])
+        return sparse.hstack([sparse.csr_array(block), rest], format="csr", dtype=np.float32)
+
+    def masked(self, X: Matrix) -> Matrix:
+        """Return the raw columns with NaN in place of their sentinels."""
+        if not self.sentinels:
+            return X
+        X = X.copy()
+        for column, values in self.sentinels.items():
+            if isinstance(X, np.ndarray):
+                X[np.isin(X[:, column], values), column] = np.nan
+            else:
+                X.data[(X.indices == column) & np.isin(X.data, values)] = np.nan
+        return X
+
+    def flag_names(self, names: np.ndarray) -> list[str]:
+        """Name the flags of missing cells, given the raw columns' names."""
+        return [f"{name} is missing" for name in names[self.centred[self.flagged]]]
+
+    def unscale(self, coef: np.ndarray, n_columns: int) -> np.ndarray:
+        """Return a linear model's coefficients for the raw columns, then for the flags."""
+        ends = np.cumsum([len(self.centred), len(self.flagged), len(self.kept_sparse)])
+        centred, flags, rest, _ = np.split(coef, ends, axis=1)
+        raw = np.zeros((len(coef), n_columns))
+        raw[:, self.centred], raw[:, self.kept_sparse] = centred / self.scale, rest / self.sparse_scale
+        return np.hstack([raw, flags])
+
+    def _centre(self, X: Matrix) -> np.ndarray:
+        scaled, missing = self._scale(X)
+        if self.imputation is not None and missing.any():
+            self.imputation.fill(scaled, missing)
+        return np.hstack([scaled, missing[:, self.flagged]], dtype=np.float32)
+
+    def _scale(self, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        """Return the centred columns, with the mean in each missing cell, and those cells."""
+        raw = take_columns(X, self.centred)
+        missing = np.isnan(raw)
+        for column, values in self.sentinels.items():
+            at = np.searchsorted(self.centred, column)
+            missing[:, at] |= np.isin(raw[:, at], values)
+        scaled = (np.where(missing, self.fill, raw) if missing.any() else raw) - self.centre
+        scaled /= self.scale
+        return scaled.clip(-1e6, 1e6, out=scaled), missing
+
+
+def fit_scaling(X: Matrix, leave_out: tuple[int, ...] = ()) -> Scaling:
+    """Learn the map from a float64 matrix. Constant columns are dropped."""
+    columns, kept_sparse = _split_columns(X, leave_out)
+    step = max(1, _CELLS_AT_ONCE // X.shape[0])
+    parts = [_describe(X, columns[start : start + step]) for start in range(0, max(1, len(columns)), step)]
+    centre, scale, fill, gaps, coded = np.hstack([numbers for numbers, _ in parts])
+    # A column with one value, present or not, still says something through its flag.
+    used = (scale > 0) | ((gaps > 0) & (gaps < X.shape[0]))
+    sentinels = {column: values for _, found in parts for column, values in found.items()}
+    scaling = Scaling(
+        centred=columns[used],
+        centre=centre[used],
+        scale=np.where(scale > 0, scale, np.inf)[used],
+        fill=fill[used],
+        flagged=np.flatnonzero(gaps[used] >= 3),
+        sentinels=sentinels,
+        n_missing=int(gaps.sum() - coded.sum()),
+        n_sentinel_cells=int(coded.sum()),
+        kept_sparse=kept_sparse,
+        sparse_scale=_sparse_scale(X[:, kept_sparse]) if len(kept_sparse) else np.ones(0),
+    )
+    if not len(scaling.flagged) or len(scaling.centred) > MAX_COLUMNS:
+        return scaling
+    mean = (scaling.fill - scaling.centre) / scaling.scale
+    return replace(
+        scaling, imputation=fit_imputation(*scaling._scale(X[spread_rows(X.shape[0], 5000)]), mean)
+    )
+
+
+def _split_columns(X: Matrix, leave_out: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the columns to centre and those to keep sparse. Centring a filled column costs no memory."""
+    filled = np.setdiff1d(filled_columns(X), leave_out)
+    if isinstance(X, np.ndarray):
+        return filled, filled[:0]
+    counts = np.bincount(X.indices[X.data != 0], minlength=X.shape[1])
+    counts[list(leave_out)] = 0
+    if np.count_nonzero(counts) <= NARROW:
+        return np.flatnonzero(counts), filled[:0]
+    counts[filled] = 0
+    shared = np.flatnonzero(counts > 1)  # a column seen in one row cannot help with another
+    return filled, np.sort(shared[np.argsort(-counts[shared], kind="stable")[:MAX_SPARSE_COLUMNS]])
+
+
+def _describe(X: Matrix, columns: np.ndarray) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """Return each column's median, scale, mean, missing cells and sentinel cells; and its sentinels."""
+    ordered = np.array(take_columns(X, columns).T, order="C")
+    ordered.sort(axis=1)
+    sentinels, coded = find_sentinels(ordered), np.zeros(len(columns))
+    for at, values in sentinels.items():
+        hit = np.isin(ordered[at], values)
+        ordered[at], coded[at] = np.sort(np.where(hit, np.nan, ordered[at])), hit.sum()
+    missing = np.isnan(ordered)
+    present = np.maximum(X.shape[0] - missing.sum(1), 1)
+    centre = np.nan_to_num(ordered[np.arange(len(columns)), present // 2])
+    ordered -= centre[:, None]
+    ordered[missing] = 0
+    size = np.abs(ordered).max(1)
+    size[size <= 1e-14 * np.abs(centre)] = 0  # rounding error about a constant
+    ordered /= np.where(size > 0, size, np.inf)[:, None]  # so that no square overflows or vanishes
+    mean = ordered.sum(1) / present
+    deviation = np.sqrt(np.maximum(np.vecdot(ordered, ordered) / present - mean**2, 0))
+    typical = np.abs(ordered).sum(1) / np.maximum(np.count_nonzero(ordered, axis=1), 1)
+    scale = size * np.maximum(deviation, _RARE_SCALE * typical)
+    numbers = np.array([centre, scale, centre + size * mean, missing.sum(1), coded])
+    return numbers, {int(columns[at]): values for at, values in sentinels.items()}
+
+
+def _sparse_scale(X: sparse.csr_array) -> np.ndarray:
+    values, peak = np.nan_to_num(X.data), np.zeros(X.shape[1])
+    np.maximum.at(peak, X.indices, np.abs(values))
+    values /= np.where(peak > 0, peak, 1)[X.indices]  # so that no square overflows or vanishes
+    count, total, size, square = (
+        np.bincount(X.indices, part, X.shape[1]) for part in (values != 0, values, np.abs(values), values**2)
+    )
+    deviation = np.sqrt(np.maximum(square / X.shape[0] - (total / X.shape[0]) ** 2, 0))
+    return np.where(count > 0, peak * np.maximum(deviation, _RARE_SCALE * size / np.maximum(count, 1)), 1)

@@ -1,0 +1,9 @@
+"""One class for each kind of target: its encoding, loss, default metrics, strata and decision rule."""
+
+from separatix._targets.base import Head, Target
+from separatix._targets.classes import MIN_CLASS_ROWS, Classes
+from separatix._targets.labels import Labels
+from separatix._targets.quantities import Quantities
+from separatix._targets.reading import KINDS, read_target
+
+__all__ = ["KINDS", "MIN_CLASS_ROWS", "Classes", "Head", "Labels", "Quantities", "Target", "read_target"]

@@ -1,0 +1,276 @@
+"""What every kind of target answers, so that nothing else has to ask which kind it is."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from separatix._arrays import spread_rows, standardise
+from separatix.metrics._registry import Metric, find_metric
+from separatix.probes.solvers.losses import Loss
+
+Rows = np.ndarray | slice
+
+
+class Head(ABC):
+    """How a probe learns a target: the loss, the training weights and the decision rule."""
+
+    @property
+    @abstractmethod
+    def loss(self) -> Loss: ...
+
+    @abstractmethod
+    def encode(self, target: "Target", weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return what the solvers fit, (outputs, rows), and the training weights."""
+
+    @abstractmethod
+    def decode(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Return the decisions and, where there are any, the probabilities."""
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability above which a label is given, where the rule has one."""
+        return None
+
+    @property
+    def skews_probabilities(self) -> bool:
+        """Whether a delivered model should have its probabilities `matched` to the frequencies."""
+        return False
+
+    def tuned(self, outputs: np.ndarray) -> Self:
+        """Return the head with a decision rule that suits these outputs. It reads no target."""
+        return self
+
+    def matched(self, outputs: np.ndarray, target: "Target", weights: np.ndarray) -> Self:
+        """Return the head whose mean probabilities on these rows are their frequencies."""
+        return self
+
+    def in_target_units(self, coef: np.ndarray) -> np.ndarray:
+        """Return a linear model's coefficients (outputs, features) as scikit-learn gives them."""
+        return coef
+
+
+@dataclass(frozen=True)
+class Words:
+    """How sentences speak of a kind of target."""
+
+    one: str
+    many: str
+    overlap: str
+    sides: str
+    mistake: str
+    colour: str
+
+
+@dataclass(frozen=True)
+class Target(ABC):
+    """Encoded ``values``, with a row for each row of data, and the ``names`` of the classes or columns."""
+
+    values: np.ndarray
+    names: np.ndarray
+
+    kind: ClassVar[str]
+    mode: ClassVar[str]  # the target_mode that gives it
+    dtype: ClassVar[type]
+    default_metrics: ClassVar[tuple[str, ...]]  # these decide the verdict
+    usual_metrics: ClassVar[tuple[str, ...]]  # an evaluation's summary shows these
+    squared_error: ClassVar[str]  # the metric that rewards being confidently right
+    evidence_key: ClassVar[str]  # where a report holds the evidence for its recommendation
+    # The share of it that a leak leaves unexplained: any column, a noisy copy that stands alone, and gaps.
+    leak_bars: ClassVar[tuple[float, float, float]]
+    words: ClassVar[Words]
+
+    # Reading
+
+    @classmethod
+    @abstractmethod
+    def read(cls, y: np.ndarray, names: list[str] | None) -> Self:
+        """Encode a caller's target that has no missing cells."""
+
+    @abstractmethod
+    def check_varies(self) -> None:
+        """Refuse a target that leaves nothing to predict."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Rows) -> Self:
+        """Return the target of these rows, with the same classes."""
+        return replace(self, values=self.values[rows])
+
+    def like(self, fitted: "Target") -> np.ndarray:
+        """Return the values as the target of a fitted model would encode them."""
+        if self.kind != fitted.kind or self.values.shape[1:] != fitted.values.shape[1:]:
+            raise ValueError("y does not have the columns that it had in fit. Pass the same kind of target.")
+        return self.values
+
+    def knowing(self, classes: np.ndarray) -> Self:
+        """Return the target with room for the classes that a fitted estimator knows."""
+        return self
+
+    # Scoring and learning
+
+    def deciding_metrics(self, scoring: str | None) -> tuple[Metric, ...]:
+        """Return the metrics that decide the verdict: the one named, or else the defaults."""
+        names = self.default_metrics if scoring is None else (scoring,)
+        return tuple(find_metric(name, self.kind) for name in names)
+
+    def metric(self, scoring: str | None = None) -> Metric:
+        """Return the metric of this name, or else the first default."""
+        return self.deciding_metrics(scoring)[0]
+
+    @abstractmethod
+    def head(self, weights: np.ndarray, metric: Metric, threshold: float | None = None) -> Head:
+        """Return the way to learn this target that the metric rewards."""
+
+    @abstractmethod
+    def shortfall(self, tested: np.ndarray, units: np.ndarray, n_splits: int) -> str | None:
+        """Return why the tested rows cannot support a comparison, if they cannot."""
+
+    def loss_unit(self) -> float:
+        """Return the size of an error that is as large as the target's own spread."""
+        return 1.0
+
+    # To and from scikit-learn
+
+    @abstractmethod
+    def decode(self, values: np.ndarray) -> np.ndarray:
+        """Return encoded values as an estimator takes and gives them."""
+
+    @abstractmethod
+    def encode(self, predicted: np.ndarray) -> np.ndarray:
+        """Return an estimator's predictions, already in the shape of ``values``, encoded."""
+
+    def align_probabilities(self, given: Any, classes: Any) -> np.ndarray | None:
+        """Return what ``predict_proba`` gave with a column for each name, given the ``classes_``."""
+        return None
+
+    def align_margins(self, given: np.ndarray, classes: Any) -> np.ndarray | None:
+        """Return what ``decision_function`` gave with a column for each name, given the ``classes_``."""
+        return None
+
+    def fitted_attributes(self) -> dict[str, Any]:
+        """Return what an estimator fitted on this target exposes."""
+        return {}
+
+    def coefficient_rows(self, estimator: Any, count: int) -> list:
+        """Return what each row of a linear model's ``coef_`` is about."""
+        return self.names.tolist()
+
+    # Sharing out the rows
+
+    @property
+    def class_names(self) -> np.ndarray | None:
+        """The classes, where each row has exactly one."""
+        return None
+
+    @property
+    def n_classes(self) -> int:
+        return 1 if self.class_names is None else len(self.class_names)
+
+    def class_codes(self) -> np.ndarray:
+        """Return each row's class. Rows that have no single class are all of one."""
+        return np.zeros(len(self), dtype=np.intp)
+
+    def strata(self) -> np.ndarray:
+        """Return a code for each row that the folds should share out evenly."""
+        return self.class_codes()
+
+    def counts(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """Return the rows, or their weight, that each class or label has. Empty if there are none."""
+        return np.zeros(0)
+
+    def largest_of(self, by_name: np.ndarray) -> np.ndarray:
+        """Return, for each row, the largest of 1 and the values of its class or labels."""
+        return np.ones(len(self), dtype=by_name.dtype)
+
+    def fewest_rows(self) -> int:
+        """Return how many rows stand behind the scarcer side of a typical output."""
+        return len(self)
+
+    # Numbers for the analyses
+
+    def matrix(self, dtype: DTypeLike = np.float32) -> np.ndarray:
+        """Return one column for each name."""
+        return self.values.astype(dtype)
+
+    @property
+    def outputs(self) -> slice:
+        """The columns of `matrix` that are worth predicting."""
+        return slice(None)
+
+    def main_outputs(self, at_most: int) -> np.ndarray:
+        """Return a few float columns that stand for the target."""
+        return self.values[:, spread_rows(len(self.names), at_most)].astype(float)
+
+    def tamed(self) -> Self:
+        """Return the target with its wild values pulled in."""
+        return self
+
+    def centred(self, weights: np.ndarray) -> np.ndarray:
+        """Return `matrix` about its mean, with no units. The weights add up to 1."""
+        values = self.matrix(float)
+        values = values - values[0]  # makes a constant column exactly zero
+        return values - weights @ values
+
+    @abstractmethod
+    def outcomes(self, at_most: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the positions of a few outputs, and their values (outputs, rows) as codes or ranks."""
+
+    def distances(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Return how far these rows' values lie from the others'."""
+        return self.values[rows] != self.values[others]
+
+    def split_by(self, flags: np.ndarray) -> np.ndarray:
+        """Return how well each flag (flags, rows) splits each output, from 0 to 1, as (flags, outputs)."""
+        products = standardise(flags.T.astype(float)).T @ standardise(self.matrix(float))
+        return np.minimum(1, (products / max(len(self) - 1, 1)) ** 2)
+
+    @abstractmethod
+    def looks_sorted(self) -> bool:
+        """Say whether the rows, in this order, look sorted by their target."""
+
+    def mistakes(self, truth: np.ndarray, decided: np.ndarray) -> np.ndarray:
+        """Mark the rows that a model got wrong."""
+        return (truth != decided).reshape(len(truth), -1).any(1)
+
+    def claims(self, proba: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the probabilities that a model stated, and whether each came true, as (rows, claims)."""
+        return proba, self.values
+
+    # Describing
+
+    def describe(self) -> str:
+        return f"{len(self.names)} {self.words.many}"
+
+    def describe_output(self, output: int) -> str:
+        return "the target" if len(self.names) == 1 else f"{self.words.one} {str(self.names[output])!r}"
+
+    def describe_split(self, output: int, share: float) -> str:
+        """Say what a column does whose missing cells split an output."""
+        what = self.describe_output(output)
+        return f"tells {what} from the rest just by being missing or not ({share:.1%} explained)"
+
+    def summarize(self, copies: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
+        """Return the columns of a table with a row for each name."""
+        return {
+            self.words.one: self.names.tolist(),
+            "rows": self.counts(copies).astype(int),
+            "share": self.counts(weights / weights.sum()),
+        }
+
+    @abstractmethod
+    def colours(self) -> np.ndarray:
+        """Return one number for each row to draw it by."""
+
+    def identity(self) -> tuple[np.ndarray, list]:
+        """Return what makes two targets the same, whatever their dtypes and column names."""
+        return self.values, [self.kind, self.values.shape[1]]
+
+
+def as_columns(y: np.ndarray, names: list[str] | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return a target as (rows, columns), and the columns' names or positions."""
+    y = y.reshape(len(y), -1)
+    return y, np.array(names or range(y.shape[1]))

@@ -1,0 +1,234 @@
+"""One class for each row."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from separatix._arrays import sorted_codes
+from separatix._messages import either, setting
+from separatix._targets.base import Head, Target, Words
+from separatix.metrics._registry import Metric
+from separatix.probes.solvers.losses import Logistic, Loss, Softmax
+
+MIN_CLASS_ROWS = 5  # one for each of the usual folds
+_MATCHING_STEPS = 30
+_WORTH_MATCHING = 1.2  # classes more even than this have next to nothing to undo
+
+
+@dataclass(frozen=True)
+class ClassHead(Head):
+    """Training and deciding favour rare classes; the probabilities undo that."""
+
+    favour: np.ndarray  # each class's weight
+    discount: np.ndarray  # what undoes it
+
+    @property
+    def loss(self) -> Loss:
+        return Logistic() if len(self.favour) == 2 else Softmax()
+
+    def encode(self, target: Target, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return target.matrix().T[target.outputs], weights * self.favour[target.values]
+
+    def decode(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if len(self.favour) == 2:
+            outputs = np.hstack([1 - outputs, outputs])
+        proba = np.maximum(outputs, 0) / self.discount.astype(outputs.dtype)
+        return outputs.argmax(1), proba / proba.sum(1, keepdims=True)
+
+    @property
+    def skews_probabilities(self) -> bool:
+        return bool(self.favour.max() > _WORTH_MATCHING)
+
+    def matched(self, outputs: np.ndarray, target: Target, weights: np.ndarray) -> Self:
+        """A shrunken model takes in part of the favour, so undoing it all understates rare classes."""
+        proba = self.decode(outputs)[1].astype(float)
+        wanted = target.counts(weights)
+        lift = np.ones(len(self.favour))
+        for _ in range(_MATCHING_STEPS):
+            given = lift * ((weights / (proba @ lift)) @ proba)
+            step = np.divide(wanted, given, out=np.ones_like(lift), where=(wanted > 0) & (given > 0))
+            lift = np.clip(lift * step, 1 / self.favour.max(), self.favour.max())
+        return replace(self, discount=self.favour / lift)
+
+
+@dataclass(frozen=True)
+class Classes(Target):
+    """``values`` holds codes (rows,), and ``names`` the sorted classes."""
+
+    kind = "singlelabel"
+    mode = "classification"
+    dtype = np.intp
+    default_metrics = ("balanced_accuracy",)
+    usual_metrics = (
+        *("balanced_accuracy", "accuracy", "precision", "recall", "f1"),
+        *("roc_auc", "average_precision", "log_loss", "brier_score"),
+    )
+    squared_error = "neg_brier_score"
+    evidence_key = "recommendation_evidence"
+    leak_bars = (0.02, 0.10, 0.05)
+    words = Words(
+        one="class",
+        many="classes",
+        overlap="The classes overlap: even rows that lie very close together often differ in class.",
+        sides="the classes fall",
+        mistake="given the wrong class",
+        colour="class",
+    )
+
+    @classmethod
+    def read(cls, y: np.ndarray, names: list[str] | None) -> Self:
+        classes, codes = sorted_codes(y, "y")
+        return cls(codes, classes)
+
+    def check_whole(self) -> None:
+        """Refuse fractions, unless the caller declared them categories."""
+        if self.names.dtype.kind == "f" and (self.names != np.round(self.names)).any():
+            raise ValueError(
+                f"{either('Unknown label type: y', 'The target')} is continuous. "
+                f"Pass {setting('target_mode', 'regression')} to predict it."
+            )
+
+    def check_varies(self) -> None:
+        if (self.values == self.values[0]).all():
+            only = self.names.tolist()[self.values[0]]
+            raise ValueError(
+                f"{either('y', 'The target')} has only one class ({only!r}). "
+                "Pass rows from at least two classes."
+            )
+
+    def like(self, fitted: Target) -> np.ndarray:
+        """Classes that the model has never seen come after those that it has."""
+        values = super().like(fitted)
+        codes = {name: code for code, name in enumerate(fitted.names.tolist())}
+        recoded = [codes.setdefault(name, len(codes)) for name in self.names.tolist()]
+        return np.array(recoded)[values]
+
+    def knowing(self, classes: np.ndarray) -> Self:
+        known = np.asarray(classes).tolist()
+        found = set(self.names.tolist())
+        if found.isdisjoint(known):
+            raise ValueError(f"y has none of the estimator's classes, {known[:5]}. Label it as in training.")
+        names = np.array(sorted(found.union(known)))
+        return type(self)(np.searchsorted(names, self.names)[self.values], names)
+
+    def head(self, weights: np.ndarray, metric: Metric, threshold: float | None = None) -> ClassHead:
+        mass = self.counts(weights)
+        counts = self.counts()
+        favour = (mass.max() / np.where(mass > 0, mass, mass.max())) ** metric.class_balance
+        # With an equal say, a handful of rows would bend the boundary between big classes to fit noise.
+        of_second_commonest = np.sort(favour)[min(1, len(favour) - 1)]
+        favour = np.minimum(favour, of_second_commonest * np.maximum(counts, 1))
+        # A stray class was not in the comparison, so it must not bend the model that was.
+        stray = counts < MIN_CLASS_ROWS
+        if (~stray).sum() >= 2:
+            favour = np.where(stray, 1, favour)
+        return ClassHead(favour, favour)
+
+    def shortfall(self, tested: np.ndarray, units: np.ndarray, n_splits: int) -> str | None:
+        if (units_per_class(self, units) >= 2).sum() < 2:
+            return "fewer than two classes occur in more than one group"
+        sizes = self.counts()[np.unique(self.values[tested])]
+        needed = min(MIN_CLASS_ROWS, max(2, n_splits))
+        return None if (sizes >= needed).sum() >= 2 else f"fewer than two classes have {MIN_CLASS_ROWS} rows"
+
+    def decode(self, values: np.ndarray) -> np.ndarray:
+        return self.names[values]
+
+    def encode(self, predicted: np.ndarray) -> np.ndarray:
+        codes = np.searchsorted(self.names, predicted).clip(max=len(self.names) - 1)
+        unknown = predicted[self.names[codes] != predicted]
+        if len(unknown):
+            raise ValueError(
+                f"it predicted {unknown.tolist()[0]!r}, which is no class of y. Is it a regressor?"
+            )
+        return codes
+
+    def align_probabilities(self, given: Any, classes: Any) -> np.ndarray:
+        return self._by_class(np.asarray(given), classes, absent=0.0)
+
+    def align_margins(self, given: np.ndarray, classes: Any) -> np.ndarray:
+        if given.ndim == 1:
+            given = np.column_stack([-given, given])
+        return self._by_class(given, classes, absent=given.min() - 1)
+
+    def _by_class(self, given: np.ndarray, classes: Any, absent: float) -> np.ndarray:
+        """Give every class its column, also one that the training rows lacked."""
+        scores = np.full((len(given), len(self.names)), absent, dtype=np.result_type(given, np.float32))
+        scores[:, slice(None) if classes is None else self.encode(np.asarray(classes))] = given
+        return scores
+
+    def fitted_attributes(self) -> dict[str, Any]:
+        return {"classes_": self.names}
+
+    def coefficient_rows(self, estimator: Any, count: int) -> list:
+        classes = np.asarray(getattr(estimator, "classes_", self.names)).tolist()
+        if count > 1 and hasattr(estimator, "decision_function_shape"):  # libsvm fits each pair of classes
+            return [f"{first} against {second}" for first, second in combinations(classes, 2)]
+        return classes[-count:]
+
+    @property
+    def class_names(self) -> np.ndarray:
+        return self.names
+
+    def class_codes(self) -> np.ndarray:
+        return self.values
+
+    def counts(self, weights: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(self.values, weights, len(self.names))
+
+    def largest_of(self, by_name: np.ndarray) -> np.ndarray:
+        return np.maximum(by_name, 1)[self.values]
+
+    def matrix(self, dtype: DTypeLike = np.float32) -> np.ndarray:
+        return (self.values[:, None] == np.arange(len(self.names))).astype(dtype)
+
+    @property
+    def outputs(self) -> slice:
+        return slice(int(len(self.names) == 2), None)
+
+    def main_outputs(self, at_most: int) -> np.ndarray:
+        commonest = np.argsort(-np.bincount(self.values), kind="stable")
+        count = min(at_most, max(1, len(commonest) - 1))
+        return (self.values[:, None] == commonest[:count]).astype(float)
+
+    def outcomes(self, at_most: int) -> tuple[np.ndarray, np.ndarray]:
+        return np.zeros(1, dtype=np.intp), self.values[None].astype(np.int16)
+
+    def looks_sorted(self) -> bool:
+        counts = self.counts()
+        n_present = np.count_nonzero(counts)
+        n_runs = np.count_nonzero(np.diff(self.values)) + 1
+        by_chance = len(self) * (1 - ((counts / len(self)) ** 2).sum())
+        # A few stray rows, or two sorted files joined, still make a sorted file.
+        return bool(n_runs <= max(n_present, min(n_present + 2, by_chance / 10)))
+
+    def claims(self, proba: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of two classes the second; of more, the likeliest."""
+        claimed = np.ones(len(proba), dtype=np.intp) if proba.shape[1] == 2 else proba.argmax(1)
+        return np.take_along_axis(proba, claimed[:, None], 1), (claimed == self.values)[:, None]
+
+    def describe_output(self, output: int) -> str:
+        return "the target"
+
+    def describe_split(self, output: int, share: float) -> str:
+        name = str(self.names[output])
+        return f"tells class {name!r} from the rest just by being missing or not ({share:.1%} explained)"
+
+    def colours(self) -> np.ndarray:
+        return self.values
+
+    def identity(self) -> tuple[np.ndarray, list]:
+        """Classes that never occur do not count."""
+        occurs = self.counts() > 0
+        names = self.names[occurs].tolist()
+        by_value = [int(name) if isinstance(name, int | float) else str(name) for name in names]
+        return (np.cumsum(occurs) - 1)[self.values], by_value
+
+
+def units_per_class(target: Target, units: np.ndarray) -> np.ndarray:
+    """Return in how many units each class occurs."""
+    pairs = np.unique(units * target.n_classes + target.class_codes())
+    return np.bincount(pairs % target.n_classes, minlength=target.n_classes)

@@ -1,1 +1,0 @@
-"""Data that fools cross-validation. Each module finds one hazard; the cohort acts on it."""
