@@ -42,9 +42,9 @@ def cohort_of(X, y, cv=None):
 
 
 def time_ours(model, rows, columns):
-    from separatix.checks import Checks
-    from separatix.evidence.estimators import run_estimators
-    from separatix.evidence.study import Study
+    from separatix._evidence.estimators import run_estimators
+    from separatix._evidence.study import Study
+    from separatix.checks._suite import Checks
 
     cohort = cohort_of(*make_classification(rows, columns, random_state=0), FOLDS)
     checks = Checks(Study.of(cohort).with_runs(run_estimators({model: MODELS[model]}, cohort, [], None)))
@@ -54,7 +54,7 @@ def time_ours(model, rows, columns):
 
 
 def time_data_checks(rows, columns, quantity):
-    from separatix.checks import check_data
+    from separatix.checks._suite import check_data
 
     rng = np.random.default_rng(0)
     if columns > 10_000:

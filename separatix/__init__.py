@@ -2,11 +2,11 @@
 
 from separatix._estimator import SeparabilityDiagnostic, diagnose
 from separatix._evaluate import evaluate
+from separatix._probes.recipes import make_probe_estimator
+from separatix._report.comparison import compare
+from separatix._report.diagnostic import DiagnosticReport
+from separatix._report.evaluation import Evaluation
 from separatix._version import __version__
-from separatix.probes.recipes import make_probe_estimator
-from separatix.report.comparison import compare
-from separatix.report.diagnostic import DiagnosticReport
-from separatix.report.evaluation import Evaluation
 
 __all__ = [
     "DiagnosticReport",

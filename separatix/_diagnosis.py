@@ -13,25 +13,23 @@ from separatix._cohort.cohort import Cohort
 from separatix._cohort.inputs import Inputs
 from separatix._cohort.preparation import front_steps
 from separatix._cohort.sampling import limit_rows
+from separatix._evidence.estimators import name_estimators, run_estimators
+from separatix._evidence.ladder import Ladder
+from separatix._evidence.study import Study
+from separatix._evidence.support import measure_growth, measure_support
 from separatix._messages import named, setting
+from separatix._probes.estimator import Probe
+from separatix._probes.recipes import environment
+from separatix._probes.registry import BASELINE, LADDER, MLP, USUAL_PROBES
+from separatix._report.diagnostic import DiagnosticReport
+from separatix._report.evidence import NetworkTrial, Outcome
+from separatix._report.writing import write_report
 from separatix._settings import Settings
-from separatix.checks.data import check_data
-from separatix.evidence.estimators import name_estimators, run_estimators
-from separatix.evidence.growth import measure_growth
-from separatix.evidence.ladder import Ladder
-from separatix.evidence.study import Study
-from separatix.evidence.support import measure_support
+from separatix._verdict.networks import SKILL_TRIGGER, NetworkLead, best_skill
+from separatix._verdict.rule import about_data, about_findings, about_probes, decide, insufficient
+from separatix._verdict.scores import LadderScores
+from separatix.checks._suite import check_data
 from separatix.geometry import describe_geometry
-from separatix.probes.estimator import Probe
-from separatix.probes.recipes import environment
-from separatix.probes.registry import BASELINE, LADDER, MLP, USUAL_PROBES
-from separatix.report.diagnostic import DiagnosticReport
-from separatix.report.outcome import NetworkTrial, Outcome
-from separatix.report.writing import write_report
-from separatix.verdict import doubts
-from separatix.verdict.contest import LadderScores
-from separatix.verdict.networks import SKILL_TRIGGER, NetworkLead, best_skill
-from separatix.verdict.rule import decide, insufficient
 
 _CELLS_WORTH_THREADS = 20_000
 _WITHOUT_FEATURE_MAPS = (BASELINE, "linear")
@@ -232,9 +230,9 @@ class Diagnosis:
         if outcome.judged is None:
             return outcome
         for doubt in (
-            *doubts.about_probes(outcome.study.ladder, outcome.growth),
-            *doubts.about_findings(outcome.findings),
-            *doubts.about_data(ladder.cohort, has_signal=verdict.family is not None),
+            *about_probes(outcome.study.ladder, outcome.growth),
+            *about_findings(outcome.findings),
+            *about_data(ladder.cohort, has_signal=verdict.family is not None),
         ):
             verdict = verdict.doubted(*doubt)
         return replace(outcome, verdict=verdict)

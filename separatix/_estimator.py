@@ -15,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 from separatix._cohort.inputs import FileOrigin
 from separatix._diagnosis import Diagnosis
 from separatix._parallel import one_blas_thread
+from separatix._probes.estimator import Predictor
+from separatix._report.diagnostic import DiagnosticReport
 from separatix._settings import Settings
-from separatix.probes.predictor import Predictor
-from separatix.report.diagnostic import DiagnosticReport
 
 
 def _refits(diagnostic: "SeparabilityDiagnostic") -> bool:

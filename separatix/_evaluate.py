@@ -17,10 +17,10 @@ from separatix._cohort.cohort import Cohort
 from separatix._cohort.folds import MAX_SPLITS
 from separatix._cohort.inputs import Inputs, check_inputs
 from separatix._cohort.preparation import front_steps
+from separatix._evidence.estimators import name_estimators, run_estimators
+from separatix._evidence.study import Study
 from separatix._parallel import one_blas_thread
-from separatix.evidence.estimators import name_estimators, run_estimators
-from separatix.evidence.study import Study
-from separatix.report.evaluation import Evaluation
+from separatix._report.evaluation import Evaluation
 
 
 def evaluate(

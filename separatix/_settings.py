@@ -14,7 +14,7 @@ from separatix._cohort.inputs import Inputs, check_inputs
 from separatix._extras import require
 from separatix._messages import check_choice, either, require_that
 from separatix._targets.reading import MODES
-from separatix.geometry.describe import TOPOLOGIES
+from separatix.geometry._describe import TOPOLOGIES
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from separatix import SeparabilityDiagnostic, diagnose, evaluate
+from separatix._probes.estimator import Probe
 from separatix.data.tables import TableEncoder
-from separatix.probes.estimator import Probe
 
 N = 150
 rng = np.random.default_rng(0)

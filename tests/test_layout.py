@@ -3,6 +3,8 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -12,19 +14,23 @@ import separatix
 ROOT = Path(separatix.__file__).parent
 LAYERS = [
     {"_version", "_messages", "_arrays", "_extras", "_files", "_parallel"},
-    {"display"},
-    {"metrics"},
+    {"_display"},
+    {"metrics", "_solvers"},
+    {"_targets"},
     {"data"},
-    {"probes"},
-    {"evidence"},
+    {"_cohort"},
+    {"_probes"},
+    {"_evidence"},
     {"geometry", "checks", "curves", "drivers", "insights"},
-    {"verdict"},
-    {"report"},
+    {"_verdict"},
+    {"_report"},
     {"_settings", "_diagnosis", "_estimator", "_evaluate"},
     {"__init__"},
     {"cli"},
     {"__main__"},
 ]
+DOCUMENTED = {"checks", "cli", "curves", "data", "drivers", "geometry", "insights", "metrics"}
+DOCUMENTED |= {"data.files", "data.tables", "data.targets"}
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 EXTRAS = [
     "matplotlib",
@@ -55,6 +61,35 @@ def test_a_folder_imports_only_from_those_above_it():
     edges = {(path.relative_to(ROOT), part) for path in ROOT.rglob("*.py") for part in imported_parts(path)}
     assert len(edges) > 100
     assert [(str(p), part) for p, part in edges if LEVEL[part] > LEVEL[p.parts[0].removesuffix(".py")]] == []
+
+
+def module_name(path):
+    return ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__")
+
+
+TREES = {module_name(path): ast.parse(path.read_text(encoding="utf-8")) for path in ROOT.rglob("*.py")}
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    def imported(tree):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom):
+                names = (f"{node.module}.{alias.name}" for alias in node.names)
+                yield from (name if name in TREES else node.module for name in names)
+
+    graph = {name: set(imported(tree)) & set(TREES) for name, tree in TREES.items()}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(TREES)
+
+
+def test_only_documented_modules_are_public():
+    public = {name.removeprefix("separatix.") for name in TREES if "._" not in name} - {"separatix"}
+    assert public == DOCUMENTED
+
+
+def test_no_class_name_has_two_meanings():
+    nodes = (node for tree in TREES.values() for node in tree.body)
+    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def run(code):

@@ -10,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from separatix import SeparabilityDiagnostic, diagnose
-from separatix.probes.rungs.base import Fit
-from separatix.probes.rungs.kernel import Kernel
-from separatix.probes.rungs.trees import Trees
+from separatix._probes.kernel import Kernel
+from separatix._probes.learner import Fit
+from separatix._probes.trees import Trees
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(400, 3))

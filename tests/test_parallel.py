@@ -20,8 +20,8 @@ from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limi
 
 from separatix import _parallel, diagnose
 from separatix._parallel import one_blas_thread, run_tasks
-from separatix.probes.estimator import Probe
-from separatix.probes.rungs.network import Network
+from separatix._probes.estimator import Probe
+from separatix._probes.network import Network
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(700, 30))
@@ -278,7 +278,7 @@ def test_a_network_uses_up_its_epochs_with_no_warning_and_no_filter(mode, target
 
 def test_a_network_learns_what_a_plain_one_does(monkeypatch):
     quiet = Probe(Network(8, 1, 3)).fit(X, y)
-    monkeypatch.setattr("separatix.probes.rungs.network._Budget", int)
+    monkeypatch.setattr("separatix._probes.network._Budget", int)
     with pytest.warns(ConvergenceWarning):
         plain = Probe(Network(8, 1, 3)).fit(X, y)
     np.testing.assert_array_equal(quiet.predict_proba(X), plain.predict_proba(X))

@@ -16,7 +16,7 @@ from separatix._cohort.preparation import Preparation, Steps, fit_reader, read_c
 from separatix._cohort.sampling import deal_batches, sample_rows
 from separatix._cohort.scaling import fit_scaling
 from separatix._targets import Target
-from separatix.data.tables import take_rows
+from separatix.data.tables._containers import take_rows
 
 _MAX_REPEATS = 4
 

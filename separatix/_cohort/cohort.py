@@ -15,7 +15,7 @@ from separatix._cohort.preparation import Columns, Preparation, Reader
 from separatix._cohort.sampling import subsample
 from separatix._cohort.scaling import Scaling, fit_scaling
 from separatix._targets import Target
-from separatix.data.tables import Features, take_rows
+from separatix.data.tables._containers import Features, take_rows
 
 Doubt = tuple[str, str]  # the highest confidence that it allows, and why
 

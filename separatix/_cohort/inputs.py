@@ -10,11 +10,17 @@ from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
 from separatix._arrays import check_weights, sorted_codes
-from separatix._cohort.sentinels import target_sentinels
+from separatix._cohort.scaling import target_sentinels
 from separatix._messages import either, named
 from separatix._targets import Quantities, Target, read_target
 from separatix._targets.quantities import EXTREME
-from separatix.data.tables import Features, as_array, index_in_another_order, is_categorical, is_table
+from separatix.data.tables._containers import (
+    Features,
+    as_array,
+    index_in_another_order,
+    is_categorical,
+    is_table,
+)
 
 
 @dataclass(frozen=True)

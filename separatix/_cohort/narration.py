@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from separatix._cohort.cohort import Cohort
+from separatix._display.text import counted, listed
 from separatix._messages import either
-from separatix.display.text import counted, listed
 
 IN_SAMPLE = "scored on the training rows"
 

@@ -15,10 +15,9 @@ from separatix._arrays import Matrix, as_numbers
 from separatix._cohort.inputs import check_features
 from separatix._cohort.scaling import Scaling
 from separatix._targets import Target
-from separatix.data.tables import (
-    ColumnReading,
+from separatix.data.tables import ColumnReading, TableEncoder
+from separatix.data.tables._containers import (
     Features,
-    TableEncoder,
     column_labels,
     copy_of,
     first_row,
@@ -26,7 +25,7 @@ from separatix.data.tables import (
     numbers_of,
     with_constant_columns,
 )
-from separatix.data.tables.spellings import DATE
+from separatix.data.tables._spellings import DATE
 
 Steps = list[tuple[str, Any]]  # named transformers, as a Pipeline has them
 Metadata = Mapping[str, np.ndarray]  # "sample_weight" and "groups", where there are any

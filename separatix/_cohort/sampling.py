@@ -13,7 +13,7 @@ from scipy import sparse
 from separatix._cohort.inputs import Inputs
 from separatix._messages import either, named, setting
 from separatix._targets import Target
-from separatix.data.tables import Features
+from separatix.data.tables._containers import Features
 
 _ROWS_PER_RARE_CLASS = 200
 _MIN_WHOLE_GROUPS = 10

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from separatix._arrays import spread_rows, standardise
+from separatix._solvers.losses import Loss
 from separatix.metrics._registry import Metric, find_metric
-from separatix.probes.solvers.losses import Loss
 
 Rows = np.ndarray | slice
 

@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike
 
 from separatix._arrays import sorted_codes
 from separatix._messages import either, setting
+from separatix._solvers.losses import Logistic, Loss, Softmax
 from separatix._targets.base import Head, Target, Words
 from separatix.metrics._registry import Metric
-from separatix.probes.solvers.losses import Logistic, Loss, Softmax
 
 MIN_CLASS_ROWS = 5  # one for each of the usual folds
 _MATCHING_STEPS = 30

@@ -7,10 +7,10 @@ import numpy as np
 
 from separatix._arrays import dense
 from separatix._messages import either, named, setting
+from separatix._solvers.losses import Logistic, Loss
 from separatix._targets.base import Head, Target, Words, as_columns
 from separatix._targets.classes import MIN_CLASS_ROWS
 from separatix.metrics._registry import Metric
-from separatix.probes.solvers.losses import Logistic, Loss
 
 _CELLS_FOR_THRESHOLD = 200_000
 _SMALLEST_PROBABILITY = 1e-7

@@ -7,9 +7,9 @@ import numpy as np
 
 from separatix._arrays import ratio, spread_rows
 from separatix._messages import either, named, setting
+from separatix._solvers.losses import Loss, Squared
 from separatix._targets.base import Head, Target, Words, as_columns
 from separatix.metrics._registry import Metric
-from separatix.probes.solvers.losses import Loss, Squared
 
 EXTREME = 1e60  # past this, or its inverse, the variance of a squared error can leave the range of a float
 _MAX_SPLIT_OUTPUTS = 32

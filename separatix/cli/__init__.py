@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
+from separatix._display.text import blanked
 from separatix._messages import for_command_line
 from separatix._version import __version__
-from separatix.cli import compare, demo, diagnose, drivers, schema
-from separatix.cli.options import Parser, UsageError
-from separatix.display.text import blanked
+from separatix.cli import _compare, _demo, _diagnose, _drivers, _schema
+from separatix.cli._options import Parser, UsageError
 
 __all__ = ["main"]
 
@@ -54,7 +54,7 @@ def _run(argv: Sequence[str] | None) -> None:
     )
     parser.add_argument("--version", action="version", version=f"separatix {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (demo, diagnose, compare, drivers, schema):
+    for command in (_demo, _diagnose, _compare, _drivers, _schema):
         command.add_to(commands).set_defaults(run=command.run)
     with suppress(SystemExit), for_command_line():  # --help and --version have printed their answer
         args = parser.parse_args(argv)

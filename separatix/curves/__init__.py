@@ -1,6 +1,6 @@
 """Is a model worth acting on? Performance tables, decision curves and calibration."""
 
-from separatix.curves.displays import (
+from separatix.curves._displays import (
     CalibrationDisplay,
     DecisionCurveDisplay,
     GainsDisplay,
@@ -9,8 +9,7 @@ from separatix.curves.displays import (
     PrecisionRecallDisplay,
     RocCurveDisplay,
 )
-from separatix.curves.held_out import held_out_curves
-from separatix.curves.table import PerformanceTable, performance_table
+from separatix.curves._table import PerformanceTable, held_out_curves, performance_table
 
 __all__ = [
     "CalibrationDisplay",

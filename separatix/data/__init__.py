@@ -1,1 +1,1 @@
-"""Validation, tables as matrices, the cohort and its folds, and what fools cross-validation."""
+"""Files and frames in, typed columns out."""

@@ -11,9 +11,7 @@ import numpy as np
 
 from separatix._arrays import ratio
 from separatix._messages import either
-from separatix.metrics.counts import Counts
-from separatix.metrics.ranking import area_under_roc, average_precision
-from separatix.metrics.weighting import Weighting
+from separatix.metrics._counts import Counts, Weighting, area_under_roc, average_precision
 
 Measure = Callable[[Counts], np.ndarray]
 

@@ -11,9 +11,8 @@ from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
 from separatix._cohort.building import build_cohort
 from separatix._cohort.inputs import check_inputs
-from separatix.checks import check_data
-from separatix.checks.data.neighbours import unexplained
-from separatix.checks.data.sample import cells
+from separatix.checks._suite import check_data
+from separatix.checks._view import cells, unexplained
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 N = 600

@@ -21,11 +21,12 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from separatix._cohort.building import build_cohort
 from separatix._cohort.inputs import check_inputs
-from separatix.checks import CheckNotApplicable, Checks, ChecksSummaryDisplay, Observation, check
-from separatix.checks.models.overfitting import is_wide
-from separatix.evidence.estimators import name_estimators, run_estimators
-from separatix.evidence.importance import training_table
-from separatix.evidence.study import Study
+from separatix._evidence.estimators import name_estimators, run_estimators
+from separatix._evidence.importance import training_table
+from separatix._evidence.study import Study
+from separatix.checks import CheckNotApplicable, ChecksSummaryDisplay, Observation, check
+from separatix.checks._fit import is_wide
+from separatix.checks._suite import Checks
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 N = 600

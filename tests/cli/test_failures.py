@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from separatix.cli import diagnose
+from separatix.cli import _diagnose as diagnose
 
 BASE = "diagnose a.csv --target kind"
 BARE_DEMO = """

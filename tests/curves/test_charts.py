@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import auc, average_precision_score, roc_curve
 
 from separatix.curves import CalibrationDisplay, RocCurveDisplay, performance_table
-from separatix.curves.displays import DISPLAYS
+from separatix.curves._displays import DISPLAYS
 
 P, Y, T = [0.1, 0.4, 0.6, 0.9], [0, 0, 0, 1], [5, 7, 6, 2]
 

@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import precision_score, roc_auc_score
 from sklearn.model_selection import KFold
 
+from separatix._evidence.intervals import draw_resamples
+from separatix._evidence.table import Predictions, PredictionTable
 from separatix.curves import held_out_curves
 from separatix.data.targets import Target
-from separatix.evidence.bootstrap import draw_resamples
-from separatix.evidence.table import Predictions, PredictionTable
 
 
 def make_table(target, scores, weights=None, shuffle=True):

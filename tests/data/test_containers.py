@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from separatix.data.tables import (
-    TableEncoder,
+from separatix.data.tables import TableEncoder
+from separatix.data.tables._containers import (
     as_array,
     check_column_order,
     column_labels,

@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from separatix._messages import for_command_line
-from separatix.data.files import read_table, sampling, sources
+from separatix.data.files import _sampling as sampling
+from separatix.data.files import _sources as sources
+from separatix.data.files import read_table
 
 N = 12
 CLEAN = pd.DataFrame(

@@ -15,7 +15,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import OneHotEncoder
 
-from separatix.data.tables import TableEncoder, as_array, is_table, take_rows
+from separatix.data.tables import TableEncoder
+from separatix.data.tables._containers import as_array, is_table, take_rows
 
 both = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame], ids=["pandas", "polars"])
 nan = np.nan
@@ -219,7 +220,8 @@ class Absent:
         if name in ("pandas", "pyarrow"):
             raise ModuleNotFoundError(name)
 sys.meta_path.insert(0, Absent())
-from separatix.data.tables import TableEncoder, as_array, take_rows
+from separatix.data.tables import TableEncoder
+from separatix.data.tables._containers import as_array, take_rows
 assert "polars" not in sys.modules
 import polars as pl
 X = pl.DataFrame({"s": ["a", "b"], "d": [dt.date(2020, 1, 1), dt.date(2020, 1, 2)], "b": [True, None]})

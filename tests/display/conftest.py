@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC, LinearSVC
 
 from separatix import diagnose
-from separatix.probes.rungs.trees import Trees
+from separatix._probes.trees import Trees
 
 MARKUP, DOLLARS = "<img src=x onerror=alert(1)>", r"$\bad{ to $5"
 

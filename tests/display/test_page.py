@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from separatix._display.markup import tag
 from separatix._files import write_whole
-from separatix.display.html.markup import tag
-from separatix.report.comparison import compare
-from separatix.report.diagnostic import DiagnosticReport
+from separatix._report.comparison import compare
+from separatix._report.diagnostic import DiagnosticReport
 
 OVERFLOW = """() => {
     document.querySelectorAll("details").forEach(each => each.open = true);

@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from separatix.display.values.forest import Forest, Row
-from separatix.display.values.ladder import differences_forest, ladder_forest
-from separatix.display.values.ticks import ticks
-from separatix.report.diagnostic import DiagnosticReport
+from separatix._display.forest import Forest, Row, differences_forest, ladder_forest
+from separatix._display.pictures import ticks
+from separatix._report.diagnostic import DiagnosticReport
 
 
 @pytest.fixture(autouse=True)

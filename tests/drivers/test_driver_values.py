@@ -16,8 +16,7 @@ from sklearn.model_selection import LeaveOneGroupOut
 
 from separatix import _arrays
 from separatix.drivers import find_drivers, selectivity_ratio, target_projection
-from separatix.drivers.holdout import assign_folds
-from separatix.drivers.permutation import shuffles
+from separatix.drivers._pls import assign_folds, shuffles
 
 # Synthetic inputs, with textbook values and, where it is right, those of process-improve 2.2.0.
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text())

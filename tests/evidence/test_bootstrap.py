@@ -6,11 +6,18 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.metrics import balanced_accuracy_score, f1_score, r2_score
 
+from separatix._evidence.intervals import (
+    MARGINAL,
+    PAIRED,
+    Interval,
+    Scores,
+    draw_resamples,
+    score_matrix,
+    score_models,
+)
+from separatix._evidence.support import Growth
+from separatix._evidence.table import Predictions, PredictionTable
 from separatix.data.targets import Target
-from separatix.evidence.bootstrap import draw_resamples, score_matrix
-from separatix.evidence.growth import Growth
-from separatix.evidence.intervals import MARGINAL, PAIRED, Interval, Scores, score_models
-from separatix.evidence.table import Predictions, PredictionTable
 from separatix.metrics._registry import find_metric
 
 ACCURACY = find_metric("accuracy", "singlelabel")

@@ -22,8 +22,8 @@ from sklearn.tree import DecisionTreeClassifier
 from separatix._cohort.building import build_cohort
 from separatix._cohort.inputs import check_inputs
 from separatix._cohort.preparation import front_steps
-from separatix.evidence.estimators import fit_keyword, name_estimators, numbered, run_estimators
-from separatix.evidence.study import Study
+from separatix._evidence.estimators import fit_keyword, name_estimators, numbered, run_estimators
+from separatix._evidence.study import Study
 
 X, y = load_iris(return_X_y=True)
 X = X + np.random.default_rng(0).normal(0, 0.01, X.shape)  # iris has one copied row

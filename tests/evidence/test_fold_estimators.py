@@ -15,8 +15,9 @@ from sklearn.random_projection import GaussianRandomProjection
 from sklearn.tree import DecisionTreeClassifier
 
 from separatix import SeparabilityDiagnostic, diagnose, evaluate
-from separatix.data.tables import TableEncoder, take_rows
-from separatix.probes.registry import LADDER, USUAL_PROBES
+from separatix._probes.registry import LADDER, USUAL_PROBES
+from separatix.data.tables import TableEncoder
+from separatix.data.tables._containers import take_rows
 
 N = 180
 rng = np.random.default_rng(0)

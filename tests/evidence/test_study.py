@@ -14,11 +14,11 @@ from sklearn.preprocessing import OneHotEncoder
 
 from separatix._cohort.building import build_cohort
 from separatix._cohort.inputs import check_inputs
-from separatix.evidence import importance
-from separatix.evidence.estimators import run_estimators
-from separatix.evidence.importance import TRAINING_ROWS, permutation_importance, training_table
-from separatix.evidence.ladder import Ladder
-from separatix.evidence.study import Study
+from separatix._evidence import importance
+from separatix._evidence.estimators import run_estimators
+from separatix._evidence.importance import TRAINING_ROWS, permutation_importance, training_table
+from separatix._evidence.ladder import Ladder
+from separatix._evidence.study import Study
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(600, 4))

@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 from separatix import diagnose
 from separatix._cohort.building import build_cohort
 from separatix._cohort.inputs import check_inputs
-from separatix.insights.subsets import nested_splits
+from separatix.insights._learning import nested_splits
 
 
 def linear(n_rows, n_columns, noise, seed=0):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 
 from separatix import diagnose
-from separatix.report.diagnostic import DiagnosticReport
+from separatix._report.diagnostic import DiagnosticReport
 
 PLANTED = [7, 120, 333]
 

@@ -9,9 +9,8 @@ from sklearn import metrics
 
 from separatix._targets import KINDS
 from separatix.data.targets import Target
+from separatix.metrics._counts import Weighting, area_under_roc
 from separatix.metrics._registry import metrics_of
-from separatix.metrics.ranking import area_under_roc
-from separatix.metrics.weighting import Weighting
 
 ROWS = 150
 SCORERS = {kind: metrics_of(kind) for kind in KINDS}

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from separatix.probes.estimator import Probe
-from separatix.probes.registry import PROBES
-from separatix.probes.rungs.base import Size
+from separatix._probes.estimator import Probe
+from separatix._probes.learner import Size
+from separatix._probes.registry import PROBES
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(12_000, 5))

@@ -8,13 +8,13 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.linear_model import LinearRegression
 
-from separatix.probes.batch import Batch
-from separatix.probes.estimator import Probe
-from separatix.probes.registry import LADDER, size_probes
-from separatix.probes.rungs.base import Size
-from separatix.probes.rungs.linear import ScreenedLinear
-from separatix.probes.rungs.network import Network
-from separatix.probes.solvers.losses import Logistic, Softmax, Squared
+from separatix._probes.batch import Batch
+from separatix._probes.estimator import Probe
+from separatix._probes.learner import Size
+from separatix._probes.linear import ScreenedLinear
+from separatix._probes.network import Network
+from separatix._probes.registry import LADDER, size_probes
+from separatix._solvers.losses import Logistic, Softmax, Squared
 
 # The baseline is left out: it is one constant for the whole cohort, on purpose.
 LEARNERS = ["linear", "smooth_poly", "smooth_spline", "knn", "kernel_approx", "trees"]

@@ -7,8 +7,8 @@ import pytest
 from sklearn.model_selection import cross_val_score
 
 from separatix import SeparabilityDiagnostic, diagnose, make_probe_estimator
-from separatix.probes import registry
-from separatix.probes.rungs.network import Network
+from separatix._probes import registry
+from separatix._probes.network import Network
 
 MLP = "feedforward_mlp_recommended"
 rng = np.random.default_rng(0)

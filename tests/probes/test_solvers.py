@@ -9,15 +9,14 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor, NearestNeighbors
 
-from separatix.probes.batch import Batch
-from separatix.probes.rungs.base import fit_features
-from separatix.probes.rungs.kernel import fit_nystrom
-from separatix.probes.rungs.neighbors import Neighbors
-from separatix.probes.rungs.trees import Trees
-from separatix.probes.solvers.glm import Effort
-from separatix.probes.solvers.losses import Logistic, Softmax, Squared
-from separatix.probes.solvers.neighbors import nearest
-from separatix.probes.views import Projection, Space
+from separatix._probes.batch import Batch, Projection, Space
+from separatix._probes.kernel import fit_nystrom
+from separatix._probes.learner import fit_features
+from separatix._probes.neighbors import Neighbors
+from separatix._probes.trees import Trees
+from separatix._solvers.glm import Effort
+from separatix._solvers.losses import Logistic, Softmax, Squared
+from separatix._solvers.neighbors import nearest
 
 PENALTY = 3.0
 EXACT = Effort(max_steps=500, tolerance=1e-7, penalty=PENALTY)

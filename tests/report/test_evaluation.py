@@ -30,7 +30,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from separatix import Evaluation, diagnose, evaluate
-from separatix.display.table import Table
+from separatix._display.table import Table
 
 X, y = make_classification(200, 5, n_informative=3, n_redundant=0, random_state=0)
 X3, y3 = make_classification(240, 5, n_informative=3, n_redundant=0, n_classes=3, random_state=0)

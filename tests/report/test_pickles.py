@@ -17,8 +17,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from separatix import SeparabilityDiagnostic, compare, evaluate
-from separatix.probes.estimator import Probe
-from separatix.probes.rungs.network import Network
+from separatix._probes.estimator import Probe
+from separatix._probes.network import Network
 
 N = 613  # no other length in a model or a report
 SHAPES = {

@@ -14,12 +14,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from separatix import diagnose
+from separatix._probes import registry
+from separatix._verdict import rule
 from separatix.drivers import find_drivers
 from separatix.metrics._registry import METRICS
-from separatix.probes import registry
-from separatix.verdict import rule
 
-SCHEMA = json.loads(files("separatix").joinpath("report/report.schema.json").read_text())
+SCHEMA = json.loads(files("separatix").joinpath("_report/report.schema.json").read_text())
 DRIVERS = json.loads(files("separatix").joinpath("drivers/drivers.schema.json").read_text())
 
 rng = np.random.default_rng(0)

@@ -3,13 +3,12 @@
 import numpy as np
 import pytest
 
-from separatix.evidence.intervals import MARGINAL, PAIRED, Scores
-from separatix.evidence.support import Support
+from separatix._evidence.intervals import MARGINAL, PAIRED, Scores
+from separatix._evidence.support import Support
+from separatix._verdict.networks import NetworkLead
+from separatix._verdict.rule import decide, plausible_set
+from separatix._verdict.scores import LadderScores
 from separatix.metrics._registry import find_metric
-from separatix.verdict.contest import LadderScores
-from separatix.verdict.networks import NetworkLead
-from separatix.verdict.plausible import plausible_set
-from separatix.verdict.rule import decide
 
 CORE = ["linear", "smooth_nonlinear", "local_kernel"]
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from separatix._arrays import Matrix, dense, filled_columns, spread_rows, take_columns
 from separatix._cohort.cohort import Cohort, Hazard, Policy, renumbered
 from separatix._cohort.folds import split_roles
-from separatix.display.text import counted
+from separatix._display.text import counted
 
 _EXCESS = 3  # times more pairs of equal rows than chance would give
 _MAX_MEAN_COPIES = 20  # rows that each repeat more often than this are a list of settings or prices

@@ -9,8 +9,8 @@ import numpy as np
 
 from separatix._arrays import Matrix, filled_columns, take_columns
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy
+from separatix._display.text import counted, listed
 from separatix._targets import Quantities, Target
-from separatix.display.text import counted, listed
 
 _MIN_ROWS = 20
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^(index|row|row_?(id|number))$)|[a-z]I[dD]$")

@@ -12,8 +12,8 @@ from scipy.spatial import KDTree
 from separatix._arrays import Matrix, dense, filled_columns, spread_rows
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy, first_rows, renumbered
 from separatix._cohort.hazards.copies import done_with_copies
+from separatix._display.text import counted
 from separatix._targets import Target
-from separatix.display.text import counted
 
 _MIN_ROWS = 40
 _MIN_COLUMNS, _MAX_COLUMNS = 3, 12

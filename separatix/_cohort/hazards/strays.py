@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy, renumbered
+from separatix._display.text import counted, listed
 from separatix._messages import either
 from separatix._targets.classes import MIN_CLASS_ROWS, units_per_class
-from separatix.display.text import counted, listed
 
 _MANY = 0.1  # as a share of the other rows
 

@@ -1,5 +1,5 @@
 """CSV, TSV, Parquet and xlsx files as pandas frames. Reading needs the ``cli`` extra."""
 
-from separatix.data.files.reader import FileTable, read_table
+from separatix.data.files._reader import FileTable, read_table
 
 __all__ = ["FileTable", "read_table"]

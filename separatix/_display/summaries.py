@@ -1,0 +1,295 @@
+"""A report, a driver analysis and the checks' findings, each summed up for one screen."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from textwrap import fill
+from typing import Any
+
+from separatix._display.forest import gain_unit
+from separatix._display.markup import Markup, bullets, card, folded, fragment, notes, tag
+from separatix._display.pictures import MUTED, PALETTE, short_name
+from separatix._display.table import Table
+from separatix._display.text import PlainMapping, aligned, blanked, counted, number, printable
+from separatix._messages import either
+
+_WIDTH = 100
+_BAR = 30
+_MAX_CAVEATS = 6
+
+_DRIVERS_SHOWN = 12
+
+_FINDING_WIDTH = 100
+
+
+def report_text(report: Mapping[str, Any]) -> str:
+    """Return the verdict, the ladder with intervals, the reasons, the caveats and the next step."""
+    summary = report["summary"]
+    caveats = [warning for warning in report["warnings"] if warning not in summary["alerts"]]
+    caveats = [f"{error['name']} failed: {error['message']}" for error in report["errors"]] + caveats
+    if len(caveats) > _MAX_CAVEATS:
+        where = either("the report's warnings", "the warnings of --json or --html")
+        caveats[_MAX_CAVEATS - 1 :] = [f"{len(caveats) - _MAX_CAVEATS + 1} more in {where}."]
+    blocks = [
+        [
+            f"{summary['headline']} ({report['confidence']} confidence)",
+            report["recommendation"],
+            *_items(summary["alerts"], "! "),
+        ],
+        [*_wrap(summary["data"]), *_ladder(report)],
+        ["Why", *_items([summary["finding"], *summary["reasons"]])],
+        ["Caveats", *_items(caveats)] if caveats else [],
+        _wrap(f"Next: {summary['next_step']}"),
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _ladder(report: Mapping[str, Any]) -> Iterator[str]:
+    metrics = report["metrics"]
+    metric = metrics["primary_metrics"][0]
+    models = {**metrics["probes"], **metrics["candidates"]}
+    rows = {
+        name: model["intervals"][metric] for name, model in models.items() if metric in model["intervals"]
+    }
+    if not rows:
+        return
+    ends = [
+        row[key] for row in rows.values() for key in ("score", "lower_95", "upper_95") if row[key] is not None
+    ]
+    # One probe far below the baseline would squeeze the rest into a corner.
+    baseline = rows.get("dummy", {}).get("score", min(ends))
+    axis = max(min(ends), baseline - (max(ends) - baseline)), max(ends)
+    unit = gain_unit(report, metric) or 1.0
+    width = min(24, max(map(len, rows)))
+    yield f"  {'':{width}}  {metrics['metric_labels'][metric]}, with 95% interval"
+    for name, row in rows.items():
+        score, low, high = (number(row[key], unit=unit) for key in ("score", "lower_95", "upper_95"))
+        mark = "<- recommended" if name == report["recommended_probe"] else ""
+        label, interval = blanked(name)[:width], f"[{low}, {high}]"
+        yield f"  {label:{width}}  {score:>7} {interval:<18} {_bar(row, *axis)} {mark}".rstrip()
+
+
+def _bar(row: Mapping[str, Any], low: float, high: float) -> str:
+    def place(key: str) -> int:
+        value = row["score"] if row[key] is None else row[key]
+        return round((_BAR - 1) * max(0, value - low) / ((high - low) or 1))
+
+    cells = ["-" if place("lower_95") <= at <= place("upper_95") else " " for at in range(_BAR)]
+    cells[place("score")] = "o" if row["score"] >= low else "<"
+    return "".join(cells)
+
+
+def _items(texts: list[str], bullet: str = "- ") -> list[str]:
+    return [line for text in texts for line in _wrap(text, bullet)]
+
+
+def _wrap(text: str, bullet: str = "") -> list[str]:
+    return textwrap.wrap(blanked(text), _WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet))
+
+
+def ranked_rows(result: PlainMapping, target: str) -> list[dict[str, Any]]:
+    """Return a target's columns, drivers first, each with its ``verdict``.
+
+    A cluster stays together and in column order, since its members have no rank.
+    """
+    rows = [row for row in result["descriptors"] if row["attribute"] == target]
+    marginal = {
+        row["descriptor"]
+        for row in result["associations"]
+        if row["attribute"] == target and row["significant"]
+    }
+    sizes = Counter(result["clusters"].values())
+    best: dict[int, tuple] = {}
+    for row in rows:
+        strength = (not row["is_predictive"], -abs(row["correlation"]), row["cluster_id"])
+        best[row["cluster_id"]] = min(strength, best.get(row["cluster_id"], strength))
+
+    def described(row: dict[str, Any]) -> dict[str, Any]:
+        is_bystander, *_ = best[row["cluster_id"]]
+        if not is_bystander:
+            verdict = "driver"
+        elif row["descriptor"] in marginal:
+            verdict = "correlated only"
+        else:
+            verdict = "no evidence"
+        return row | {"verdict": verdict, "clustered": sizes[row["cluster_id"]] > 1}
+
+    return [described(row) for row in sorted(rows, key=lambda row: best[row["cluster_id"]])]
+
+
+def gate_line(gate: PlainMapping) -> str:
+    """Say whether a target can be predicted at all."""
+    answer = "predictable" if gate["predictable"] else "not shown to be predictable"
+    groups = f" in {gate['n_groups']:,} groups" if gate["n_groups"] else ""
+    return (
+        f"{short_name(gate['attribute'])}: {answer} (Q² {gate['q2_cv']:.2f}, {gate['n_rows']:,} rows{groups})"
+    )
+
+
+def drivers_text(result: PlainMapping) -> str:
+    """Return each target's drivers and the evidence for them, then the notes."""
+    sections = ["\n".join(_target_lines(result, gate)) for gate in result["per_attribute"]]
+    return "\n\n".join(filter(None, [*sections, "\n".join(result["notes"])]))
+
+
+def _target_lines(result: PlainMapping, gate: PlainMapping) -> Iterator[str]:
+    yield gate_line(gate)
+    rows = ranked_rows(result, gate["attribute"])
+    notable = [row for row in rows if row["verdict"] != "no evidence"]
+    if not result["drivers"][gate["attribute"]]:
+        yield "  No driver found."
+    if notable:
+        yield from _driver_table(notable[:_DRIVERS_SHOWN])
+    rest = Counter(row["verdict"] for row in notable[_DRIVERS_SHOWN:])
+    rest["no evidence"] = len(rows) - len(notable)
+    if rest.total():
+        yield "  Other columns: " + ", ".join(f"{verdict} ({count:,})" for verdict, count in (+rest).items())
+
+
+def cluster_note(row: PlainMapping) -> str:
+    """Return what follows a column that is one of a cluster."""
+    return f" (cluster {row['cluster_id']})" if row["clustered"] else ""
+
+
+def _driver_table(rows: list[dict[str, Any]]) -> list[str]:
+    cells = [["column", "r", "selectivity", "p", "verdict"]]
+    for row in rows:
+        cells.append(
+            [
+                short_name(row["descriptor"]),
+                f"{row['correlation']:+.2f}",
+                f"{row['selectivity_ratio']:.3g}",
+                f"{row['p_value_fwer_correlation']:.3g}",
+                row["verdict"] + cluster_note(row),
+            ]
+        )
+    return [f"  {line}" for line in aligned(cells, ["<", ">5", ">11", ">5", "<"])]
+
+
+_RAISED = {"issue": ("Issue", PALETTE[1]), "tip": ("Tip", PALETTE[0]), "error": ("Crashed", MUTED)}
+
+
+class ChecksSummaryDisplay:
+    """What the checks found. Print it, or show it in a notebook.
+
+    Parameters
+    ----------
+    findings : iterable of dict
+        Each has ``code``, ``severity``, ``title``, ``message``, ``remedy``, ``numbers``, ``columns``
+        and ``model``, which is None for a check of the data.
+    ignored : iterable of str
+        The codes that were muted.
+    notes : iterable of str
+
+    Attributes
+    ----------
+    issues, tips, passed, not_applicable, errors : list of dict
+        The findings of each severity. ``errors`` has the checks that crashed.
+
+    Examples
+    --------
+    >>> ChecksSummaryDisplay([{"code": "leak", "severity": "passed", "model": None}])
+    Checks: 0 issues, 0 tips, 1 passed, 0 not applicable
+    <BLANKLINE>
+    Passed (data): leak
+    """
+
+    def __init__(
+        self, findings: Iterable[PlainMapping], ignored: Iterable[str] = (), notes: Iterable[str] = ()
+    ) -> None:
+        self.findings = list(findings)
+        self.ignored = list(ignored)
+        self.notes = list(notes)
+        self.issues = self._with("issue")
+        self.tips = self._with("tip")
+        self.errors = self._with("error")
+        self.passed = self._with("passed")
+        self.not_applicable = self._with("not_applicable")
+
+    def table(self) -> Table:
+        """Return a row per finding; ``pandas.DataFrame(table)`` works."""
+        names = ("code", "model", "severity", "message", "remedy")
+        return Table({name: [each[name] for each in self.findings] for name in names})
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain values, from which ``ChecksSummaryDisplay(**values)`` builds the same display."""
+        return {"findings": self.findings, "ignored": self.ignored, "notes": self.notes}
+
+    def to_html(self) -> str:
+        """Return an HTML fragment that carries its own style. All text is escaped."""
+        reasons = (f"{_finding_label(each)}: {each['message']}" for each in self.not_applicable)
+        return fragment(
+            tag("p", tag("strong", self._headline())),
+            map(_finding_card, self.issues + self.tips + self.errors),
+            folded("Passed", bullets(self._codes("passed"))),
+            folded("Not applicable", bullets(reasons)),
+            notes(self._notes()),
+        )
+
+    def _with(self, severity: str) -> list[PlainMapping]:
+        return [each for each in self.findings if each["severity"] == severity]
+
+    def _headline(self) -> str:
+        counts = [
+            counted(len(self.issues), "issue"),
+            counted(len(self.tips), "tip"),
+            f"{len(self.passed)} passed",
+            f"{len(self.not_applicable)} not applicable",
+        ]
+        if self.errors:
+            counts.append(f"{len(self.errors)} crashed")
+        return f"Checks: {', '.join(counts)}"
+
+    def _codes(self, severity: str) -> list[str]:
+        by_subject: dict[str, list[str]] = {}
+        for each in self._with(severity):
+            by_subject.setdefault(_subject(each), []).append(each["code"])
+        return [f"({subject}): {', '.join(codes)}" for subject, codes in by_subject.items()]
+
+    def _notes(self) -> list[str]:
+        if not self.ignored:
+            return self.notes
+        return [f"Ignored: {', '.join(self.ignored)}", *self.notes]
+
+    def __repr__(self) -> str:
+        rest = [f"Passed {line}" for line in self._codes("passed")]
+        rest += [f"Not applicable {line}" for line in self._codes("not_applicable")]
+        blocks = [self._headline(), *map(_finding_text, self.issues + self.tips + self.errors)]
+        blocks.append("\n".join(_finding_lines(line, "") for line in rest + self._notes()))
+        return "\n\n".join(filter(None, blocks))
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+
+def _subject(finding: PlainMapping) -> str:
+    return "data" if finding["model"] is None else finding["model"]
+
+
+def _finding_label(finding: PlainMapping) -> str:
+    return f"{finding['code']} ({_subject(finding)})"
+
+
+def _finding_body(finding: PlainMapping) -> list[str]:
+    if not finding["remedy"]:
+        return [finding["message"]]
+    return [finding["message"], f"Remedy: {finding['remedy']}"]
+
+
+def _finding_lines(text: str, indent: str) -> str:
+    return fill(
+        printable(text), _FINDING_WIDTH, initial_indent=indent, subsequent_indent="  ", break_on_hyphens=False
+    )
+
+
+def _finding_text(finding: PlainMapping) -> str:
+    heading = f"{_RAISED[finding['severity']][0]} {_finding_label(finding)}: {finding['title']}"
+    return "\n".join(
+        [_finding_lines(heading, ""), *(_finding_lines(line, "  ") for line in _finding_body(finding))]
+    )
+
+
+def _finding_card(finding: PlainMapping) -> Markup:
+    kind, colour = _RAISED[finding["severity"]]
+    heading = (tag("strong", f"{kind}: {finding['title']}"), " ", tag("code", _finding_label(finding)))
+    return card(colour, heading, *_finding_body(finding))

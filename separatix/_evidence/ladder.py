@@ -1,0 +1,171 @@
+"""Run the probes on a cohort's splits."""
+
+from collections.abc import Callable, Mapping
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from separatix._arrays import batches
+from separatix._cohort.cohort import Cohort
+from separatix._cohort.preparation import Metadata, Preparation, Steps, fit_reader, front_steps
+from separatix._cohort.scaling import fit_scaling
+from separatix._evidence.estimators import FoldFit, Run
+from separatix._evidence.table import Predictions
+from separatix._parallel import run_tasks
+from separatix._probes.batch import Batch, make_batch
+from separatix._probes.estimator import Probe
+from separatix._probes.learner import Fit, Learner, Size
+from separatix._probes.registry import LADDER, PROBES, size_probes
+from separatix._targets import Head, Target
+from separatix.data.tables._containers import Features, take_rows
+
+_FOLDS_PER_BATCH = 20
+_OUTPUTS_PER_BATCH = 6_000_000  # folds × outputs × (rows or columns)
+
+Progress = Callable[[str], None]
+
+
+class PreparedFolds(NamedTuple):
+    """Some folds, and the way from X to their columns."""
+
+    preparation: Preparation
+    batch: Batch
+
+
+@dataclass(frozen=True, eq=False)
+class Ladder:
+    """A cohort made ready for the probes. Each step is done once, however many probes run."""
+
+    cohort: Cohort
+    scoring: str | None = None
+    preprocessor: Any = None
+    seed: int = 0
+    n_jobs: int | None = None
+
+    @cached_property
+    def head(self) -> Head:
+        target = self.cohort.target
+        return target.head(self.cohort.weights, target.metric(self.scoring))
+
+    @cached_property
+    def parts(self) -> list[PreparedFolds]:
+        """The folds, as many together as share their columns and fit in memory."""
+        cohort = self.cohort
+        if self.preprocessor is not None:
+            steps = front_steps(cohort.hidden, self.preprocessor)
+            metadata = cohort.inputs.metadata(cohort.rows, cohort.weights)
+            shared = (cohort.raw(), cohort.target, cohort.weights, metadata, self.head, steps, self.seed)
+            return run_tasks(_preprocess_fold, [(*shared, *split) for split in cohort.splits], self.n_jobs)
+        per_fold = max(
+            len(cohort.target.names) * max(cohort.scaled.shape), _OUTPUTS_PER_BATCH // _FOLDS_PER_BATCH
+        )
+        return [
+            PreparedFolds(
+                cohort.preparation,
+                make_batch(
+                    cohort.scaled, cohort.target, cohort.weights, self.head, cohort.splits[folds], self.seed
+                ),
+            )
+            for folds in batches(len(cohort.splits), per_fold, cells_at_once=_OUTPUTS_PER_BATCH)
+        ]
+
+    @property
+    def size(self) -> Size:
+        batch = self.parts[0].batch
+        return Size(batch.X.shape[0], batch.X.shape[1], len(batch.Y))
+
+    def learners(self, *names: str) -> dict[str, Learner]:
+        """Return the named probes' learners, or the whole ladder's, sized to this cohort."""
+        return size_probes(names or LADDER, self.size)
+
+    def probe(self, learner: Learner | None = None, threshold: float | None = None) -> Probe:
+        """Return the unfitted estimator that is this learner as it runs here."""
+        return Probe(
+            learner,
+            target_mode=self.cohort.target.mode,
+            scoring=self.scoring,
+            threshold=threshold,
+            preprocessor=self.preprocessor,
+            leave_out=self.cohort.hidden,
+            random_state=self.seed,
+        )
+
+    def run(self, learners: Mapping[str, Learner], say: Progress | None = None) -> dict[str, Run | Exception]:
+        """Fit each learner on every split. One that fails gives its exception."""
+        names = sorted(learners, key=lambda name: -PROBES[name].cost)
+        tasks = [(name, learners[name], part.batch, say) for name in names for part in self.parts]
+        finished = iter(run_tasks(_fit_learner, tasks, self.n_jobs))
+        results = {name: [next(finished) for _ in self.parts] for name in names}
+        return {name: self._gather(learner, results[name]) for name, learner in learners.items()}
+
+    def predictions(self, outputs: np.ndarray, seconds: float = 0.0) -> tuple[Predictions, Head]:
+        """Turn the held-out outputs of all folds into decisions, and return the rule that made them."""
+        head = self.head.tuned(outputs)
+        decisions, proba = head.decode(outputs)
+        return Predictions(decisions, proba, proba is not None, seconds), head
+
+    def _gather(self, learner: Learner, results: list) -> Run | Exception:
+        if errors := [result for result in results if isinstance(result, Exception)]:
+            return errors[0]
+        outputs = np.concatenate([held_out for fit, _ in results for held_out in fit.held_out])
+        predictions, head = self.predictions(outputs, sum(seconds for _, seconds in results))
+        fits = []
+        for part, (fit, seconds) in zip(self.parts, results, strict=True):
+            for model in fit.models:
+                probe = copy(self._described)._assemble(part.preparation, model, head)
+                probe.learner = learner
+                probe.threshold = head.threshold
+                fits.append(FoldFit(probe, seconds / len(fit.models), np.nan))
+        return Run(self.probe(learner, head.threshold), tuple(fits), predictions)
+
+    @cached_property
+    def _described(self) -> Probe:
+        """A probe that knows the columns and the classes, and has no model yet."""
+        probe = self.probe()
+        probe._remember(self.cohort.raw(slice(1)), self.cohort.target)
+        return probe
+
+
+def _fit_learner(
+    name: str, learner: Learner, batch: Batch, say: Progress | None
+) -> tuple[Fit, float] | Exception:
+    start = perf_counter()
+    if say:
+        say(f"Fitting {name}")
+    try:
+        fit = learner.fit(batch)
+    except Exception as error:  # the report lists it, and the other probes still count
+        return error
+    if not all(np.isfinite(outputs).all() for outputs in fit.held_out):
+        return FloatingPointError("it gave missing or infinite predictions")
+    return fit, perf_counter() - start
+
+
+def _preprocess_fold(
+    X: Features,
+    target: Target,
+    weights: np.ndarray,
+    metadata: Metadata,
+    head: Head,
+    steps: Steps,
+    seed: int,
+    train: np.ndarray,
+    test: np.ndarray,
+) -> PreparedFolds:
+    """Fit the caller's preprocessor on one fold's training rows alone."""
+    offered = {name: values[train] for name, values in metadata.items()}
+    reader, numbers = fit_reader(steps, take_rows(X, train), target.take(train), offered)
+    preparation = Preparation(reader, fit_scaling(numbers))
+    sides = [preparation.scaling.transform(numbers), preparation(take_rows(X, test))]
+    scaled = sparse.vstack(sides, format="csr") if sparse.issparse(sides[0]) else np.vstack(sides)
+    rows = np.r_[train, test]
+    places = np.arange(len(rows))
+    split = (places[: len(train)], places[len(train) :])
+    return PreparedFolds(
+        preparation, make_batch(scaled, target.take(rows), weights[rows], head, (split,), seed)
+    )

@@ -1,0 +1,299 @@
+"""The one holder of a prediction table: with the data and the fitted models, or as it was stored."""
+
+import hashlib
+import json
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from separatix._cohort.cohort import Cohort
+from separatix._cohort.inputs import Inputs
+from separatix._cohort.narration import IN_SAMPLE, describe_plan, describe_rows, describe_sample
+from separatix._display.text import listed
+from separatix._evidence.estimators import FoldFit, Run
+from separatix._evidence.intervals import Resamples, Scores, draw_resamples, score_models
+from separatix._evidence.table import PredictionTable
+from separatix._messages import named
+from separatix._targets import Target
+from separatix.data.tables._containers import Features, column_names, take_rows
+from separatix.metrics._registry import Metric
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The rows that the scores speak for: their digest, their number, and each cohort row's place in them."""
+
+    fingerprint: str
+    n_rows: int
+    places: np.ndarray
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """``members`` and ``owners`` are the cohort's.
+
+    ``whole`` covers every usable row of the caller's, sampled or not, so it does not depend on the seed.
+    """
+
+    members: np.ndarray
+    owners: np.ndarray
+    whole: Coverage
+    weights_fingerprint: str | None
+    plan: str
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, cohort: Cohort, notes: tuple[str, ...]) -> "Provenance":
+        inputs = cohort.inputs
+        usable = np.flatnonzero(inputs.usable)
+        fingerprint = target_fingerprint(inputs.target.take(usable))
+        whole = Coverage(fingerprint, len(usable), np.searchsorted(usable, cohort.rows))
+        return cls(
+            cohort.members, cohort.owners, whole, _weights_fingerprint(inputs), describe_plan(cohort), notes
+        )
+
+
+def target_fingerprint(target: Target) -> str:
+    """Digest the values, in their order."""
+    return _digest(*target.identity())
+
+
+def _weights_fingerprint(inputs: Inputs) -> str | None:
+    """Digest the caller's weights, whatever their scale. Equal weights are no weights."""
+    if inputs.weights is None or np.ptp(weights := inputs.weights[inputs.usable]) == 0:
+        return None
+    return _digest(weights / weights.max(), [])
+
+
+def _digest(values: np.ndarray, head: list) -> str:
+    with np.errstate(over="ignore"):
+        # Single precision, so that a float32 copy matches. Adding zero makes -0.0 equal 0.0.
+        cells = np.ascontiguousarray(values, dtype="<f4") + np.float32(0)
+    digest = hashlib.sha256(json.dumps(head).encode())
+    digest.update(cells.data)
+    return digest.hexdigest()[:24]
+
+
+Result = TypeVar("Result")
+
+_NEEDS_DATA = (
+    "This needs the data and the estimators, and an evaluation read from JSON has only their predictions. "
+    "Run it again, or store the evaluation itself with pickle."
+)
+_UNEVEN_SAMPLE = 1.2  # the ratio of two rows' chances of being drawn that is worth a note
+
+
+def main_probe(recommended: str | None, ladder: Collection[str]) -> str | None:
+    """Return the probe that stands for the ladder: the recommended one, or else the linear one."""
+    return next((name for name in (recommended, "linear") if name in ladder), None)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """The models that were run on one cohort.
+
+    ``source`` is the cohort, or for a study that was stored, what is left of it. ``runs`` has the fitted
+    models behind each column of ``table``, and ``errors`` a message for each model that crashed.
+    ``ladder`` names the columns that are probes.
+    """
+
+    table: PredictionTable
+    source: Cohort | Provenance
+    scoring: str | None = None  # as the caller gave it
+    n_resamples: int = 500
+    seed: int = 0
+    n_jobs: int | None = None
+    ladder: tuple[str, ...] = ()
+    recommended: str | None = None
+    runs: Mapping[str, Run] = field(default_factory=dict)
+    errors: Mapping[str, str] = field(default_factory=dict)
+    plan: str | None = None  # in place of the source's, for one split of several
+
+    @classmethod
+    def of(cls, cohort: Cohort, **settings: Any) -> "Study":
+        """Return a study of this cohort with no models yet."""
+        table = PredictionTable(cohort.target, cohort.weights, cohort.units, cohort.rows, cohort.splits, {})
+        return cls(table, cohort, **settings)
+
+    def with_runs(self, results: Mapping[str, Run | Exception]) -> "Study":
+        """Return a study that also has these models."""
+        runs = {name: run for name, run in results.items() if isinstance(run, Run)}
+        errors = {name: f"{type(bad).__name__}: {bad}" for name, bad in results.items() if name not in runs}
+        table = self.table.having(
+            {**self.table.columns, **{name: run.predictions for name, run in runs.items()}}
+        )
+        return replace(self, table=table, runs={**self.runs, **runs}, errors={**self.errors, **errors})
+
+    def with_probes(self, results: Mapping[str, Run | Exception]) -> "Study":
+        study = self.with_runs(results)
+        return replace(study, ladder=(*self.ladder, *(name for name in results if name in study.runs)))
+
+    def fold(self, fold: int) -> "Study":
+        """Return the study of one split alone."""
+        n_splits = len(self.table.splits)
+        table = self.table.one_split(fold)
+        source = replace(self.source, splits=table.splits) if isinstance(self.source, Cohort) else self.source
+        runs = {name: replace(run, fits=(run.fits[fold],)) for name, run in self.runs.items()}
+        plan = f"split {fold} of {n_splits}" if n_splits > 1 else self.provenance.plan
+        return replace(self, table=table, source=source, runs=runs, plan=plan)
+
+    # The models
+
+    @property
+    def candidates(self) -> tuple[str, ...]:
+        """The columns that are the caller's own estimators."""
+        return tuple(name for name in self.table.columns if name not in self.ladder)
+
+    @property
+    def main_probe(self) -> str | None:
+        return main_probe(self.recommended, self.ladder)
+
+    def model(self, name: str | None) -> str:
+        """Return the model that the caller named, or the one that goes without saying."""
+        names = list(self.table.columns)
+        if name is None:
+            name = names[0] if len(names) == 1 else self.main_probe
+        if name is not None and name in self.errors:
+            raise ValueError(f"{name!r} crashed, so it has no results: {self.errors[name]}")
+        if name is None or name not in names:
+            raise ValueError(f"Name one of the models: {', '.join(map(repr, names))}.")
+        return name
+
+    # The scores
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        """Those that decide; the first is the main one."""
+        return self.table.target.deciding_metrics(self.scoring)
+
+    def metric(self, name: str | None = None) -> Metric:
+        return self.table.target.metric(name or self.scoring)
+
+    @cached_property
+    def resamples(self) -> Resamples:
+        return draw_resamples(self.table, self.n_resamples, self.seed)
+
+    def scores(self, metric: Metric) -> Scores:
+        """Return every model's pooled score, and how they vary."""
+        return self.once(("scores", metric.name), lambda: score_models(self.table, metric, self.resamples))
+
+    @cached_property
+    def first_pass(self) -> range:
+        """The leading splits that test as many rows as there are: one repeat of repeated folds."""
+        tested = np.cumsum([len(test) for _, test in self.table.splits])
+        return range(min(len(tested), int(np.searchsorted(tested, len(self.table.rows))) + 1))
+
+    # The rows
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        source = self.source
+        found = source if isinstance(source, Provenance) else Provenance.of(source, tuple(self._notes()))
+        return replace(found, plan=self.plan or found.plan)
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        """The whole, unless the splits leave some rows untested."""
+        members = self.provenance.members
+        owners = self.provenance.owners
+        counted = np.isin(owners, self.table.tested)
+        if counted.all():
+            return self.provenance.whole
+        fingerprint = target_fingerprint(self.table.target.take(owners[counted]))
+        return Coverage(fingerprint, int(counted.sum()), np.searchsorted(members[counted], self.table.rows))
+
+    @property
+    def n_scored(self) -> int:
+        """How many of the caller's rows have a prediction."""
+        return int(np.isin(self.provenance.owners, self.table.tested).sum())
+
+    @property
+    def basis(self) -> str:
+        """The word that heads a table of scores. Rows too few to split were scored on themselves."""
+        return "In-sample" if self.provenance.plan == IN_SAMPLE else "Held-out"
+
+    @property
+    def prefit(self) -> bool:
+        """Whether the estimators came already fitted, so that their training rows are unknown."""
+        return any(len(train) == 0 for train, _ in self.table.splits)
+
+    def _notes(self) -> Iterator[str]:
+        if sample := describe_sample(self.cohort):
+            yield f"{sample} Raise {named('max_samples')} for more."
+        yield from describe_rows(self.cohort)
+        yield from self.describe_candidates()
+
+    def describe_candidates(self) -> Iterator[str]:
+        """Yield what the caller's own estimators went without."""
+        if self.prefit:
+            yield "Nothing was refitted. The scores hold only if these rows were not used in training."
+        if self.prefit or not self.candidates:
+            return
+        unweighted = [name for name in self.candidates if not self.runs[name].takes_weights]
+        if unweighted and self.cohort.inputs.weights is not None:
+            yield f"Scored with the weights, but trained without, as fit takes none: {listed(unweighted)}."
+        stands_for = self.cohort.stands_for()
+        if stands_for.max() > _UNEVEN_SAMPLE * stands_for.min():
+            yield (
+                "The sample favours rare classes. Weights correct for that, in scoring and where an "
+                "estimator takes them."
+            )
+
+    # What needs the data
+
+    @property
+    def has_data(self) -> bool:
+        return isinstance(self.source, Cohort)
+
+    @property
+    def cohort(self) -> Cohort:
+        if not isinstance(self.source, Cohort):
+            raise ValueError(_NEEDS_DATA)
+        return self.source
+
+    @cached_property
+    def column_names(self) -> tuple[str, ...]:
+        """The caller's own columns."""
+        return column_names(self.cohort.raw(slice(1)))
+
+    def fits(self, model: str) -> tuple[FoldFit, ...]:
+        """Return the very fits that made the model's predictions, one for each split."""
+        if not self.has_data:
+            raise ValueError(_NEEDS_DATA)
+        return self.runs[model].fits
+
+    def once(self, key: tuple, compute: Callable[[], Result]) -> Result:
+        """Return what ``compute`` gave the first time that this key was asked for."""
+        if key not in self._cache:
+            self._cache[key] = compute()
+        return self._cache[key]
+
+    @cached_property
+    def _cache(self) -> dict[tuple, Any]:
+        return {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the caches, and the rows of X outside the cohort."""
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        if isinstance(cohort := self.source, Cohort):
+            inputs = cohort.inputs
+            if len(cohort.members) < len(inputs.target):
+                X = _CohortRows(take_rows(inputs.X, cohort.members), cohort.members, inputs.X.shape)
+                inputs = replace(inputs, X=X)
+            state["source"] = replace(cohort, inputs=inputs)
+        return state
+
+
+@dataclass(frozen=True)
+class _CohortRows:
+    """Some rows of X, found by their positions in the whole."""
+
+    X: Features
+    positions: np.ndarray
+    shape: tuple[int, ...]
+
+    def __getitem__(self, rows: np.ndarray) -> Features:
+        return take_rows(self.X, np.searchsorted(self.positions, rows))

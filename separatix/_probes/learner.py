@@ -1,0 +1,101 @@
+"""What every learner and its fitted model offer, and the linear model on features that most of them are."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from separatix._arrays import Matrix
+from separatix._probes.batch import Batch
+from separatix._solvers.glm import Effort, fit_glm
+from separatix._solvers.losses import Loss
+
+
+class Model(Protocol):
+    """What was learnt from one fold."""
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        """Return means or probabilities, (rows, outputs)."""
+
+    def absorb(self, batch: Batch, share: float) -> "Model":
+        """Return the model after it has also learnt from a batch that is this share of all rows so far."""
+
+
+class Fit(NamedTuple):
+    """Each fold's model, and what that model gives the fold's test rows."""
+
+    models: Sequence[Model]
+    held_out: list[np.ndarray]
+
+
+class Size(NamedTuple):
+    n_rows: int
+    n_columns: int
+    n_outputs: int
+
+
+@dataclass(frozen=True)
+class Learner(ABC):
+    """A kind of model and its settings, which are the dataclass's fields."""
+
+    # The range of each setting, so that a small recipe cannot ask for a huge model.
+    limits: ClassVar[dict[str, tuple[float, float]]] = {}
+    at_most_rows: ClassVar[str | None] = None  # a setting that shrinks to the number of training rows
+
+    @classmethod
+    def sized(cls, size: Size) -> Self | None:
+        """Return the settings for data of this size, or None if the learner adds nothing there."""
+        return cls()
+
+    @abstractmethod
+    def fit(self, batch: Batch) -> Fit:
+        """Fit all the batch's folds."""
+
+
+def between(value: float, low: int, high: int) -> int:
+    return int(np.clip(value, low, high))
+
+
+@dataclass(frozen=True)
+class FeatureModel:
+    """A linear or logistic model on a fixed map of the columns."""
+
+    features: Callable[[Matrix], Matrix]
+    scale: np.ndarray
+    effort: Effort
+    loss: Loss
+    coef: np.ndarray
+    intercept: np.ndarray
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        # In double precision, a row's answer does not depend on the rows beside it.
+        raw = self.features(X.astype(float)) @ self.coef.T + self.intercept
+        return self.loss.mean(raw.T).T
+
+    def absorb(self, batch: Batch, share: float) -> "FeatureModel":
+        """Average the coefficients of the batches, which on this many rows is as good as one fit."""
+        (new,) = fit_features(self.features, self.scale, batch, self.effort).models
+        assert isinstance(new, FeatureModel)
+        coef = self.coef + share * (new.coef - self.coef)
+        intercept = self.intercept + share * (new.intercept - self.intercept)
+        return replace(self, coef=coef, intercept=intercept)
+
+
+def fit_features(
+    features: Callable[[Matrix], Matrix],
+    scale: np.ndarray,
+    batch: Batch,
+    effort: Effort,
+    calm: np.ndarray | None = None,
+) -> Fit:
+    """Fit every fold on ``features(batch.X)``; ``scale`` is each coefficient's prior size."""
+    moments = replace(batch.moments(features(batch.X)), calm=calm)
+    coefs, at_mean = fit_glm(moments, batch.loss, scale, effort)
+    scales = np.broadcast_to(scale, (len(coefs), scale.shape[-1]))
+    models = [
+        FeatureModel(features, own_scale, effort, batch.loss, coef, intercept)
+        for own_scale, coef, intercept in zip(scales, coefs, moments.intercept(coefs, at_mean), strict=True)
+    ]
+    return Fit(models, batch.held_out(moments.outputs(coefs, at_mean)))

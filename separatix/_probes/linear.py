@@ -1,0 +1,95 @@
+"""The baseline, and ridge or logistic regression on the columns."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from separatix._arrays import Matrix
+from separatix._cohort.scaling import NARROW
+from separatix._probes.batch import Batch, usual_sizes
+from separatix._probes.learner import Fit, Learner, Size, fit_features
+from separatix._solvers.glm import Effort
+from separatix._solvers.losses import Squared
+
+_MAX_PRECISE_RANK = 320
+
+
+@dataclass(frozen=True)
+class Dummy(Learner):
+    """The best constant for the whole cohort.
+
+    Each fold's own mean leans away from its held-out rows, so it would score below chance, and a probe
+    could beat it with no signal at all.
+    """
+
+    def fit(self, batch: Batch) -> Fit:
+        model = Constant(_mean(batch))
+        held_out = [np.tile(model.value, (len(test), 1)) for test in batch.tests]
+        return Fit([model] * len(batch.tests), held_out)
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: np.ndarray
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        return np.tile(self.value, (X.shape[0], 1))
+
+    def absorb(self, batch: Batch, share: float) -> "Constant":
+        return Constant(self.value + share * (_mean(batch) - self.value))
+
+
+def _mean(batch: Batch) -> np.ndarray:
+    return np.average(batch.Y, axis=1, weights=batch.weights.astype(float))
+
+
+@dataclass(frozen=True)
+class Linear(Learner):
+    """Solved more closely than the other probes, or they would win by default."""
+
+    max_steps: int = 60
+    tolerance: float = 5e-4
+
+    limits = {"max_steps": (1, 10_000), "tolerance": (0.0, 1.0)}
+
+    def fit(self, batch: Batch) -> Fit:
+        # Spectra and other near-collinear columns hold their signal below single precision.
+        precise = isinstance(batch.X, np.ndarray) and min(batch.X.shape) <= _MAX_PRECISE_RANK
+        effort = Effort(self.max_steps, self.tolerance, select="always")
+        plain = type(batch.loss) is Squared or not isinstance(batch.X, np.ndarray)
+        scale, calm = (np.ones(1), None) if plain else _allow_for_tails(batch.X)
+        return fit_features(_in_double if precise else _as_given, scale, batch, effort, calm)
+
+
+def _allow_for_tails(X: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Far rows rule the sums of squares but say nothing of a boundary, so scale and steer by the others."""
+    usual = usual_sizes(X)
+    if (usual < 0.15).mean() < 0.4:
+        return np.ones(1), None
+    reach = X**2 @ usual**-2
+    calm = np.minimum(1, 4 * np.median(reach[reach > 0]) / (reach + 1e-12)).astype(np.float32)
+    return 1 / np.sqrt(np.maximum(calm @ X**2 / calm.sum(), (0.4 * usual) ** 2)).clip(max=1), calm
+
+
+@dataclass(frozen=True)
+class ScreenedLinear(Learner):
+    """The smooth probes' own linear part, for wide data: the best columns and the leading directions.
+
+    Without it, they could win by being a better linear model.
+    """
+
+    @classmethod
+    def sized(cls, size: Size) -> Self | None:
+        return cls() if size.n_columns > NARROW else None
+
+    def fit(self, batch: Batch) -> Fit:
+        return fit_features(batch.base, batch.base.allowed(), batch, Effort(select="always"))
+
+
+def _as_given(X: Matrix) -> Matrix:
+    return X
+
+
+def _in_double(X: Matrix) -> Matrix:
+    return X.astype(float, copy=False)

@@ -1,0 +1,126 @@
+"""A linear model on the columns and their products."""
+
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import Any, Self
+
+import numpy as np
+
+from separatix._arrays import Matrix, take_columns
+from separatix._probes.batch import Base, Batch, Projection, Residuals, fit_projection
+from separatix._probes.learner import Fit, Learner, Size, between, fit_features
+from separatix._solvers.glm import Effort
+from separatix._solvers.moments import significance_bar, top_mask
+
+_FACTOR_LIMIT = 8  # deviations; further out, one row's square would rule the fit
+_SCREENING_COST = 4e8  # rows × columns² in each fold
+_FEWEST_SCREENING_ROWS = 300
+MAX_PAIRED_COLUMNS = int((_SCREENING_COST / _FEWEST_SCREENING_ROWS) ** 0.5)
+
+
+@dataclass(frozen=True)
+class Polynomial(Learner):
+    """All products of the leading directions, and those of columns that best fit the linear residual."""
+
+    n_directions: int = 16
+    degree: int = 2
+    n_screened: int = 64
+    product_scale: float = 0.3  # the prior size of a product, beside 1 for a column
+
+    limits = {
+        "n_directions": (1, 40),
+        "degree": (2, 3),
+        "n_screened": (0, 2000),
+        "product_scale": (0.0, 100.0),
+    }
+
+    @classmethod
+    def sized(cls, size: Size) -> Self:
+        return cls(
+            n_directions=between(np.sqrt(size.n_rows / 2.5), 8, 20),
+            degree=3 if size.n_columns <= 4 else 2,
+            n_screened=between(size.n_rows / 20, 8, 96),
+            product_scale=0.25 if size.n_columns <= 50 else 0.5,
+        )
+
+    def fit(self, batch: Batch) -> Fit:
+        points = batch.projection(batch.X)
+        directions = fit_projection(points, self.n_directions, batch.seed)
+        spread = np.sqrt((directions(points) ** 2).mean(0) + 1e-12)
+        powers = [
+            np.array(list(combinations_with_replacement(range(len(spread)), degree)))
+            for degree in range(2, self.degree + 1)
+        ]
+        pairs, picked = screen_products(batch, self.n_screened)
+        features = _Products(batch.base, directions, spread, powers, pairs)
+        # As in a polynomial kernel, a direction counts by its spread.
+        weight = spread / np.sqrt((spread**2).mean())
+        background = np.concatenate(
+            [weight[power].prod(1) * self.product_scale ** (power.shape[1] - 1) for power in powers]
+        )
+        scale = np.hstack([batch.base.allowed(), np.tile(background, (len(picked), 1)), picked])
+        return fit_features(features, scale, batch, Effort())
+
+
+@dataclass(frozen=True)
+class _Products:
+    base: Base
+    directions: Projection
+    spread: np.ndarray
+    powers: list[np.ndarray]
+    pairs: np.ndarray
+
+    def __call__(self, X: Matrix) -> np.ndarray:
+        base = self.base(X)
+        points = base if self.base.projection.axes is None else base[:, len(self.base.pool.columns) :]
+        parts = [_multiply(self.directions(points) / self.spread, power) for power in self.powers]
+        used, pairs = np.unique(self.pairs, return_inverse=True)
+        return np.vstack([base.T, *parts, _multiply(take_columns(X, used), pairs)]).T
+
+
+def _multiply(columns: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """Return the product of the columns in each term, (terms, rows)."""
+    factors = np.ascontiguousarray(columns.T).clip(-_FACTOR_LIMIT, _FACTOR_LIMIT)
+    products = factors[terms[:, 0]]
+    for column in terms.T[1:]:
+        products *= factors[column]
+    return products
+
+
+def screen_products(batch: Batch, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the pairs of columns that some fold picks, and which each fold picks (folds, pairs).
+
+    Two columns may matter only together, so every pair is tried; of very many columns, only the pool's.
+    """
+    residuals, n_columns = batch.residuals, batch.X.shape[1]
+    everything = n_columns <= MAX_PAIRED_COLUMNS
+    columns = np.arange(n_columns) if everything else batch.pool.columns
+    values = take_columns(batch.X[residuals.rows], columns).clip(-_FACTOR_LIMIT, _FACTOR_LIMIT)
+    values -= values.mean(0)
+    n_tried = n_columns if everything else int(batch.pool.allowed.sum(1).max())
+    bar = significance_bar(n_tried * (n_tried + 1) // 2, residuals.values.shape[1], false_finds=0.5)
+    shortlists = [
+        _shortlist(values, residuals, fold, 3 * count, bar, True if everything else allowed)
+        for fold, allowed in enumerate(batch.pool.allowed)
+    ]
+    listed = np.unique(np.concatenate(shortlists))
+    pairs = np.column_stack(np.divmod(listed, len(columns)))
+    scores = residuals.association(_multiply(values, pairs).T)
+    picked = top_mask(
+        scores * [np.isin(listed, own, assume_unique=True, kind="sort") for own in shortlists], count, bar
+    )
+    return columns[pairs[picked.any(0)]], picked[:, picked.any(0)]
+
+
+def _shortlist(
+    values: np.ndarray, residuals: Residuals, fold: int, count: int, bar: float, allowed: Any
+) -> np.ndarray:
+    """Return the likeliest pairs, by one matrix product for each output, as positions in a square matrix."""
+    n_rows = int(_SCREENING_COST / (values.shape[1] if allowed is True else allowed.sum()) ** 2)
+    rows = np.flatnonzero(residuals.shares[fold])[:n_rows]
+    outputs = residuals.values[fold][: max(1, n_rows // max(1, len(rows))), rows]
+    values, shares = values[rows] * allowed, residuals.shares[fold, rows]
+    values /= np.sqrt(shares @ values**2 / (shares.sum() + 1e-12) + 1e-4)
+    scores = np.triu(sum(((values * output[:, None]).T @ values) ** 2 for output in outputs)).ravel()
+    likely = np.flatnonzero(scores > bar / 6 * shares.sum())
+    return likely[top_mask(scores[None, likely], count)[0]]

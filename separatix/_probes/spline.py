@@ -1,0 +1,107 @@
+"""An additive model: each column gets its own piecewise-linear curve."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from separatix._arrays import Matrix
+from separatix._probes.batch import Base, Batch
+from separatix._probes.learner import Fit, Learner, Size, between, fit_features
+from separatix._solvers.glm import Effort
+from separatix._solvers.moments import significance_bar, top_mask
+
+_N_WAVES = 15
+_N_COARSE = 2
+_EVEN = np.linspace(0, 1, _N_WAVES + 2)
+_QUANTILES = (
+    _EVEN + (1 - np.cos(np.pi * _EVEN)) / 2
+) / 2  # closer together in the tails, where values spread out
+_WAVES = np.arange(1, _N_WAVES + 1)
+
+
+@dataclass(frozen=True)
+class Spline(Learner):
+    """Linear splines on quantile knots: finely for the columns that bend, coarsely for the rest."""
+
+    n_fine: int = 12
+    n_coarse: int = 32
+
+    limits = {"n_fine": (0, 128), "n_coarse": (0, 128)}
+
+    @classmethod
+    def sized(cls, size: Size) -> Self:
+        return cls(n_fine=between(size.n_rows / 80, 4, 16), n_coarse=between(size.n_rows / 16, 12, 48))
+
+    def fit(self, batch: Batch) -> Fit:
+        residuals = batch.residuals
+        values = batch.pool(batch.X)
+        curves = [fit_curve(at, column) for at, column in enumerate(np.sort(values[residuals.rows].T))]
+        curves = [curve for curve in curves if curve.n_waves]
+        scale = batch.base.allowed().astype(np.float32)
+        if curves:
+            sample = values[residuals.rows]
+            scores = np.column_stack([residuals.association(curve(sample)[:, :8]).max(1) for curve in curves])
+            scores = np.where(batch.pool.allowed[:, [curve.column for curve in curves]], scores, -1)
+            fine = top_mask(
+                scores,
+                self.n_fine,
+                significance_bar(4 * len(curves), residuals.values.shape[1], false_finds=0.5),
+            )
+            coarse = top_mask(scores, self.n_coarse, 0)
+            priors = [_prior(curve, fine[:, at], coarse[:, at]) for at, curve in enumerate(curves)]
+            curves = [
+                curve.first(prior.shape[1]) for curve, prior in zip(curves, priors, strict=True) if prior.size
+            ]
+            scale = np.hstack([scale, *priors])
+        return fit_features(_Curves(batch.base, curves), scale, batch, Effort())
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A basis of the piecewise-linear functions of one column, ordered from smooth to wiggly."""
+
+    column: int
+    knots: np.ndarray
+    heights: np.ndarray  # (knots, waves)
+
+    @property
+    def n_waves(self) -> int:
+        return self.heights.shape[1]
+
+    def first(self, count: int) -> "Curve":
+        return Curve(self.column, self.knots, np.ascontiguousarray(self.heights[:, :count]))
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        place = np.interp(X[:, self.column], self.knots, np.arange(len(self.knots))).astype(X.dtype)
+        hats = 1 - np.abs(place - np.arange(len(self.knots), dtype=X.dtype)[:, None])
+        return (self.heights.T @ np.maximum(hats, 0, out=hats)).T
+
+
+def fit_curve(column: int, ordered: np.ndarray) -> Curve:
+    """Place knots on a sorted column. One with only two values cannot bend, and gets no waves."""
+    knots = np.unique(ordered[np.round(_QUANTILES * (len(ordered) - 1)).astype(int)])
+    if len(knots) < 5:  # mostly one value: spread the knots over the others
+        distinct = np.unique(ordered)
+        knots = distinct[np.unique(np.round(np.linspace(0, len(distinct) - 1, 6)).astype(int))]
+    waves = _WAVES[: len(knots) - 1 if len(knots) > 2 else 0]
+    return Curve(
+        column, knots, np.cos(np.pi * np.linspace(0, 1, len(knots))[:, None] * waves).astype(np.float32)
+    )
+
+
+def _prior(curve: Curve, fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
+    """Return the prior size of each wave that some fold uses, (folds, waves)."""
+    waves = _WAVES[: curve.n_waves]
+    prior = np.where(fine[:, None], 1.5 / waves, coarse[:, None] * (waves <= _N_COARSE) * 0.4)
+    return prior[:, prior.any(0)]
+
+
+@dataclass(frozen=True)
+class _Curves:
+    base: Base
+    curves: list[Curve]
+
+    def __call__(self, X: Matrix) -> np.ndarray:
+        base = self.base(X)
+        return np.vstack([base.T, *(curve(base).T for curve in self.curves)]).T

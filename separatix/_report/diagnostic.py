@@ -1,0 +1,400 @@
+"""The report that a diagnosis gives, and the questions that it answers on demand."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from separatix._display.forest import differences_forest, is_held_out, ladder_forest, strongest_simpler
+from separatix._display.markup import Markup, fragment, page
+from separatix._display.page import RowPictures, report_body
+from separatix._display.pictures import data_scatter
+from separatix._display.plots import DataDisplay, IntervalDisplay
+from separatix._display.summaries import report_text
+from separatix._display.text import plain
+from separatix._evidence.ladder import Ladder
+from separatix._evidence.study import Study
+from separatix._evidence.support import measure_support
+from separatix._files import write_whole
+from separatix._messages import check_choice, either
+from separatix._probes.registry import BASELINE
+from separatix._report.evaluation import Evaluation
+from separatix._targets import Classes
+from separatix.curves import PerformanceTable
+from separatix.drivers import DriverAnalysis
+from separatix.insights._learning import LearningCurve, learning_curve
+from separatix.insights._nonlinear import NonlinearTerms, nonlinear_terms
+from separatix.insights._suspects import SuspectRows, suspect_rows
+
+FULL_FORM = (
+    "the held-out predictions, which terse JSON and pickles leave out. "
+    "Store the report with to_json(terse=False), or run the diagnosis again."
+)
+
+NEEDS_DATA = (
+    "needs the training rows, which JSON and pickles leave out. Run the diagnosis again on your data."
+)
+
+SCHEMA_VERSION = 1
+
+
+def required_view(report: Mapping[str, Any], rows: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return the view of the data, or say why there is none."""
+    if not rows:
+        raise ValueError(f'kind="data" needs {FULL_FORM}')
+    if rows["view"] is None or not len(rows["view"]["rows"]):
+        reason = report["metrics"]["geometry"]["reason"] or "no probe has predictions for its rows"
+        raise ValueError(f"This report has no view of the data: {reason.rstrip('.')}.")
+    return rows["view"]
+
+
+def row_pictures(
+    report: Mapping[str, Any], rows: Mapping[str, Any], evaluation: Evaluation | None
+) -> RowPictures:
+    """Return the view of the data and, for two classes, the curves."""
+    metrics, target = report["metrics"], report["target"]
+    if not is_held_out(report) or not any(probe["scores"] for probe in metrics["probes"].values()):
+        return RowPictures()
+    classes = [name for name in target["names"] if name not in report["sampling"]["stray_classes"]]
+    is_binary = target["kind"] == Classes.kind and len(classes) == 2
+    if not rows or evaluation is None:
+        wanted = "The curves and the view of the data need" if is_binary else "The view of the data needs"
+        return RowPictures(notes=(f"{wanted} {FULL_FORM}",))
+    if not is_binary:
+        return RowPictures(rows["view"])
+    models, notes = _curve_models(report, evaluation)
+    try:
+        charts = evaluation.curves(models, bands=True).chart_data() if models else None
+    except ValueError as error:  # such as one class in the test rows; the rest of the page still holds
+        charts, notes = None, [f"No curves. {error}"]
+    return RowPictures(rows["view"], charts, str(classes[1]), tuple(notes))
+
+
+def _curve_models(report: Mapping[str, Any], evaluation: Evaluation) -> tuple[list[str], list[str]]:
+    """Return the models whose curves are drawn, and a note on each that has none."""
+    columns, probe, notes = evaluation._study.table.columns, report["recommended_probe"], []
+    if probe and probe not in columns:
+        notes.append(
+            f"No curves for {probe}: the report keeps the networks' scores, but not their predictions."
+        )
+        probe = strongest_simpler(report, report["metrics"]["primary_metrics"][0])
+    ran = [
+        name for name in dict.fromkeys([probe, "linear", *report["metrics"]["candidates"]]) if name in columns
+    ]
+    models = [name for name in ran if columns[name].are_probabilities]
+    return models, notes + [
+        f"No curves for {name}, which gives no probabilities." for name in ran if name not in models
+    ]
+
+
+class Questions:
+    """The part of `DiagnosticReport` that says what to try next."""
+
+    if TYPE_CHECKING:
+        _study: Study | None
+        config: dict[str, Any]
+        recommended_probe: str | None
+
+        @property
+        def evaluation(self) -> Evaluation | None: ...
+
+    def learning_curve(self) -> LearningCurve:
+        """Say whether more rows would help, and whether the best family is changing.
+
+        The ladder runs again on an eighth, a quarter and a half of each fold's training rows or groups.
+
+        Returns
+        -------
+        LearningCurve
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_friedman1
+        >>> from separatix import diagnose
+        >>> diagnose(*make_friedman1(300, random_state=0)).learning_curve().answer
+        'yes'
+        """
+        return learning_curve(*self._refit("learning_curve"), self.config["min_gain"])
+
+    def nonlinear_terms(self, max_terms: int = 8) -> NonlinearTerms:
+        """Find the few squares, bends and products that a linear model lacks.
+
+        Parameters
+        ----------
+        max_terms : int
+            From 1 to 30. The search stops sooner when no term stands out.
+
+        Returns
+        -------
+        NonlinearTerms
+            Its ``transformer`` goes in front of a linear model.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_circles
+        >>> from separatix import diagnose
+        >>> found = diagnose(*make_circles(400, noise=0.1, factor=0.5, random_state=0)).nonlinear_terms()
+        >>> sorted(term.name for term in found.terms)
+        ['x0^2', 'x1^2']
+        """
+        return nonlinear_terms(*self._refit("nonlinear_terms"), self.config["min_gain"], max_terms)
+
+    def suspect_rows(self, confidence: float = 0.9, deviations: float = 4.5) -> SuspectRows:
+        """List the rows that every good probe gets confidently wrong, most suspect first.
+
+        Parameters
+        ----------
+        confidence : float
+            For classes and labels: how sure the probes must be of another value. Lower it to list more rows.
+        deviations : float
+            For regression: how far every probe must miss, in standard deviations of a usual miss.
+
+        Returns
+        -------
+        SuspectRows
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from separatix import diagnose
+        >>> X, y = load_wine(return_X_y=True)
+        >>> y[10] = 2
+        >>> first = diagnose(X, y).suspect_rows().suspects[0]
+        >>> first.row, first.given, first.suggested
+        (10, 2, 0)
+        """
+        if self.evaluation is None:
+            raise ValueError(f"suspect_rows needs {FULL_FORM}")
+        study = self.evaluation._study
+        probes = [probe for probe in study.ladder if probe != BASELINE] if self.recommended_probe else []
+        return suspect_rows(study, probes, confidence, deviations)
+
+    def _refit(self, question: str) -> tuple[Study, Ladder]:
+        """Return the study, and its ladder ready to run again."""
+        study = self._study
+        if study is None:
+            raise ValueError(f"{question} {NEEDS_DATA}")
+        shortfall = measure_support(study.cohort).shortfall
+        if shortfall or BASELINE not in study.ladder:
+            reason = shortfall or f"the probes failed ({study.errors.get(BASELINE)})"
+            raise ValueError(
+                f"{question} needs a held-out comparison, but {reason}. See the report's advice."
+            )
+        preprocessor = study.runs[BASELINE].estimator.preprocessor
+        return study, Ladder(study.cohort, study.scoring, preprocessor, study.seed, study.n_jobs)
+
+
+def _not_a_report(cause: str) -> ValueError:
+    remedy = either(
+        "Pass the whole output of to_dict or to_json.", "Reports come from `separatix diagnose --json`."
+    )
+    return ValueError(f"{cause}. {remedy}")
+
+
+@dataclass(frozen=True, repr=False)
+class DiagnosticReport(Questions):
+    """A verdict, its evidence and its limits. ``print`` it for a one-screen summary.
+
+    Attributes
+    ----------
+    recommendation : str
+        One of the eight verdicts.
+    recommendation_text : str
+        The verdict, the deciding numbers and the next step, in a few sentences.
+    confidence : {"high", "medium", "low"}
+    recommended_probe : str or None
+        The best probe of the recommended family.
+    summary : dict
+        The sentences that the printed report and the page are made of.
+    decision_path : list of str
+        Each gate and comparison, in order.
+    target : dict
+        The kind of target, its classes or columns, and why that kind was inferred.
+    scores : dict
+        Signal, linearity, nonlinearity, overlap, fragmentation, topology and reliability, from 0 to 1.
+    metrics : dict
+        The evidence, as plain values.
+    warnings : list of str
+    errors, skipped_diagnostics, densification_events : list of dict
+    sampling, grouping, preprocessing, config, runtime : dict
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from separatix import diagnose
+    >>> report = diagnose(*load_wine(return_X_y=True))
+    >>> DiagnosticReport.from_json(report.to_json()).recommendation
+    'linear_likely_sufficient'
+    """
+
+    recommendation: str
+    recommendation_text: str
+    confidence: str
+    recommended_probe: str | None
+    summary: dict[str, Any]
+    decision_path: list[str]
+    target: dict[str, Any]
+    scores: dict[str, float | None]
+    metrics: dict[str, Any]
+    warnings: list[str]
+    errors: list[dict[str, str]]
+    skipped_diagnostics: list[dict[str, str]]
+    densification_events: list[dict[str, Any]]
+    sampling: dict[str, Any]
+    grouping: dict[str, Any]
+    preprocessing: dict[str, Any]
+    config: dict[str, Any]
+    runtime: dict[str, Any]
+    _rows: dict[str, Any] = field(default_factory=dict, compare=False)  # what only the full form holds
+    _study: Study | None = field(default=None, compare=False)
+    _stored_evaluation: dict[str, Any] | None = field(default=None, compare=False)
+
+    @property
+    def plausible_family_set(self) -> dict[str, Any]:
+        """The core families that the evidence does not rule out."""
+        key = next(key for key in self.metrics if key.endswith("recommendation_evidence"))
+        return self.metrics[key]["plausible_family_set"]
+
+    @cached_property
+    def evaluation(self) -> Evaluation | None:
+        """The ladder's held-out predictions, as an `Evaluation`; None after terse JSON or a pickle."""
+        if self._study is not None:
+            return Evaluation(self._study)
+        return (
+            Evaluation.from_dict(self._stored_evaluation) if self._rows and self._stored_evaluation else None
+        )
+
+    def to_dict(self, terse: bool = True) -> dict[str, Any]:
+        """Return the report as plain values. Only ``terse=False`` keeps anything about single rows."""
+        data = {"schema_version": SCHEMA_VERSION, **plain(self._public())}
+        data["evaluation"] = (
+            plain(self._stored_evaluation) if self.evaluation is None else self.evaluation.to_dict(terse)
+        )
+        if not terse and self._rows:
+            data["metrics"]["probe_evaluation"] |= plain(self._rows["folds"])
+            data["view"] = plain(self._rows["view"])
+        return data
+
+    def to_json(self, indent: int | None = None, terse: bool = True) -> str:
+        """Return `to_dict` as JSON. Numbers that are not finite become null."""
+        return json.dumps(self.to_dict(terse), indent=indent, allow_nan=False)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "DiagnosticReport":
+        """Read a report back, terse or full."""
+        if not isinstance(data, Mapping) or "schema_version" not in data:
+            raise _not_a_report("This is not a separatix report: it has no schema_version")
+        if data["schema_version"] != SCHEMA_VERSION:
+            raise ValueError(
+                f"The report has schema_version {data['schema_version']!r}, and this release reads "
+                f"{SCHEMA_VERSION}. Upgrade separatix."
+            )
+        if missing := [name for name in (*cls._names(), "evaluation") if name not in data]:
+            raise _not_a_report(f"The report lacks {missing[0]!r}")
+        values, rows = plain({name: data[name] for name in cls._names()}), {}
+        if "view" in data:
+            plan = values["metrics"]["probe_evaluation"]
+            rows = {
+                "folds": {key: plan.pop(key) for key in ("row_indices", "fold_assignments", "test_rows")},
+                "view": data["view"],
+            }
+        return cls(**values, _rows=rows, _stored_evaluation=data["evaluation"])
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "DiagnosticReport":
+        """Read a report back from the text that `to_json` gave."""
+        try:
+            return cls.from_dict(json.loads(text))
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise _not_a_report(f"This is not a report's JSON ({error})") from None
+
+    def plot(
+        self, kind: str = "ladder", *, ax: Any = None, metric: str | None = None
+    ) -> IntervalDisplay | DataDisplay:
+        """Draw the evidence with matplotlib (the ``plot`` extra), and return its Display.
+
+        Parameters
+        ----------
+        kind : {"ladder", "differences", "data"}
+            Each model's score; its paired difference from the recommended probe; or the rows in two
+            dimensions, with those that the probe gets wrong. Terse JSON does not hold the last.
+        ax : matplotlib axes, optional
+            Where to draw; by default a new figure.
+        metric : str, optional
+            One of ``metrics["primary_metrics"]``; by default the first.
+
+        Returns
+        -------
+        IntervalDisplay or DataDisplay
+        """
+        check_choice("kind", kind, ("ladder", "differences", "data"))
+        if kind != "data":
+            forest = ladder_forest if kind == "ladder" else differences_forest
+            return IntervalDisplay(forest(self._public(), metric)).plot(ax)
+        if metric is not None:
+            raise ValueError('kind="data" shows rows, not a metric. Leave metric out.')
+        return DataDisplay(data_scatter(required_view(self._public(), self._rows))).plot(ax)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return the report as one page that needs no other file. With a ``path``, also write it there."""
+        text = page(f"separatix: {self.summary['headline']}", self._html())
+        if path is not None:
+            write_whole(path, text)
+        return text
+
+    def curves(self, models: str | Sequence[str] | None = None, **options: Any) -> PerformanceTable:
+        """Return the table behind ROC, calibration and decision curves, as `Evaluation.curves` does."""
+        return self._evaluated("curves()").curves(models, **options)
+
+    def drivers(self, **options: Any) -> DriverAnalysis:
+        """Find the columns that carry the linear signal, as `Evaluation.drivers` does."""
+        if self._study is None and self._stored_evaluation:
+            raise ValueError(f"drivers() {NEEDS_DATA}")
+        return self._evaluated("drivers()").drivers(**options)
+
+    def _evaluated(self, what: str) -> Evaluation:
+        if self.evaluation is not None:
+            return self.evaluation
+        if self._stored_evaluation:
+            raise ValueError(f"{what} needs {FULL_FORM}")
+        raise ValueError(f"{what} has no predictions to work from. {self.summary['finding']}")
+
+    def _html(self) -> Markup:
+        values = self._public()
+        return report_body(values, row_pictures(values, self._rows, self.evaluation))
+
+    def _repr_html_(self) -> str:
+        return fragment(self._html())
+
+    def __str__(self) -> str:
+        return report_text(self._public())
+
+    def __repr__(self) -> str:
+        return f"<DiagnosticReport: {self.recommendation}, {self.confidence} confidence>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickles get shared and deployed, so they hold what terse JSON does: nothing about single rows."""
+        return {**self._public(), "_rows": {}, "_study": None, "_stored_evaluation": self._terse_evaluation()}
+
+    def _terse_evaluation(self) -> dict[str, Any] | None:
+        if self._study is not None:
+            return Evaluation(self._study).to_dict()
+        stored = self._stored_evaluation
+        return stored and {key: value for key, value in stored.items() if key != "rows"}
+
+    def __copy__(self) -> "DiagnosticReport":
+        return replace(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "DiagnosticReport":
+        """A copy in memory still has the rows, which nothing changes."""
+        return replace(self, **deepcopy(self._public(), memo))
+
+    @classmethod
+    def _names(cls) -> list[str]:
+        return [each.name for each in fields(cls) if not each.name.startswith("_")]
+
+    def _public(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._names()}

@@ -1,0 +1,317 @@
+"""An evaluation's scores: by fold, over folds, and with intervals."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from inspect import signature
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from separatix._display.table import Table
+from separatix._evidence.estimators import FoldFit, numbered, predict
+from separatix._evidence.intervals import PAIRED
+from separatix._evidence.study import Study
+from separatix._evidence.table import PredictionTable
+from separatix._report.inspection import Section, mean_and_std
+from separatix._targets import Target
+from separatix.metrics._confusion import ConfusionMatrix
+from separatix.metrics._counts import Weighting
+from separatix.metrics._registry import COUNTED, Metric, counted_metric, lookup_metric, metrics_of
+
+
+def takes_estimator(scorer: Callable) -> bool:
+    """Tell ``scorer(estimator, X, y)`` from ``metric(y_true, y_pred)``."""
+    parameters = signature(scorer).parameters.values()
+    positional = [
+        each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
+    ]
+    return sum(each.default is each.empty for each in positional) >= 3
+
+
+class CustomScorer:
+    """Calls a function fold by fold. ``unweighted`` tells whether it had to go without the weights."""
+
+    def __init__(self, function: Callable) -> None:
+        self.function, self.unweighted = function, False
+
+    def of_estimators(self, study: Study, model: str) -> np.ndarray:
+        table, scores = study.table, []
+        for fit, (_, test) in zip(study.fits(model), table.splits, strict=True):
+            y = table.target.decode(table.target.values[test])
+            scores.append(self._call(table.weights[test], fit.estimator, study.cohort.raw(test), y))
+        return np.array(scores)
+
+    def of_predictions(self, table: PredictionTable, model: str, pooled: bool) -> np.ndarray:
+        truth, predicted = map(table.target.decode, (table.truth, table.columns[model].decisions))
+        weights, parts = table.weights[table.tested], [slice(None)] if pooled else table.split_slices()
+        return np.array(
+            [self._call(weights[part], truth[part].copy(), predicted[part].copy()) for part in parts]
+        )
+
+    def _call(self, weights: np.ndarray, *arguments: Any) -> float:
+        if np.ptp(weights) > 0:
+            try:
+                return float(self.function(*arguments, sample_weight=weights))
+            except TypeError as error:  # a scorer's signature does not show what its metric takes
+                if "sample_weight" not in str(error):
+                    raise
+                self.unweighted = True
+        return float(self.function(*arguments))
+
+
+Asked = tuple[Metric | CustomScorer, int]  # with -1 for a loss that is shown positive
+
+
+_TITLES = {
+    "mean": "scores, mean over splits",
+    "std": "scores, standard deviation over splits",
+    "pooled": "scores, all splits' rows together",
+    "folds": "scores by split",
+}
+
+
+def _method(name: str, what: str) -> Callable[..., Table]:
+    def method(self: "Metrics", *, aggregate: bool = True) -> Table:
+        return self._one(name, self._metric(name), aggregate)
+
+    method.__name__, method.__doc__ = name, f"Return {what}, over the splits or for each."
+    return method
+
+
+def _counted_method(name: str) -> Callable[..., Table]:
+    def method(
+        self: "Metrics", average: str | None = None, *, pos_label: Any = None, aggregate: bool = True
+    ) -> Table:
+        return self._one(name, _counted(name, self._study.table.target, average, pos_label), aggregate)
+
+    method.__name__, method.__doc__ = name, f"Return the {name} of one class, or an average."
+    return method
+
+
+def _counted(name: str, target: Target, average: str | None = None, pos_label: Any = None) -> Metric:
+    """By default, of the second of two classes, or else the macro average."""
+    if not len(target.counts()):
+        raise ValueError(
+            f"{name} does not apply to a {target.kind} target. Use {', '.join(target.usual_metrics)}."
+        )
+    names = target.names.tolist()
+    average = average or ("binary" if pos_label is not None or target.n_classes == 2 else "macro")
+    if average == "binary" and pos_label is None and target.n_classes == 2:
+        pos_label = names[1]
+    return counted_metric(name, names, average, pos_label)
+
+
+def _metric_names(target: Target) -> list[str]:
+    """Return the usual metrics of a target, then its others."""
+    others = [metric.short_name for metric in metrics_of(target.kind).values()]
+    counted = list(COUNTED) if len(target.counts()) else []
+    return list(dict.fromkeys([*target.usual_metrics, *others, *counted]))
+
+
+class Metrics(Section):
+    """The held-out scores of every model. Losses are positive, unless asked for by a ``neg_`` name."""
+
+    def available(self) -> list[str]:
+        """List the metrics that suit this target and at least one model."""
+        table = self._study.table
+        return [
+            name
+            for name in _metric_names(table.target)
+            if any(column.get(self._metric(name).needs) is not None for column in table.columns.values())
+        ]
+
+    def summarize(self, scoring: Any = None, *, aggregate: bool | str = True) -> Table:
+        """Return a row per model and a column per metric.
+
+        Parameters
+        ----------
+        scoring : str, callable, or a list or dict of them, optional
+            Names from ``available()``, scikit-learn's scorers or their names, or functions
+            ``(y_true, y_pred)`` or ``(estimator, X, y)``. By default, the usual metrics of this target.
+        aggregate : bool or {"mean", "std", "pooled"}, default=True
+            True is the mean over the splits, and False gives a row per split. "pooled" scores all
+            splits' rows together, as the verdict does.
+        """
+        how = {True: "mean", False: "folds"}.get(aggregate, aggregate)  # type: ignore[arg-type]
+        if how not in _TITLES:
+            raise ValueError(f"aggregate must be True, False, 'mean', 'std' or 'pooled', not {aggregate!r}.")
+        metrics = self._chosen(scoring)
+        scores = {name: self._scores(*metric, how == "pooled") for name, metric in metrics.items()}
+        title, notes = f"{self._study.basis} {_TITLES[how]}", list(self._notes(metrics, scores))
+        if how == "folds":
+            return self._by_fold(scores, title, notes)
+        columns = {name: mean_and_std(each)[how == "std"].tolist() for name, each in scores.items()}
+        return Table({"model": self._models, **columns}, title, notes)
+
+    def intervals(self, scoring: str | Sequence[str] | None = None) -> Table:
+        """Return pooled scores with 95% intervals; by default, of the main metric."""
+        study = self._study
+        rows = []
+        for name in [scoring] if isinstance(scoring, str) else scoring or [study.metric().name]:
+            scores = study.scores(study.metric(name))
+            sign = scores.metric.sign(name)
+            for model in self._models:
+                lower, upper = [sign * end for end in scores.bounds(model)][::sign]
+                score = sign * scores.interval(model).point
+                rows.append({"model": model, "metric": name, "score": score, "lower": lower, "upper": upper})
+        return Table.from_rows(rows, f"{study.basis} scores with 95% intervals")
+
+    def versus(self, baseline: str | None = None, scoring: str | None = None) -> Table:
+        """Say whether each model beats one, by default the recommended probe, and at what cost."""
+        study = self._study
+        baseline = study.model(baseline)
+        scores = study.scores(study.metric(scoring))
+        columns = study.table.columns
+        rows = []
+        for model in (model for model in columns if model != baseline):
+            gain = scores.difference(model, baseline)
+            seconds = columns[model].seconds
+            row = {"model": model, "gain": gain.point, "lower": gain.low, "upper": gain.high}
+            row |= {"verdict": gain.judge(), "seconds": seconds}
+            rows.append(row | {"time_ratio": seconds / (columns[baseline].seconds or np.nan)})
+        notes = (
+            [] if scores.method == PAIRED else ["Too few groups to resample, so the intervals are unpaired."]
+        )
+        title = f"Gain in {scoring or scores.metric.name} over {baseline}, with 95% intervals"
+        return Table.from_rows(rows, title, notes)
+
+    def timings(self, *, aggregate: bool = True) -> Table:
+        """Return the seconds to fit and to predict one split. A probe's folds share its time to fit."""
+        fits = [self._study.fits(model) for model in self._models]
+        columns = {
+            "fit_seconds": np.array([[fit.fit_seconds for fit in own] for own in fits]),
+            "predict_seconds": np.array(
+                [[self._predict_seconds(*pair) for pair in enumerate(own)] for own in fits]
+            ),
+        }
+        if not aggregate:
+            return self._by_fold(columns, "Time by split", [])
+        means = {name: each.mean(1).tolist() for name, each in columns.items()}
+        return Table({"model": self._models, **means}, "Time, mean over splits")
+
+    def confusion_matrix(self, model: str | None = None) -> ConfusionMatrix:
+        """Return one model's confusion matrix, over all splits."""
+        table = self._study.table
+        if table.target.class_names is None:
+            raise ValueError(f"A confusion matrix needs one class per row, not a {table.target.kind} target.")
+        pair = map(table.target.decode, (table.truth, table.columns[self._study.model(model)].decisions))
+        weights, labels = table.weights[table.tested], table.target.names.tolist()
+        return ConfusionMatrix.from_predictions(*pair, sample_weight=weights, labels=labels)
+
+    accuracy = _method("accuracy", "the accuracy")
+    balanced_accuracy = _method("balanced_accuracy", "the mean recall of the classes")
+    precision = _counted_method("precision")
+    recall = _counted_method("recall")
+    f1 = _counted_method("f1")
+    macro_f1 = _method("macro_f1", "the mean F1 of the classes")
+    micro_f1 = _method("micro_f1", "the F1 of all labels as one")
+    sample_jaccard = _method("sample_jaccard", "the mean overlap of label sets")
+    roc_auc = _method("roc_auc", "the area under the ROC curve")
+    average_precision = _method("average_precision", "the average precision")
+    log_loss = _method("log_loss", "the log loss")
+    brier_score = _method("brier_score", "the Brier score")
+    r2 = _method("r2", "the mean R² of the targets")
+    r2_variance_weighted = _method("r2_variance_weighted", "the R² of all targets as one")
+    rmse = _method("rmse", "the root mean squared error")
+    mae = _method("mae", "the mean absolute error")
+    mse = _method("mse", "the mean squared error")
+
+    @property
+    def _models(self) -> list[str]:
+        return list(self._study.table.columns)
+
+    def _predict_seconds(self, fold: int, fit: FoldFit) -> float:
+        if not np.isnan(fit.predict_seconds):
+            return fit.predict_seconds
+        table = self._study.table
+        return predict(fit.estimator, self._study.cohort.raw(table.splits[fold][1]), table.target).seconds
+
+    def _lookup(self, name: str) -> Metric | None:
+        target = self._study.table.target
+        if name in COUNTED and name in _metric_names(target):
+            return _counted(name, target)
+        return lookup_metric(name, target.kind)
+
+    def _metric(self, name: str) -> Metric:
+        if metric := self._lookup(name):
+            return metric
+        target = self._study.table.target
+        options = ", ".join(_metric_names(target))
+        raise ValueError(f"{name!r} is not a metric of a {target.kind} target. Use one of: {options}.")
+
+    def _chosen(self, scoring: Any) -> dict[str, Asked]:
+        if scoring is None:
+            scoring = [name for name in self.available() if name in self._study.table.target.usual_metrics]
+        if not isinstance(scoring, Mapping):
+            listed = list(scoring) if isinstance(scoring, list | tuple) else [scoring]
+            names = [each if isinstance(each, str) else getattr(each, "__name__", "score") for each in listed]
+            scoring = dict(zip(numbered(names), listed, strict=True))
+        if {"model", "fold"} & set(scoring):
+            raise ValueError("'model' and 'fold' are columns already. Give your metric another name.")
+        return {name: self._resolve(each) for name, each in scoring.items()}
+
+    def _resolve(self, scoring: Any) -> Asked:
+        if callable(scoring):
+            return CustomScorer(scoring), 1
+        if self._lookup(scoring) is None and scoring in get_scorer_names():
+            return CustomScorer(get_scorer(scoring)), 1
+        metric = self._metric(scoring)
+        return metric, metric.sign(scoring)
+
+    @cached_property
+    def _parts(self) -> dict[bool, list[tuple[Weighting, slice]]]:
+        table = self._study.table
+        weights = table.weights[table.tested]
+        by_split = [(Weighting.single(weights[part]), part) for part in table.split_slices()]
+        return {False: by_split, True: [(table.pooled(), slice(None))]}
+
+    def _scores(self, metric: Metric | CustomScorer, sign: int, pooled: bool) -> np.ndarray:
+        """Return (models, splits), or (models, 1) if pooled."""
+        table, parts = self._study.table, self._parts[pooled]
+        if isinstance(metric, Metric):
+            rows = [[sign * table.score(model, metric, *part)[0] for part in parts] for model in self._models]
+            return np.reshape(rows, (-1, len(parts)))
+        if not takes_estimator(metric.function):
+            return np.array([metric.of_predictions(table, model, pooled) for model in self._models])
+        if pooled:
+            raise ValueError(
+                "A scorer judges one split's estimator. To pool, pass a function (y_true, y_pred)."
+            )
+        return np.array([metric.of_estimators(self._study, model) for model in self._models])
+
+    def _one(self, name: str, metric: Metric, aggregate: bool) -> Table:
+        scores = self._scores(metric, metric.sign(name), pooled=False)
+        title = metric.label.removeprefix("negative ")
+        notes = list(_gaps(name, scores))
+        if not aggregate:
+            return self._by_fold({name: scores}, f"{self._study.basis} {title} by split", notes)
+        values = (*mean_and_std(scores), self._scores(metric, metric.sign(name), pooled=True)[:, 0])
+        columns = {key: each.tolist() for key, each in zip(("mean", "std", "pooled"), values, strict=True)}
+        return Table({"model": self._models, **columns}, f"{self._study.basis} {title}", notes)
+
+    def _by_fold(self, scores: Mapping[str, np.ndarray], title: str, notes: list[str]) -> Table:
+        folds = range(len(self._study.table.splits))
+        keys = {
+            "model": [model for model in self._models for _ in folds],
+            "fold": [*folds] * len(self._models),
+        }
+        return Table(keys | {name: each.ravel().tolist() for name, each in scores.items()}, title, notes)
+
+    def _notes(self, metrics: Mapping[str, Asked], scores: Mapping[str, np.ndarray]) -> Iterator[str]:
+        target = self._study.table.target
+        if counted := [name for name in COUNTED if name in metrics and isinstance(metrics[name][0], Metric)]:
+            scope = f"of class {target.names.tolist()[1]!r}" if target.n_classes == 2 else "macro averages"
+            yield f"{', '.join(counted)}: {scope}."
+        for name, (metric, _) in metrics.items():
+            yield from _gaps(name, scores[name])
+            if isinstance(metric, CustomScorer) and metric.unweighted:
+                yield f"{name} takes no sample_weight, so it counts every distinct row once."
+
+
+def _gaps(name: str, scores: np.ndarray) -> Iterator[str]:
+    undefined = np.isnan(scores)
+    if undefined.all() and scores.shape[1] > 1:
+        yield f"{name} is undefined on every split. If the splits are too small, read its pooled score."
+    if n_splits := int(undefined[~undefined.all(1)].any(0).sum()):
+        yield f"{name} is undefined on {n_splits} of {scores.shape[1]} splits, which no mean counts."

@@ -1,0 +1,290 @@
+"""Penalised linear and logistic models, with the penalty chosen inside each training fold."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from separatix._arrays import take_columns
+from separatix._solvers.losses import Loss, Squared
+from separatix._solvers.moments import Moments, forward_select
+from separatix._solvers.ridge import Ridge, fit_ridge
+
+_MEMORY = 5
+
+_MAX_EIGEN = 800
+_MAX_BASIS_CELLS = 2_000_000
+_ROWS_PER_FEATURE_THAT_NEED_NO_SELECTION = 100
+
+
+class Point(NamedTuple):
+    """A place in each problem, and the unpenalised loss there. The first axis runs over problems."""
+
+    position: np.ndarray
+    loss: np.ndarray
+    gradient: np.ndarray
+    curvature: np.ndarray  # the Hessian's diagonal, roughly
+
+
+def minimize(
+    evaluate: Callable[[np.ndarray], Point],
+    start: np.ndarray,
+    penalty: np.ndarray,
+    retune: Callable[[Point, np.ndarray], np.ndarray] | None,
+    max_steps: int,
+    tolerance: float,
+) -> np.ndarray:
+    """Minimise ``loss + sum(penalty * position**2) / 2`` for each row of ``start``.
+
+    Every step costs one evaluation: a problem whose step fails stays put and tries a shorter one. Each
+    problem stops by itself, so its answer does not depend on the others.
+    """
+    point = evaluate(start)
+    history: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_MEMORY)
+    length = np.ones((len(start), 1), dtype=start.dtype)
+    for step in range(max_steps):
+        if retune is not None and step:
+            penalty = np.where(length == 1, retune(point, penalty), penalty)
+        gradient = point.gradient + penalty * point.position
+        direction = _direction(gradient, history, penalty, point.curvature + penalty)
+        value = _value(point, penalty)
+        if step > 1:
+            length *= (np.vecdot(gradient, direction) > tolerance * value)[:, None]
+        if not length.any():
+            break
+        trial = evaluate(point.position - length * direction)
+        better = (_value(trial, penalty) <= value)[:, None]
+        history.append((trial.position - point.position, trial.gradient - point.gradient))
+        point = trial if better.all() else _choose(better, trial, point)
+        length = np.where(better, np.minimum(4 * length, 1), length / 4)
+    return point.position
+
+
+def _value(point: Point, penalty: np.ndarray) -> np.ndarray:
+    return point.loss[:, 0] + np.vecdot(penalty * point.position, point.position) / 2
+
+
+def _choose(first: np.ndarray, one: Point, other: Point) -> Point:
+    return Point(*(np.where(first, *pair) for pair in zip(one, other, strict=True)))
+
+
+def _direction(gradient: np.ndarray, history: deque, penalty: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
+    """The two-loop recursion."""
+    direction, pairs = gradient.copy(), []
+    for move, change in reversed(history):
+        change = change + penalty * move  # exact under today's penalty, which is quadratic
+        bend = np.vecdot(move, change)[:, None]
+        inverse = (bend > 1e-12) / np.maximum(bend, 1e-12)
+        share = inverse * np.vecdot(move, direction)[:, None]
+        direction -= share * change
+        pairs.append((move, change, inverse, share))
+    direction /= diagonal
+    if pairs:
+        _, change, inverse, _ = pairs[0]
+        stiffness = inverse * np.vecdot(change, change / diagonal)[:, None]
+        direction /= np.where(stiffness > 0, stiffness, 1)
+    for move, change, inverse, share in reversed(pairs):
+        direction += (share - inverse * np.vecdot(change, direction)[:, None]) * move
+    return direction
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard to solve.
+
+    ``select`` says when to try a fit on only the strongest features: "always", "never", or "if_noisy", which
+    leaves out cleanly separated classes. A fixed ``penalty`` turns off both its tuning and that selection.
+    """
+
+    max_steps: int = 25
+    tolerance: float = 2e-3
+    penalty: float | None = None
+    select: str = "if_noisy"
+
+
+def fit_glm(moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
+    """Return coefficients (folds, outputs, features), and the outputs at each fold's mean row.
+
+    ``scale`` is each coefficient's prior size, per fold or for all; zero leaves the feature out.
+    """
+    n_rows, n_features = moments.X.shape
+    scale = np.broadcast_to(scale, (len(moments.train), n_features)).astype(moments.X.dtype)
+    rank = min(n_rows, n_features)
+    if sparse.issparse(moments.X) or rank > _MAX_EIGEN or rank * n_features > _MAX_BASIS_CELLS:
+        return _Descent.on_columns(moments, loss, scale, effort).solve(effort)
+    ridge = _dense_or_sparse_ridge(moments, scale, loss, effort)
+    if type(loss) is Squared:
+        return ridge.coef(), moments.target_mean
+    return _Descent.from_ridge(moments.in_single(), loss, ridge.in_single(), effort).solve(effort)
+
+
+def _strong_features(moments: Moments, scale: np.ndarray, effort: Effort) -> np.ndarray:
+    plenty_of_rows = moments.size.min() > _ROWS_PER_FEATURE_THAT_NEED_NO_SELECTION * scale.shape[1]
+    if effort.penalty is not None or effort.select == "never" or plenty_of_rows:
+        return np.zeros(scale.shape, dtype=bool)
+    return forward_select(moments, scale > 0)
+
+
+def _dense_or_sparse_ridge(moments: Moments, scale: np.ndarray, loss: Loss, effort: Effort) -> Ridge:
+    """Fit all features, and only the strong ones; keep, per fold, whichever has more evidence."""
+    tied, n_features = loss.coupled, np.count_nonzero(scale, axis=1)
+    ridge = fit_ridge(moments, scale, tied, effort.penalty)
+    # Least squares overlooks the columns that sharpen a clean boundary, so there it must drop very many.
+    trusted = ((ridge.noise * moments.size / moments.target_squares).min(1) > 0.45) | (type(loss) is Squared)
+    if effort.select != "always" and not trusted.any():
+        return ridge
+    strong = _strong_features(moments, scale, effort)
+    drops_most = np.where(n_features < 30, 6, 4) * strong.sum(1) <= n_features
+    strong &= (trusted | (drops_most & (effort.select == "always")))[:, None]
+    used = np.flatnonzero(strong.any(0))
+    if not len(used):
+        return ridge
+    few = fit_ridge(
+        replace(moments, X=take_columns(moments.X, used)), strong[:, used].astype(scale.dtype), tied
+    )
+    n_strong = np.maximum(strong.sum(1), 1)
+    cost_of_choosing = n_strong * (1 + np.log(np.maximum(n_features / n_strong, 1)))
+    basis = np.zeros((*few.basis.shape[:2], scale.shape[1]), dtype=scale.dtype)
+    basis[:, :, used] = few.basis
+    keep_all = (ridge.evidence > few.evidence - cost_of_choosing) | ~strong.any(1)
+    return ridge.where(keep_all, replace(few, basis=basis))
+
+
+@dataclass(frozen=True)
+class _Descent:
+    """The problem in coordinates (folds, outputs, rank + 1); the last is the output at the mean row."""
+
+    moments: Moments
+    loss: Loss
+    basis: np.ndarray  # eigenvectors (folds, rank, features), or column scales (folds, features)
+    spectrum: np.ndarray
+    start: np.ndarray
+    penalty: np.ndarray  # (folds, outputs)
+    strong: np.ndarray | None = None  # (folds, features)
+
+    @classmethod
+    def from_ridge(cls, moments: Moments, loss: Loss, ridge: Ridge, effort: Effort) -> "_Descent":
+        """Start as discriminant analysis would: least squares, divided by the noise variance."""
+        variance = moments.target_squares / moments.size
+        noise = np.maximum(ridge.noise, 0.2 * variance)
+        # With rare outputs, least squares says much more than the log-odds do.
+        stretch = np.minimum(1 / noise, 3 / np.sqrt(variance))
+        penalty = ridge.penalty * noise if effort.penalty is None else ridge.penalty
+        return cls(moments, loss, ridge.basis, ridge.spectrum, ridge.solution * stretch[:, :, None], penalty)
+
+    @classmethod
+    def on_columns(cls, moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> "_Descent":
+        """Too wide to decompose: work on the columns, with a second penalty for those that stand out."""
+        strong = _strong_features(moments, scale, effort)
+        spectrum = moments.squares * scale**2
+        guess = (spectrum.sum(1, keepdims=True) / moments.size + 1e-3) * (
+            loss.curvature(moments.target_mean) + 1e-3
+        )
+        penalty = guess if effort.penalty is None else np.full_like(guess, effort.penalty)
+        return cls(
+            moments, loss, scale, spectrum, np.zeros(moments.cross.shape, dtype=scale.dtype), penalty, strong
+        )
+
+    def solve(self, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
+        start = _with_last(self.start, self.loss.link(self.moments.target_mean))
+        shared = self.penalty.mean(1, keepdims=True) if self.loss.coupled else self.penalty
+        penalty = self._each(
+            shared[:, :, None] * (1 if self.strong is None else np.where(self.strong[:, None], 0.03, 1))
+        )
+        retune = self._retune if effort.penalty is None else None
+        found = minimize(
+            self._evaluate, self._flat(start), penalty, retune, effort.max_steps, effort.tolerance
+        )
+        found = found.reshape(start.shape)
+        return self._coef(found), found[:, :, -1]
+
+    def _flat(self, values: np.ndarray) -> np.ndarray:
+        """Give each independent problem a row: a fold, or one output of a fold."""
+        return values.reshape(len(values) * (1 if self.loss.coupled else values.shape[1]), -1)
+
+    def _coef(self, position: np.ndarray) -> np.ndarray:
+        return (
+            position[:, :, :-1] @ self.basis
+            if self.basis.ndim == 3
+            else position[:, :, :-1] * self.basis[:, None]
+        )
+
+    def _evaluate(self, flat: np.ndarray) -> Point:
+        moments, position = self.moments, flat.reshape(*self.penalty.shape, -1)
+        raw = moments.outputs(self._coef(position), position[:, :, -1])
+        value, slope, curvature = self.loss.evaluate(raw, moments.Y, moments.full_weights)
+        gradient = moments.against(slope)
+        gradient = gradient @ self.basis.mT if self.basis.ndim == 3 else gradient * self.basis[:, None]
+        diagonal = _with_last(
+            (curvature / moments.size)[:, :, None] * self.spectrum[:, None], curvature + 1e-3
+        )
+        value = self._flat(value).sum(1, keepdims=True)
+        return Point(flat, value, self._flat(_with_last(gradient, slope.sum(2))), self._flat(diagonal))
+
+    def _each(self, values: np.ndarray | float) -> np.ndarray:
+        """Spread values over the coefficients, with zero for the last coordinate, a row per problem."""
+        spread = np.zeros((*self.penalty.shape, self.start.shape[2] + 1), dtype=self.start.dtype)
+        spread[:, :, :-1] = values
+        return self._flat(spread)
+
+    @cached_property
+    def _groups(self) -> list[np.ndarray]:
+        """Masks of the coefficients that share a penalty."""
+        if self.strong is None or not self.strong.any():
+            return [self._each(1)]
+        return [self._each(~self.strong[:, None]), self._each(self.strong[:, None])]
+
+    def _retune(self, point: Point, penalty: np.ndarray) -> np.ndarray:
+        """MacKay's update: a penalty is the number of fitted parameters over their sum of squares."""
+        shares, squares = point.curvature / (point.curvature + penalty), point.position**2
+        fitted = [np.vecdot(shares, group) for group in self._groups]
+        if self.basis.ndim == 2:
+            fitted[0] = _bound_by_rows(fitted[0], np.vecdot(shares**2, self._groups[0]), self._rows)
+        factor = self._correction(point, np.sum(fitted, axis=0))
+        ceiling = (
+            10
+            * np.vecdot(point.curvature, self._groups[0])
+            / (self.penalty.shape[1] if self.loss.coupled else 1)
+        )
+        wanted = sum(
+            np.clip(factor * count / (np.vecdot(squares, group) + 1e-12), 1e-7, ceiling + 1e-6)[:, None]
+            * group
+            for count, group in zip(fitted, self._groups, strict=True)
+        )
+        return np.minimum(np.maximum(wanted, penalty / 2), penalty * 2)
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        return self._flat(np.repeat(self.moments.size, self.penalty.shape[1], axis=1)).sum(1)
+
+    @cached_property
+    def _first_curvature(self) -> np.ndarray:
+        return self._flat(self.loss.curvature(self.moments.target_mean) * self.moments.size).sum(1) + 1e-3
+
+    def _correction(self, point: Point, fitted: np.ndarray) -> np.ndarray | float:
+        if type(self.loss) is Squared:
+            return 2 * point.loss[:, 0] / np.maximum(self._rows - fitted, 1)  # the noise variance
+        if self.basis.ndim == 2:
+            return 1.0
+        # Once classes separate, only rows near a boundary count, and the mean curvature overstates the rank.
+        share = (
+            self._flat(point.curvature.reshape(*self.penalty.shape, -1)[:, :, -1]).sum(1)
+            / self._first_curvature
+        )
+        return 0.7 * share**0.5 if self.loss.coupled else share**0.25
+
+
+def _bound_by_rows(total: np.ndarray, of_squares: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Columns' own variances overstate the fitted parameters; correct them by the Marchenko-Pastur law."""
+    share = np.clip(of_squares / (total + 1e-12), 1e-6, 1 - 1e-6)
+    odds, aspect = share / (1 - share), total / share / rows
+    middle = odds + 1 + aspect * odds
+    return 2 * rows * aspect * odds / (middle + np.sqrt(np.maximum(middle**2 - 4 * odds**2 * aspect, 0)))
+
+
+def _with_last(values: np.ndarray, last: np.ndarray) -> np.ndarray:
+    return np.concatenate([values, last[:, :, None]], axis=2, dtype=values.dtype)

@@ -1,0 +1,144 @@
+"""Weighted, centred sums over each fold's training rows, and the features that stand out in them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtri
+
+from separatix._arrays import Matrix, dense
+
+_MAX_STRONG = 20
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Features X (rows, features), targets Y (outputs, rows), and which rows each fold trains on."""
+
+    X: Matrix
+    Y: np.ndarray
+    row_weights: np.ndarray
+    train: np.ndarray
+    calm: np.ndarray | None = None  # how far each row counts in the sums; in a likelihood it counts in full
+
+    def in_single(self) -> "Moments":
+        if self.X.dtype == np.float32:
+            return self
+        X, Y, row_weights = (part.astype(np.float32) for part in (self.X, self.Y, self.row_weights))
+        return replace(self, X=X, Y=Y, row_weights=row_weights)
+
+    @cached_property
+    def _stretch(self) -> np.ndarray:
+        """Make each fold's weights add up to its effective number of rows (Kish)."""
+        return (self.train @ self.row_weights) / (self.train @ self.row_weights**2)
+
+    @cached_property
+    def full_weights(self) -> np.ndarray:
+        return self.train * self.row_weights * self._stretch[:, None]
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return self.full_weights if self.calm is None else self.full_weights * self.calm
+
+    @cached_property
+    def size(self) -> np.ndarray:
+        return self.weights.sum(1, keepdims=True)
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return self.weights @ self.X / self.size
+
+    @cached_property
+    def squares(self) -> np.ndarray:
+        return np.maximum(self.weights @ (self.X * self.X) - self.size * self.mean**2, 0)
+
+    @cached_property
+    def target_mean(self) -> np.ndarray:
+        return self.weights @ self.Y.T / self.size
+
+    @cached_property
+    def target_squares(self) -> np.ndarray:
+        return np.maximum(self.weights @ (self.Y**2).T - self.size * self.target_mean**2, 1e-6 * self.size)
+
+    @cached_property
+    def cross(self) -> np.ndarray:
+        """Products of the targets with the features, (folds, outputs, features)."""
+        return self.against((self.Y - self.target_mean[:, :, None]) * self.weights[:, None])
+
+    def against(self, values: np.ndarray) -> np.ndarray:
+        """Multiply (folds, outputs, rows) by the centred features."""
+        products = (values.reshape(-1, values.shape[2]) @ self.X).reshape(*values.shape[:2], -1)
+        return products - values.sum(2, keepdims=True) * self.mean[:, None]
+
+    def outputs(self, coef: np.ndarray, at_mean: np.ndarray) -> np.ndarray:
+        """Return linear models' outputs (folds, outputs, rows), given their values at the mean row."""
+        raw = np.ascontiguousarray(coef.reshape(-1, coef.shape[2]) @ self.X.T).reshape(*coef.shape[:2], -1)
+        raw += self.intercept(coef, at_mean)[:, :, None]
+        return raw
+
+    def intercept(self, coef: np.ndarray, at_mean: np.ndarray) -> np.ndarray:
+        return at_mean - np.vecdot(coef, self.mean[:, None])
+
+    def gram_columns(self, columns: np.ndarray) -> np.ndarray:
+        """Return one column of each fold's Gram matrix."""
+        return self.against((dense(self.X[:, columns]).T * self.weights)[:, None])[:, 0]
+
+    def grams(self) -> np.ndarray:
+        """Return each fold's Gram matrix: in a partition, the total less the fold's own block."""
+        rooted = self.X * np.sqrt(self.row_weights * (1 if self.calm is None else self.calm))[:, None]
+        times_out = (~self.train).sum(0)
+        if times_out.min() == times_out.max() > 0:
+            blocks = np.array([_gram(rooted[~rows]) for rows in self.train])
+            grams = np.subtract(blocks.sum(0) / int(times_out[0]), blocks, out=blocks)
+        else:
+            grams = np.array([_gram(rooted[rows]) for rows in self.train])
+        grams *= self._stretch[:, None, None]
+        grams -= (self.size * self.mean)[:, :, None] * self.mean[:, None]
+        return grams
+
+
+def _gram(block: np.ndarray) -> np.ndarray:
+    return block.T @ block
+
+
+def significance_bar(n_tested: int, n_outputs: int, false_finds: float) -> float:
+    """Return the chi-squared value that about ``false_finds`` of so many useless features would pass."""
+    return float(chdtri(n_outputs, min(0.5, false_finds / max(1, n_tested))))
+
+
+def forward_select(moments: Moments, allowed: np.ndarray) -> np.ndarray:
+    """Add the feature that most reduces the squared error until none beats chance. One mask per fold."""
+    cross, squares, left = moments.cross.copy(), moments.squares.copy(), moments.target_squares.copy()
+    folds, chosen = np.arange(len(cross)), np.zeros(allowed.shape, dtype=bool)
+    # Features that work together look weak one by one, so search past the bar, then go back to the best.
+    bar, loose_bar = (significance_bar(allowed.sum(1).max(), cross.shape[1], finds) for finds in (0.3, 1.5))
+    path, surplus, record = chosen.copy(), np.zeros(len(cross)), np.zeros(len(cross))
+    taken = np.zeros((len(cross), _MAX_STRONG, cross.shape[2]), dtype=cross.dtype)
+    floor = np.where(allowed, 1e-3 * moments.squares + 1e-6, np.inf)
+    for step in range(min(_MAX_STRONG, int(moments.size.min()) // 4)):
+        gain = ((moments.size / left)[:, None] @ cross**2)[:, 0] / np.where(squares > floor, squares, np.inf)
+        best = gain.argmax(1)
+        found = (gain[folds, best] > loose_bar) & (surplus > record - bar / 2)
+        if not found.any():
+            break
+        path[folds[found], best[found]] = True
+        # One step of a pivoted Cholesky factorisation takes the feature out of all the others.
+        inverse = (found / np.sqrt(np.maximum(squares[folds, best], 1e-12)))[:, None]
+        taken[:, step] = (
+            moments.gram_columns(best) - (taken[folds, :, best][:, None] @ taken)[:, 0]
+        ) * inverse
+        explained = cross[folds, :, best] * inverse
+        cross -= explained[:, :, None] * taken[:, step, None]
+        squares -= taken[:, step] ** 2
+        before, left = left, np.maximum(left - explained**2, 1e-4 * moments.target_squares)
+        surplus += found * ((moments.size * np.log(before / left)).sum(1) - bar)
+        chosen, record = np.where((surplus > record)[:, None], path, chosen), np.maximum(surplus, record)
+    return chosen
+
+
+def top_mask(scores: np.ndarray, count: int, bar: float = -np.inf) -> np.ndarray:
+    """Mark each fold's ``count`` highest scores, among those above the bar."""
+    mask = scores > bar
+    if scores.shape[1] > count:
+        np.put_along_axis(mask, np.argpartition(-scores, count, axis=1)[:, count:], False, axis=1)
+    return mask

@@ -1,0 +1,220 @@
+"""The decision: the signal gate, the simplest family that nothing richer beats, and how sure that is."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from separatix._cohort.cohort import Cohort, Doubt
+from separatix._evidence.intervals import PAIRED, Z_95, Scores
+from separatix._evidence.support import Growth
+from separatix._probes.polynomial import MAX_PAIRED_COLUMNS
+from separatix._probes.registry import CORE, USUAL_PROBES, Family
+from separatix._verdict.scores import CLEAR, LadderScores
+from separatix.checks._base import Finding
+
+BOTTLENECK = "feature_or_target_bottleneck_likely"
+INSUFFICIENT = "insufficient_data_or_unreliable_geometry"
+INCONCLUSIVE = "inconclusive"
+CONFIDENCE = ("low", "medium", "high")
+USEFUL_SIGNAL = 0.05
+MUCH_BETTER = 0.03
+_ROWS_TO_RULE_OUT = 300
+_ROWS_TO_BE_SURE = 120
+
+
+@dataclass(frozen=True)
+class Verdict:
+    recommendation: str
+    confidence: str
+    family: Family | None = None
+    probe: str | None = None
+    doubts: tuple[str, ...] = ()  # why the confidence is not higher
+
+    def doubted(self, at_most: str, reason: str) -> "Verdict":
+        confidence = min(self.confidence, at_most, key=CONFIDENCE.index)
+        return replace(self, confidence=confidence, doubts=(*self.doubts, reason))
+
+
+def insufficient() -> Verdict:
+    return Verdict(INSUFFICIENT, "low")
+
+
+def decide(ladder: LadderScores) -> Verdict:
+    """Return the verdict that these scores support."""
+    verdict = _with_signal(ladder) if ladder.has_signal() else _without_signal(ladder)
+    if any(scores.method != PAIRED for scores in ladder.metrics):
+        return verdict.doubted(
+            "low", "There are too few independent groups to resample, so the errors come from the folds."
+        )
+    return verdict
+
+
+def simplest_unbeaten(ladder: LadderScores, families: Sequence[Family]) -> Family:
+    """Return the simplest family that shows the signal itself, and that no richer one beats."""
+    best = ladder.leader(families)
+    for at, family in enumerate(families[: families.index(best)]):
+        merit = ladder.merit(ladder.best(family))
+        leads = all(merit > ladder.merit(ladder.best(simpler)) for simpler in families[:at])
+        if (
+            leads
+            and _shows_signal(ladder, family)
+            and not any(ladder.beats(richer, family) for richer in families[at + 1 :])
+        ):
+            return family
+    return best
+
+
+def _shows_signal(ladder: LadderScores, family: Family) -> bool:
+    return ladder.vote(lambda scores: ladder.gain(scores, ladder.best(family)).stands_out(0, CLEAR))
+
+
+def metrics_agree(ladder: LadderScores, families: Sequence[Family]) -> bool:
+    """Whether most of the metrics, each on its own, choose the same family."""
+    choices = [simplest_unbeaten(ladder.alone(scores), families) for scores in ladder.metrics]
+    return 2 * max(map(choices.count, choices)) > len(choices)
+
+
+def _without_signal(ladder: LadderScores) -> Verdict:
+    bound = ladder.highest_gain()
+    if not bound < USEFUL_SIGNAL or ladder.support.rows < _ROWS_TO_RULE_OUT:
+        return Verdict(INCONCLUSIVE, "low")
+    sure = (
+        bound < MUCH_BETTER
+        and ladder.support.rows >= 3 * _ROWS_TO_RULE_OUT
+        and not ladder.has_signal(extra=-0.75)
+    )
+    return Verdict(BOTTLENECK, "high" if sure else "medium")
+
+
+def _with_signal(ladder: LadderScores) -> Verdict:
+    families = ladder.families
+    family = simplest_unbeaten(ladder, families)
+    verdict = Verdict(family.verdict, "high", family, ladder.best(family))
+    if not ladder.has_signal(extra=1.5):
+        verdict = verdict.doubted(
+            "medium" if ladder.has_signal(extra=0.5) else "low", "The signal is not far above chance."
+        )
+    if ladder.support.rows < _ROWS_TO_BE_SURE and ladder.vote(
+        lambda scores: _short_of_perfect(ladder, scores, family) > MUCH_BETTER
+    ):
+        verdict = verdict.doubted(
+            "medium", "There are too few rows for a richer model to show what it can do."
+        )
+    at = families.index(family)
+    if close := [simpler for simpler in families[:at] if not _surely_worse(ladder, simpler, family)]:
+        verdict = verdict.doubted("medium", f"Its lead over {close[-1].noun} is narrow.")
+    if rivals := [richer for richer in families[at + 1 :] if _may_be_better(ladder, richer, family)]:
+        rival = ladder.leader(rivals)
+        far = ladder.vote(
+            lambda scores: ladder.gap(scores, rival, family).point > MUCH_BETTER + ladder.min_gain
+        )
+        verdict = verdict.doubted("low" if far else "medium", f"{rival.noun.capitalize()} may yet be better.")
+    if not metrics_agree(ladder, families):
+        verdict = verdict.doubted("medium", "The deciding metrics favour different families.")
+    return verdict
+
+
+def _short_of_perfect(ladder: LadderScores, scores: Scores, family: Family) -> float:
+    """Return how far the family is from a perfect score."""
+    return (scores.metric.perfect - scores.points[ladder.best(family)]) / scores.unit
+
+
+def _surely_worse(ladder: LadderScores, simpler: Family, chosen: Family) -> bool:
+    def holds(scores: Scores) -> bool:
+        gap = ladder.gap(scores, chosen, simpler)
+        return gap.point > 1.3 * ladder.min_gain + gap.margin(2.3)
+
+    return ladder.vote(holds)
+
+
+def _may_be_better(ladder: LadderScores, richer: Family, chosen: Family) -> bool:
+    def holds(scores: Scores) -> bool:
+        gap = ladder.gap(scores, richer, chosen)
+        possible = _short_of_perfect(ladder, scores, chosen)
+        nearly_won = gap.stands_out(0.5 * ladder.min_gain, 0.5)
+        return nearly_won or min(gap.point + gap.margin(Z_95), possible) > max(MUCH_BETTER, ladder.min_gain)
+
+    return ladder.vote(holds)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    available: bool
+    eligible: bool
+    dominated: bool
+    included: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class PlausibleSet:
+    status: str
+    minimum_recommended_family: str | None
+    plausible_families: list[str]
+    decision_method: str | None
+    assessments: dict[str, Assessment]
+    reason: str | None = None
+
+
+def plausible_set(ladder: LadderScores | None, recommended: Family | None) -> PlausibleSet:
+    """Return the families, from the simplest that the rule supports, that no other core family beats."""
+    if ladder is None:
+        return _empty("not_applicable", "the data cannot support a held-out comparison", [])
+    present = [family for family in CORE if ladder.is_complete(family)]
+    if recommended is None:
+        return _empty("not_applicable", "no probe shows signal", present)
+    if len(present) < len(CORE):
+        return _empty("unavailable", "a core probe did not finish", present)
+    minimum = recommended if recommended in CORE else simplest_unbeaten(ladder, CORE)
+    assessments = {family.name: _assess(ladder, family, minimum) for family in CORE}
+    agreed = metrics_agree(ladder, CORE)
+    return PlausibleSet(
+        "available",
+        minimum.name if agreed else None,
+        [name for name, assessment in assessments.items() if assessment.included],
+        decision_method(ladder),
+        assessments,
+        None if agreed else "the deciding metrics favour different families",
+    )
+
+
+def decision_method(ladder: LadderScores) -> str:
+    methods = {scores.method for scores in ladder.metrics}
+    return methods.pop() if len(methods) == 1 else "mixed"
+
+
+def _assess(ladder: LadderScores, family: Family, minimum: Family) -> Assessment:
+    eligible = CORE.index(family) >= CORE.index(minimum)
+    winners = [other.name for other in CORE if family not in (other, minimum) and ladder.beats(other, family)]
+    if winners:
+        reason = f"clearly beaten by {' and '.join(winners)}"
+    else:
+        reason = "no other core family clearly beats it" if eligible else "simpler than the evidence supports"
+    return Assessment(True, eligible, bool(winners), eligible and not winners, reason)
+
+
+def _empty(status: str, reason: str, present: list[Family]) -> PlausibleSet:
+    assessments = {family.name: Assessment(family in present, False, False, False, reason) for family in CORE}
+    return PlausibleSet(status, None, [], None, assessments, reason)
+
+
+def about_probes(finished: Sequence[str], growth: Growth | None) -> Iterator[Doubt]:
+    if absent := [name for name in USUAL_PROBES if name not in finished]:
+        yield "low", f"Not every probe ran: {', '.join(absent)} did not."
+    if growth and growth.is_growing:
+        yield "medium", "A richer family is still gaining with more rows."
+
+
+def about_findings(findings: Sequence[Finding]) -> Iterator[Doubt]:
+    if any(finding.questions_verdict for finding in findings):
+        yield "medium", "The scores may only measure the column named beside the verdict."
+    if any(each.code in ("shared_rows", "time_overlap") and each.severity == "issue" for each in findings):
+        yield "medium", "The training and test rows overlap."
+
+
+def about_data(cohort: Cohort, has_signal: bool) -> Iterator[Doubt]:
+    for hazard in cohort.hazards:
+        yield from hazard.doubts(cohort, has_signal)
+    if not has_signal and cohort.scaled.shape[1] > MAX_PAIRED_COLUMNS:
+        yield "medium", "There are too many columns to try every pair of them."
+    if not has_signal and cohort.inputs.misaligned:
+        yield "low", "The rows may be paired wrongly."

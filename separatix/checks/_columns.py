@@ -1,0 +1,128 @@
+"""Columns that add nothing: constant ones, and those that repeat others."""
+
+import numpy as np
+
+from separatix._arrays import Matrix
+from separatix._display.text import listed
+from separatix.checks._base import Observation, check
+from separatix.checks._view import DataView, cells, strengths, unit_rows
+
+_MAX_NAMED = 100
+_CELLS_AT_ONCE = 100_000
+
+_MIN_CORRELATION = 0.99
+_WORTH_A_LOOK = 0.85  # few rows, and missing cells, blur a correlation
+_MIN_INFLATION = 1e4  # the others explain 99.99% of the column
+_MIN_ROWS = 20
+_MAX_COLUMNS, _MAX_CONFIRMED, _MAX_COMBINED = 1000, 60, 100
+_CONFIRM_ROWS = 1000
+
+
+@check(
+    "constant_columns",
+    "Some columns never vary",
+    "tip",
+    "Drop them, or find out why they were not filled in.",
+)
+def constant_columns(view: DataView) -> Observation | None:
+    X = view.cohort.cleaned
+    suspects = view.columns[_same(view.screen, view.screen[:, :1]).all(1)]
+    encoder = view.cohort.columns.encoder
+    if encoder is not None:  # a rare level or word is no column of the caller's
+        readings = [view.cohort.columns.readings[source] for source in encoder.sources_[suspects]]
+        suspects = suspects[np.array([each.kind in ("number", "boolean") for each in readings], dtype=bool)]
+    names = [each.name for each in view.cohort.columns.readings if each.kind in ("constant", "empty")]
+    names += [view.name(column) for column in _constant(X, suspects).tolist()]
+    if not names:
+        return None
+    return Observation(
+        f"The same in all {X.shape[0]:,} rows used: {listed(names)}.",
+        {"n_columns": len(names)},
+        names[:_MAX_NAMED],
+    )
+
+
+def _constant(X: Matrix, columns: np.ndarray) -> np.ndarray:
+    """Read on, a block of rows at a time, only in the columns that have not yet varied."""
+    start = 0
+    while len(columns) and start < X.shape[0]:
+        stop = start + max(2, _CELLS_AT_ONCE // len(columns))
+        block = cells(X, np.arange(max(0, start - 1), min(stop, X.shape[0])), columns)
+        columns, start = columns[_same(block, block[:1]).all(0)], stop
+    return columns
+
+
+def _same(values: np.ndarray, first: np.ndarray) -> np.ndarray:
+    return (values == first) | (np.isnan(values) & np.isnan(first))
+
+
+@check(
+    "collinear_columns",
+    "Some columns repeat others",
+    "tip",
+    "Keep one of each set. Predictions barely change, but coefficients and importances become readable.",
+)
+def collinear_columns(view: DataView) -> Observation | None:
+    if len(view.screen_rows) < _MIN_ROWS:
+        return None
+    numeric = np.flatnonzero([column not in view.categories for column in view.columns.tolist()])[
+        :_MAX_COLUMNS
+    ]
+    columns, screen = view.columns[numeric], view.screen[numeric]
+    if len(columns) < 2:
+        return None
+    return _pairs(view, columns, screen) or _combination(view, columns, screen)
+
+
+def _pairs(view: DataView, columns: np.ndarray, screen: np.ndarray) -> Observation | None:
+    closest = strengths(screen).max(1) * (np.count_nonzero(screen, axis=1) > 2)
+    best = np.argsort(-closest, kind="stable")[:_MAX_CONFIRMED]
+    columns = np.sort(columns[best[closest[best] > _WORTH_A_LOOK]])
+    if len(columns) < 2:
+        return None
+    values = view.values(columns, view.rows[:_CONFIRM_ROWS])
+    strength, gappy = np.tril(strengths(values)), np.isnan(values).any(1)
+    filled = np.count_nonzero(values, axis=1) >= _MIN_ROWS / 2  # two rare flags agree by chance
+    pairs = []
+    for j, i in enumerate(strength.argmax(1).tolist()):
+        if strength[j, i] > _WORTH_A_LOOK and filled[i] and filled[j]:
+            exact = _correlation(values[[i, j]]) if gappy[i] or gappy[j] else min(1.0, float(strength[j, i]))
+            pairs.append((view.name(columns[i]), view.name(columns[j]), exact))
+    pairs = [pair for pair in pairs if pair[2] >= _MIN_CORRELATION and pair[0] != pair[1]]
+    pairs.sort(key=lambda pair: -pair[2])
+    if not pairs:
+        return None
+    first, second, correlation = pairs[0]
+    more = f" Others that repeat a column: {listed([pair[1] for pair in pairs[1:]])}." * (len(pairs) > 1)
+    names = list(dict.fromkeys(name for pair in pairs for name in pair[:2]))
+    return Observation(
+        f"{second!r} repeats {first!r} (|r| = {correlation:.3f}).{more}", {"pairs": pairs}, names
+    )
+
+
+def _correlation(pair: np.ndarray) -> float:
+    """Return |r| on the rows that have both, or 0 if it would rest on a few rows."""
+    pair = pair[:, ~np.isnan(pair).any(0)]
+    if np.count_nonzero(pair, axis=1).min() < _MIN_ROWS / 2:
+        return 0.0
+    first, second = unit_rows(pair)
+    return min(1.0, abs(float(first @ second)))
+
+
+def _combination(view: DataView, columns: np.ndarray, screen: np.ndarray) -> Observation | None:
+    """Find totals and their parts. Flags are left out, since indicators add up to one by design."""
+    measured = ((screen != 0) & (screen != 1) & ~np.isnan(screen)).sum(1) >= _MIN_ROWS / 2
+    columns = columns[measured]
+    if not 3 <= len(columns) <= _MAX_COMBINED:
+        return None
+    values = view.values(columns, view.rows[: max(_MIN_ROWS * 10, 4 * len(columns))])
+    values = values[:, ~np.isnan(values).any(0)]
+    if values.shape[1] < _MIN_ROWS + 2 * len(columns):
+        return None
+    unit = unit_rows(values)
+    inflation = np.diag(np.linalg.inv(unit @ unit.T + 1e-9 * np.eye(len(unit)))) * unit.any(1)
+    names = list(dict.fromkeys(view.name(column) for column in columns[inflation >= _MIN_INFLATION].tolist()))
+    if len(names) < 2:
+        return None
+    message = f"Each of these is a weighted sum of other columns: {listed(names)}."
+    return Observation(message, {"variance_inflation": inflation.max()}, names)

@@ -1,0 +1,215 @@
+"""Fitted attributes that mislead: coefficients, impurity importances and a search's best value."""
+
+from collections import Counter
+from collections.abc import Iterator
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.pipeline import Pipeline
+
+from separatix._arrays import dense, ratio, spread_rows
+from separatix._display.text import listed
+from separatix._evidence.estimators import final_step, predict
+from separatix._evidence.importance import shuffled_predictions
+from separatix.checks._base import CheckNotApplicable, Observation, check
+from separatix.checks._model import CheckedModel, feature_name, final_inputs, own_estimators
+from separatix.metrics._counts import Weighting
+
+_MIN_SCALE_RATIO = 10
+_MIN_EXCESS = 3
+_MIN_ROWS, _MAX_ROWS = 10, 500
+_MAX_NAMED = 100
+
+_MAX_COLUMNS = 200
+_MAX_SHUFFLED_ROWS, _MAX_PREDICTIONS, _MAX_REPEATS = 1000, 30_000, 5
+_FEW_VALUES = 10
+_MIN_DROP = 0.02
+
+_MIN_VALUES = 3  # of two, one is always on the edge
+_SHARES = ("ratio", "subsample", "colsample", "fraction", "max_features", "max_samples", "max_df")
+
+
+@check(
+    "misleading_coefficients",
+    "The coefficients are not importances",
+    "tip",
+    "Standardise the columns and regularise, or read held-out permutation importance instead.",
+)
+def misleading_coefficients(model: CheckedModel) -> Observation | None:
+    fit = final_step(own_estimators(model)[0])[1]
+    if not hasattr(fit, "coef_"):
+        raise CheckNotApplicable("The model has no coefficients.")
+    rows = np.arange(len(model.study.table.rows))
+    X, names = final_inputs(model, rows[spread_rows(len(rows), _MAX_ROWS)])
+    if sparse.issparse(X):
+        raise CheckNotApplicable("The model's inputs are sparse.")
+    if len(X) < _MIN_ROWS:
+        raise CheckNotApplicable(f"It needs {_MIN_ROWS} rows.")
+    X = np.asarray(X, dtype=float)
+    return _scales_differ(X, names) or _cancel_out(X, np.atleast_2d(dense(fit.coef_)), names)
+
+
+def _scales_differ(X: np.ndarray, names: list[str] | None) -> Observation | None:
+    # A flag's coefficient reads well as it is, and a nearly constant column has no scale to speak of.
+    measured = np.flatnonzero((np.diff(np.sort(X, axis=0), axis=0) > 0).sum(0) >= 5)
+    spreads = X[:, measured].std(0)
+    if not len(measured) or spreads.max() < _MIN_SCALE_RATIO * spreads.min():
+        return None
+    wide, narrow = (feature_name(names, measured[at]) for at in (spreads.argmax(), spreads.argmin()))
+    times = spreads.max() / spreads.min()
+    message = (
+        f"{wide!r} varies {times:,.0f} times as widely as {narrow!r}, so coefficients reflect their units."
+    )
+    return Observation(message, {"scale_ratio": times}, [wide, narrow])
+
+
+def _cancel_out(X: np.ndarray, coefficients: np.ndarray, names: list[str] | None) -> Observation | None:
+    """Find columns whose own term varies far more than the sum of all terms does."""
+    excess = ratio(np.abs(coefficients) * X.std(0), (X @ coefficients.T).std(0)[:, None]).max(0)
+    columns = [feature_name(names, at) for at in np.argsort(-excess) if excess[at] >= _MIN_EXCESS]
+    if not columns:
+        return None
+    return Observation(
+        f"Correlated columns have large coefficients that cancel out: {listed(columns)}. "
+        f"The first one's term varies {excess.max():,.0f} times as much as the prediction does.",
+        {"excess": excess.max()},
+        columns[:_MAX_NAMED],
+    )
+
+
+@check(
+    "misleading_importances",
+    "The impurity importances mislead",
+    "tip",
+    "Read held-out permutation importance instead of feature_importances_.",
+)
+def misleading_importances(model: CheckedModel) -> Observation | None:
+    fit = final_step(own_estimators(model)[0])[1]
+    if (impurity := getattr(fit, "feature_importances_", None)) is None:
+        raise CheckNotApplicable("The model has no impurity importances.")
+    if len(impurity) > _MAX_COLUMNS:
+        raise CheckNotApplicable(f"The model has more than {_MAX_COLUMNS} features.")
+    test = model.study.table.splits[0][1]
+    rows = test[spread_rows(len(test), min(_MAX_SHUFFLED_ROWS, _MAX_PREDICTIONS // len(impurity)))]
+    X, names = final_inputs(model, rows)
+    few = np.array([len(set(map(str, column))) <= _FEW_VALUES for column in np.asarray(dense(X)).T])
+    # rivals[i, j]: many-valued i looks at least half as important as few-valued j.
+    rivals = (~few & (impurity > 0))[:, None] & few & (impurity[:, None] >= impurity / 2)
+    if not rivals.any():
+        return None
+    drops = _drops(model, fit, X, rows)
+    rivals &= (drops >= _MIN_DROP + 0.5 / np.sqrt(len(rows))) & (drops[:, None] <= drops / 5)
+    if not rivals.any():
+        return None
+    inflated = sorted(np.flatnonzero(rivals.any(1)), key=lambda at: -impurity[at])
+    pair = inflated[0], int(np.where(rivals[inflated[0]], drops, -np.inf).argmax())
+    first, second = (
+        f"{feature_name(names, at)!r} (importance {impurity[at]:.2f}) lowers the score by {drops[at]:.3f}"
+        for at in pair
+    )
+    columns = [feature_name(names, at) for at in inflated]
+    return Observation(
+        f"Many distinct values inflate {listed(columns)}. When shuffled in held-out rows, {first}; {second}.",
+        {feature_name(names, at): {"impurity": impurity[at], "held_out_drop": drops[at]} for at in pair},
+        columns,
+    )
+
+
+def _drops(model: CheckedModel, fit: Any, X: Any, rows: np.ndarray) -> np.ndarray:
+    """Shuffle the last step's own inputs, since those are what its importances describe."""
+    table, rng = model.study.table, np.random.default_rng(model.study.seed)
+    target, weighting = table.target.take(rows), Weighting.single(table.weights[rows])
+    repeats = int(np.clip(_MAX_PREDICTIONS // (X.shape[0] * X.shape[1]), 1, _MAX_REPEATS))
+    donors = np.array([rng.permutation(len(rows)) for _ in range(repeats)])
+    X = X.tocsr() if hasattr(X, "tocsr") else X
+    shuffled = shuffled_predictions(fit, X, np.arange(len(rows)), donors, target, "decisions")
+    score = target.metric().score
+    whole = score(target.values, predict(fit, X, target, with_scores=False).decisions, weighting)[0]
+    return whole - np.array(
+        [[score(target.values, each, weighting)[0] for each in one] for one in shuffled]
+    ).mean(1)
+
+
+Edge = tuple[str, str, float]  # parameter, "lowest" or "highest", value
+
+
+@check(
+    "search_edge",
+    "The search ended on the edge of its grid",
+    "tip",
+    "Extend the grid past that value.",
+)
+def search_edge(model: CheckedModel) -> Observation | None:
+    searches = [list(_searches(estimator)) for estimator in own_estimators(model)]
+    if not any(searches):
+        raise CheckNotApplicable("The model is not a search.")
+    edges = [edge for fold in searches for edge in dict.fromkeys(e for each in fold for e in _edges(each))]
+    counts, values = Counter(edge[:2] for edge in edges), {edge[:2]: edge[2] for edge in edges}
+    found = {end: count for end, count in counts.items() if 2 * count > len(searches)}
+    if not found:
+        return None
+    return Observation(
+        " ".join(
+            f"{name} took its {side} value, {values[name, side]:g}, in {count} of {len(searches)} folds."
+            for (name, side), count in found.items()
+        ),
+        {
+            name: {"edge": side, "value": values[name, side], "n_folds": n}
+            for (name, side), n in found.items()
+        },
+    )
+
+
+def _searches(estimator: Any) -> Iterator[Any]:
+    if isinstance(estimator, Pipeline):
+        for _, step in estimator.steps:
+            yield from _searches(step)
+    elif hasattr(estimator, "best_params_") or _path(estimator):
+        yield estimator
+    for wrapped in ("best_estimator_", "regressor_"):
+        if hasattr(estimator, wrapped):
+            yield from _searches(getattr(estimator, wrapped))
+
+
+def _path(estimator: Any) -> tuple[str, Any, Any] | None:
+    """Return the parameter, the grid and the choice of an estimator that tunes its own penalty."""
+    if hasattr(estimator, "Cs_") and hasattr(estimator, "C_"):
+        return "C", estimator.Cs_, estimator.C_
+    if hasattr(estimator, "alpha_") and np.ndim(getattr(estimator, "alphas", 0)) == 1:
+        return "alpha", estimator.alphas, estimator.alpha_
+    return None
+
+
+def _edges(search: Any) -> Iterator[Edge]:
+    if path := _path(search):
+        name, grid, chosen = path
+        yield from _edge(name, np.ravel(grid).tolist(), float(np.median(chosen)))
+        return
+    results = getattr(search, "cv_results_", {"params": []})
+    for name, best in search.best_params_.items():
+        if not _is_tied(search, name):
+            yield from _edge(name, [each[name] for each in results["params"] if name in each], best)
+
+
+def _is_tied(search: Any, name: str) -> bool:
+    """A search gives a tie to the first candidate, which says nothing about what lies beyond it."""
+    results = getattr(search, "cv_results_", {})
+    refit = getattr(search, "refit", None)
+    ranks = results.get(f"rank_test_{refit}" if isinstance(refit, str) else "rank_test_score", ())
+    winners = {repr(results["params"][at].get(name)) for at, rank in enumerate(ranks) if rank == 1}
+    return len(winners) > 1
+
+
+def _edge(name: str, tried: list, best: Any) -> Iterator[Edge]:
+    numbers = {value for value in tried if isinstance(value, Real) and not isinstance(value, bool)}
+    if not isinstance(best, Real) or len(numbers) < _MIN_VALUES:
+        return
+    value = float(best)
+    least = (2 if name.endswith("min_samples_split") else 1) if isinstance(best, Integral) else 0
+    if best == min(numbers) and value not in (0, least):
+        yield name, "lowest", value
+    unlimited = any(each is None for each in tried) or (value == 1 and any(part in name for part in _SHARES))
+    if best == max(numbers) and not unlimited:
+        yield name, "highest", value

@@ -1,0 +1,194 @@
+"""A column that gives the target away."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from separatix._arrays import ratio
+from separatix._cohort.hazards import Copies, Drift, NearCopies
+from separatix._display.text import listed
+from separatix._targets import Quantities, Target
+from separatix.checks._base import CheckNotApplicable, Observation, check
+from separatix.checks._view import DataView, indicator_runs, level_codes, unexplained, unit_rows
+
+_MIN_EVIDENCE, _AMPLE_EVIDENCE = 14, 120
+_MEASURED = 0.25  # distinct values per row
+_STRONG = 0.2  # left unexplained
+_TIGHT = 0.97  # of the column's variance lies between classes, as in a noisy copy
+_MIN_MISSING = 10
+_SHORTLIST = 8
+_SCREEN_OUTPUTS, _MAX_OUTPUTS = 8, 32
+_MIN_COLUMNS, _MAX_SUSPECTS = 3, 3
+
+
+@dataclass(frozen=True)
+class _Suspect:
+    name: str
+    columns: tuple[str, ...]
+    explained: float
+    how: str
+    honest: bool = False  # not reported, but it counts towards an easy problem
+
+
+@check(
+    "leak",
+    "A column may give the target away",
+    "issue",
+    "Check that the column is known before the target is. If it is not, drop it and run again.",
+)
+def leak(view: DataView) -> Observation | None:
+    runs = indicator_runs(view.columns, view.screen)
+    n_columns = (
+        sum(each.n_features > 0 for each in view.cohort.columns.readings) or view.cohort.cleaned.shape[1]
+    )
+    n_columns -= sum(len(run) - 1 for run in runs)
+    if n_columns < _MIN_COLUMNS:
+        raise CheckNotApplicable("With one or two columns, a leak looks just like an easy problem.")
+    found = {each.name: each for each in (*_by_value(view, runs), *_by_absence(view))}
+    # Where many columns each settle the target, the problem is simply easy.
+    if 2 * len(found) >= n_columns or len(found) > _MAX_SUSPECTS:
+        return None
+    suspects = sorted((each for each in found.values() if not each.honest), key=lambda each: -each.explained)
+    if not suspects:
+        return None
+    first, *others = suspects
+    also = f" Also suspect: {listed([each.name for each in others])}." * bool(others)
+    return Observation(
+        f"Column {first.name!r} {first.how}.{also}",
+        {"explained": {each.name: each.explained for each in suspects}, "n_rows": len(view.rows)},
+        [name for each in suspects for name in each.columns],
+    )
+
+
+def _by_value(view: DataView, runs: list[range]) -> list[_Suspect]:
+    features, values = _shortlist(view, runs)
+    if not features:
+        return []
+    target = view.cohort.target
+    rows = view.rows
+    taken, outputs = target.take(rows).outcomes(_MAX_OUTPUTS)
+    units = _units(view)
+    units = None if units is None else units[rows]
+    left, evidence = unexplained(values, outputs, units)
+    as_copy = left
+    if isinstance(target, Quantities):
+        left, as_copy = _in_own_units(values, unit_rows(target.values[rows][:, taken].T), units, left)
+    left = np.where(evidence < _MIN_EVIDENCE, 1, np.maximum(left, 0))
+    least = left.min(0)
+    sure, alone = _bars(view)
+    stands_out = (least < 3 * least[:, None]).sum(1) == 1
+    suspect = (left <= sure) | ((as_copy <= alone) & (evidence >= _AMPLE_EVIDENCE) & stands_out)
+    honest = np.zeros(len(features), dtype=bool)
+    if target.n_classes > 1 and suspect.any():
+        honest = _honest_measurements(values, outputs[0], least, sure)
+    return [
+        _suspect(view, features[at], 1 - least[at], taken[left[:, at].argmin()], honest[at])
+        for at in np.flatnonzero(suspect.any(0))
+    ]
+
+
+def _honest_measurements(
+    values: np.ndarray, classes: np.ndarray, left: np.ndarray, sure: float
+) -> np.ndarray:
+    """Excuse a measured column, unlike a code, if the classes overlap in it or another parts them too."""
+    measured = (np.diff(np.sort(values, axis=1), axis=1) > 0).mean(1) > _MEASURED
+    in_company = (left < _STRONG).sum() > 1
+    between = [ratio(np.bincount(classes, x) ** 2, np.bincount(classes)).sum() for x in unit_rows(values)]
+    return measured & (np.array(between) < _TIGHT) & ((left > sure) | in_company)
+
+
+def _in_own_units(
+    values: np.ndarray, outputs: np.ndarray, units: np.ndarray | None, of_ranks: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the share of a quantity left by any link, and by a line.
+
+    Ranks hide a noisy copy of a skewed target, but they show when one wild row makes the whole fit.
+    A law of nature may explain 99% of a quantity, but seldom by a line.
+    """
+    broad = of_ranks < 0.3
+    if not broad.any():
+        return of_ranks, of_ranks
+    by_line = np.where(broad, 1 - (outputs @ unit_rows(values).T) ** 2, 1)
+    by_curve = np.where(broad, unexplained(values, outputs, units)[0], 1)
+    return np.minimum.reduce([of_ranks, by_line, by_curve]), by_line
+
+
+def _suspect(view: DataView, features: range, explained: float, output: int, honest: bool) -> _Suspect:
+    names = tuple(dict.fromkeys(map(view.name, features)))
+    how = f"alone explains {explained:.1%} of {view.cohort.target.describe_output(output)}"
+    if len(names) == 1:
+        return _Suspect(names[0], names, explained, how, honest)
+    return _Suspect(f"{names[0]} to {names[-1]}", names, explained, f"(one-hot encoded) {how}", honest)
+
+
+def _units(view: DataView) -> np.ndarray | None:
+    """Return what rows belong together. A subject's traits repeat its label without being a leak."""
+    cohort = view.cohort
+    if view.subjects and cohort.inputs.groups is None:
+        return max(view.subjects.values(), key=np.max)
+    are_related = cohort.is_grouped or cohort.found(Copies) or cohort.found(NearCopies)
+    return cohort.units if are_related else None
+
+
+def _shortlist(view: DataView, runs: list[range]) -> tuple[list[range], np.ndarray]:
+    """Return the most promising columns and runs of indicators, and their values on all sampled rows."""
+    X, screen = view.cohort.cleaned, view.screen
+    if runs:
+        screen = np.vstack([screen, level_codes(X[view.screen_rows], runs)])
+    left = _screened(view.cohort.target, view.screen_rows, screen)
+    best = np.argsort(left, kind="stable")[:_SHORTLIST]
+    best, n_columns = best[left[best] < 0.5].tolist(), len(view.columns)
+    runs = [runs[at - n_columns] for at in best if at >= n_columns]
+    # A few rows cannot show what a category with many levels knows.
+    columns = [column for column, features in view.categories.items() if len(features) > 30][:_SHORTLIST]
+    columns += [int(view.columns[at]) for at in best if at < n_columns]
+    columns = sorted({column for column in columns if not any(column in run for run in runs)})
+    values = view.values(np.array(columns, dtype=np.intp), view.rows)
+    if runs:
+        values = np.vstack([values, level_codes(X[view.rows], runs)])
+    return [range(column, column + 1) for column in columns] + runs, values
+
+
+def _screened(target: Target, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+    left = unexplained(values, target.take(rows).outcomes(_SCREEN_OUTPUTS)[1])[0].min(0)
+    if target.n_classes > 1:
+        return left
+    # This reaches every output, if only for straight links.
+    linear = unit_rows(target.values[rows].T.astype(float)) @ unit_rows(values).T
+    return np.minimum(left, 1 - (linear**2).max(0))
+
+
+def _bars(view: DataView) -> tuple[float, ...]:
+    target = view.cohort.target
+    if not view.cohort.found(Drift):
+        return target.leak_bars[:2]
+    # In a slow series the clock, or the last value, explains nearly everything. A leak does better.
+    rows = view.rows
+    by_time = unexplained(rows[None].astype(float), target.take(rows).outcomes(_MAX_OUTPUTS)[1])[0].min()
+    return tuple(min(bar, by_time / 20) for bar in target.leak_bars[:2])
+
+
+def _by_absence(view: DataView) -> list[_Suspect]:
+    """Find columns that are missing for just one class or label, or for one end of a quantity."""
+    gaps = np.isnan(view.screen)
+    columns = np.flatnonzero(gaps.any(1) & ~gaps.all(1))
+    if not len(columns):
+        return []
+    target = view.cohort.target
+    rows = view.rows
+    promise = target.take(view.screen_rows).split_by(gaps[columns]).max(1)
+    best = np.argsort(-promise, kind="stable")[:_SHORTLIST]
+    columns = np.sort(view.columns[columns[best[promise[best] > 0.7]]])
+    if not len(columns):
+        return []
+    gaps = np.isnan(view.values(columns, rows))
+    match = target.take(rows).split_by(gaps)
+    enough = np.minimum(gaps.sum(1), (~gaps).sum(1)) >= _MIN_MISSING
+    found = np.flatnonzero(enough & (match.max(1) >= 1 - target.leak_bars[2]))
+    names = {at: view.name(columns[at]) for at in found}
+    return [
+        _Suspect(
+            name, (name,), match[at].max(), target.describe_split(int(match[at].argmax()), match[at].max())
+        )
+        for at, name in names.items()
+    ]

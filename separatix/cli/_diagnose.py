@@ -1,0 +1,100 @@
+"""``separatix diagnose``: the verdict on a file."""
+
+import argparse
+from typing import Any
+
+from sklearn.model_selection import KFold, TimeSeriesSplit
+
+from separatix._cohort.inputs import FileOrigin
+from separatix._estimator import SeparabilityDiagnostic, report_on
+from separatix._settings import BUDGETS
+from separatix._targets.reading import MODES
+from separatix.cli import _options as options
+from separatix.cli._options import Outputs, Parser, UsageError
+from separatix.geometry._describe import TOPOLOGIES
+
+_FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+
+
+def add_to(commands: Any) -> Parser:
+    parser = options.add_file_command(
+        commands, "diagnose", "find the simplest kind of model that a file needs"
+    )
+    parser.add_argument("--weights", metavar="COLUMN", help="each row's weight, in fitting and in scoring")
+    parser.add_argument("--full", action="store_true", help="put each row's fold and predictions in the JSON")
+    parser.add_argument("--html", metavar="OUT", help="write the report as one self-contained page")
+    add = options.parameter_adder(parser, SeparabilityDiagnostic)
+    add(
+        "target_mode",
+        "classes or quantities",
+        choices=MODES,
+        default="auto",
+    )
+    add("budget", "how many rows, folds and resamples", choices=list(BUDGETS))
+    add(
+        "scoring", "the deciding metric, such as roc_auc, f1_macro or neg_mean_absolute_error", metavar="NAME"
+    )
+    add(
+        "cv",
+        "a number of folds; time, to test on later rows only; or shuffled, to ignore the rows' order",
+        type=_folds,
+        metavar="FOLDS",
+    )
+    add("min_gain", "a smaller gain is not worth a more complex family", type=float, metavar="GAIN")
+    add("mlp_probes", "also try small neural networks", action="store_true")
+    add("topology", "how far to describe the data's shape", choices=TOPOLOGIES)
+    add("max_samples", "the most rows to judge on, in place of the budget's", type=int, metavar="ROWS")
+    add("max_dense_mb", "the cap on any dense copy of the rows", type=float, metavar="MB")
+    add("n_jobs", "the number of workers; -1 is one for each core", type=int, metavar="N")
+    add("random_state", "the seed of the folds and resamples", type=int, metavar="SEED")
+    return parser
+
+
+def run(args: argparse.Namespace) -> None:
+    outputs = Outputs(args.json, args.html)
+    outputs.check([args.file])
+    parameters = _parameters(args)
+    # Twice what is judged, so that the diagnostic samples too, and so checks the trend with more rows.
+    max_rows = 2 * max(args.max_samples or BUDGETS[args.budget].max_rows, BUDGETS["standard"].max_rows)
+    table = options.read_file(args, max_rows, keep_rare=args.target_mode != "regression")
+    X, Y, groups = options.split_roles(table)
+    y = Y.iloc[:, 0] if Y.shape[1] == 1 else Y.apply(_flags_as_numbers)
+    report = report_on(
+        X, y, groups, table.weights, parameters, FileOrigin(table.n_rows, table.sampled, table.notes)
+    )
+    outputs.deliver(
+        str(report),
+        json=lambda: report.to_json(indent=None if args.full else 2, terse=not args.full),
+        html=report.to_html,
+    )
+
+
+def _folds(text: str) -> int | str:
+    if text not in ("time", "shuffled") and not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of folds, time or shuffled")
+    return int(text) if text.isdecimal() else text
+
+
+def _parameters(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the diagnostic's parameters, checked before the file is read."""
+    if args.full and not args.json:
+        raise UsageError("--full applies to the JSON. Add --json OUT.")
+    if args.cv == "shuffled" and args.groups:
+        raise UsageError("--cv shuffled would split the groups. Leave it out: whole groups are shuffled.")
+    n_folds = BUDGETS[args.budget].n_folds
+    splitters = {
+        "time": TimeSeriesSplit(n_folds),
+        "shuffled": KFold(n_folds, shuffle=True, random_state=args.random_state % 2**32),
+    }
+    parameters = options.parameters_for(SeparabilityDiagnostic, args)
+    parameters |= {"cv": splitters.get(args.cv, args.cv), "verbose": options.shows_progress(args)}
+    SeparabilityDiagnostic(**parameters)._settings()
+    return parameters
+
+
+def _flags_as_numbers(column: Any) -> Any:
+    """Several targets must be numbers, and a file may spell its labels yes and no."""
+    if column.dtype.kind in "iuf":
+        return column
+    numbers = column.astype(str).str.lower().map(_FLAGS)
+    return numbers if numbers.count() == column.count() else column

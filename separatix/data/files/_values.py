@@ -1,0 +1,219 @@
+"""Give a file's text columns their types: numbers, dates, or tidy labels."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from separatix._extras import require
+from separatix._messages import either, setting
+from separatix.data.files._sources import Database, PandasColumn, literal
+from separatix.data.tables._columns import Strings, seconds
+from separatix.data.tables._spellings import COMMA, DATE, GAPS, MIN_SHARE, NULLS, POINT, TIME, detect, gaps_in
+
+_PLAIN = r" *-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)? *"
+_MAYBE_THOUSANDS = r" *-?[1-9]\d{0,2}\.\d{3} *"
+
+
+_UNIT = re.compile(r"(?<=\d) [^\d\s]{1,6}$")
+_MAX_LABELS = 100  # a target with more distinct numbers is a measurement, so a word in it is a slip
+
+
+def plain_numbers(db: Database, columns: list[int]) -> dict[int, bool]:
+    """Find the text columns of ``picked`` that DuckDB can cast as they are, and whether each has decimals."""
+    if not columns:
+        return {}
+    cells = (
+        f"SELECT unnest([{', '.join(f'c{j}' for j in columns)}]) AS cell, unnest({columns}) AS j FROM picked"
+    )
+    gaps = ", ".join(map(literal, GAPS))
+    query = f"""
+        SELECT j, bool_or(point) FROM (
+            SELECT *, regexp_full_match(cell, '{_PLAIN}') AS plain, plain AND contains(cell, '.') AS point
+            FROM ({cells})
+        ) GROUP BY j HAVING bool_or(plain)
+            AND bool_and(CASE WHEN plain THEN true ELSE lower(trim(cell)) IN ({gaps}) END)
+            AND bool_or(point) = bool_or(point AND NOT regexp_full_match(cell, '{_MAYBE_THOUSANDS}'))
+    """
+    return dict(db.execute(query).fetchall())
+
+
+def narrow(values: np.ndarray) -> Any:
+    """Return whole numbers as integers, so that 12.0 and 12 are one label."""
+    present = values[~np.isnan(values)]
+    if (present != np.round(present)).any() or (np.abs(present) > 2**53).any():
+        return values
+    if len(present) == len(values):
+        return values.astype(np.int64)
+    return require("pandas", "cli").array(values, "Int64")
+
+
+@dataclass
+class TextColumns:
+    """Reads the text columns of one file together, since one column can show another's decimal mark."""
+
+    separator: str | None
+    decimal: str | None
+    day_first: bool | None
+    marks: set[str]  # the decimal marks that some column is sure to use
+    notes: list[str] = field(default_factory=list)
+
+    def read(self, columns: dict[str, PandasColumn], labels: list[str], groups: str | None) -> dict[str, Any]:
+        """Return the typed values of each column. Labels and groups lose no cell to a guess."""
+        strings = {name: Strings.of(*_factorize(series)) for name, series in columns.items()}
+        exact = {name for name in labels if name in strings and len(strings[name].distinct) <= _MAX_LABELS}
+        numbers = {
+            name: _readings(column, name in exact or name == groups) for name, column in strings.items()
+        }
+        self.marks |= {mark for found in numbers.values() if len(found) == 1 for mark in found}
+        return {
+            name: self._read(name, column, numbers[name], name in labels) for name, column in strings.items()
+        }
+
+    def _read(self, name: str, column: Strings, readings: dict, is_label: bool) -> Any:
+        if readings:
+            values, slips = readings[self._mark(name, column, readings)]
+            self._note(name, slips, "numbers")
+            return narrow(values[column.codes])
+        _refuse_mixed_marks(name, column)
+        if not is_label and (dates := read_dates(name, column, self.day_first)):
+            self._note(name, dates[1], "dates")
+            return dates[0][column.codes]
+        return _labels(column)
+
+    def _mark(self, name: str, column: Strings, readings: dict) -> str:
+        if len(readings) == 1:
+            return next(iter(readings))
+        if self.decimal or len(self.marks - {""}) == 1:
+            return self.decimal or max(self.marks)
+        example = column.distinct[np.argmax(np.abs(readings["."][0] - readings[","][0]) > 0)]
+        if self.separator == "," or (self.separator != ";" and "." in example):
+            return "."
+        raise ValueError(
+            f"In column {name!r}, {example!r} could have a decimal mark or a thousands separator. "
+            f"Give the decimal mark, as {setting('decimal', '.')} or {setting('decimal', ',')}, "
+            "or save it without thousands separators."
+        )
+
+    def _note(self, name: str, slips: int, kind: str) -> None:
+        if slips:
+            self.notes.append(f"Cells of {name!r} that are not {kind} were read as missing: {slips:,}.")
+
+
+def _factorize(series: PandasColumn) -> tuple[list, np.ndarray]:
+    codes, distinct = series.factorize()
+    return distinct.tolist(), codes
+
+
+def _readings(column: Strings, exact: bool) -> dict[str, tuple[np.ndarray, int]]:
+    """Return the best readings as numbers, by decimal mark; the mark is "" where it makes no difference."""
+    column = column if exact else _without_unit(column)
+    found = {mark: detect(column, (spelling,)) for mark, spelling in ((".", POINT), (",", COMMA))}
+    fewest = 0 if exact else min((reading[2] for reading in found.values() if reading), default=0)
+    best = {mark: reading[1:] for mark, reading in found.items() if reading and reading[2] == fewest}
+    if len(best) == 2 and np.array_equal(best["."][0], best[","][0], equal_nan=True):
+        return {"": best["."]}
+    return best
+
+
+def _without_unit(column: Strings) -> Strings:
+    """Strip a unit, as in "39.5 mm", if the column has only one."""
+    if not any(_UNIT.search(text[-8:]) for text in column.distinct[:20]):
+        return column
+    units = {match[0] for text in column.distinct if (match := _UNIT.search(text[-8:]))}
+    if len(units) > 1:
+        return column
+    unit = units.pop()
+    return Strings([text.removesuffix(unit) for text in column.distinct], column.codes)
+
+
+def _refuse_mixed_marks(name: str, column: Strings) -> None:
+    probe = [text for text in column.distinct[:200] if text.lower() not in GAPS]
+    point = ~np.isnan(POINT.parse(probe))
+    comma = ~np.isnan(COMMA.parse(probe))
+    if (point | comma).all() and (point > comma).any() and (comma > point).any():
+        first = probe[np.argmax(point > comma)]
+        second = probe[np.argmax(comma > point)]
+        raise ValueError(f"Column {name!r} mixes decimal marks ({first!r}, {second!r}). Use one of them.")
+
+
+def _labels(column: Strings) -> np.ndarray:
+    known = set(map(str.casefold, column.distinct)) - {""}
+    texts = [
+        text[:-1] if text[-1:] == "." and text[:-1].casefold() in known else text for text in column.distinct
+    ]
+    keys, labels, codes = Strings(texts, column.codes).levels()
+    two_letters = len(keys) > 3 and all(len(label) == 2 and label.isupper() for label in labels[1:])
+    nulls = NULLS - {"na"} if two_letters else NULLS  # North America, Namibia
+    cells = [None if key in nulls else label for key, label in zip(keys, labels, strict=True)]
+    return np.array(cells, dtype=object)[codes]
+
+
+_LOOKS_LIKE = re.compile(
+    r"\d{1,4}([/-])\d\d?\1\d{1,4}|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d\b|.{0,3}[a-z]{3,9}\W.{0,5}\d\d", re.I
+)
+_CLOCK = re.compile(r"[ T](?=\d\d?:\d\d)")
+_PUNCTUATION = re.compile(r"[-/., ]+")
+_NAMED_MONTH = [f"{order} {year}" for order in ("%d %b", "%d %B", "%b %d", "%B %d") for year in ("%Y", "%y")]
+_FORMATS = {
+    None: ["%Y %m %d", *_NAMED_MONTH],
+    True: ["%d %m %Y", "%d %m %y"],
+    False: ["%m %d %Y", "%m %d %y"],
+}
+
+
+def read_dates(name: str, column: Strings, day_first: bool | None) -> tuple[np.ndarray, int] | None:
+    """Return each distinct value as a datetime64 and the count of unreadable cells, if these are dates."""
+    found = detect(column, (DATE,))
+    if found and not found[2]:
+        return _as_datetime(found[1].real), 0
+    present = ~gaps_in(column.distinct)
+    probe = [column.distinct[i] for i in np.flatnonzero(present)[:20]]
+    if sum(map(bool, map(_LOOKS_LIKE.match, probe))) <= len(probe) / 2:
+        return None
+    values = _parse(name, column.distinct, day_first)
+    failed = np.isnan(values) & present
+    counts = column.counts()
+    slips = int(counts[failed].sum())
+    return (_as_datetime(values), slips) if slips <= (1 - MIN_SHARE) * counts[present].sum() else None
+
+
+def _parse(name: str, texts: list[str], day_first: bool | None) -> np.ndarray:
+    parts = [(*_CLOCK.split(text, maxsplit=1), "0:00") for text in texts]
+    days = [_PUNCTUATION.sub(" ", part[0]).strip() for part in parts]
+    clock = TIME.parse([part[1] for part in parts])
+    read = {order: _try_formats(days, formats) + clock for order, formats in _FORMATS.items()}
+    if day_first is None:
+        day_first = _is_day_first(name, texts, read[True], read[False])
+    return np.fmax.reduce([DATE.parse(texts).real, read[None], read[day_first]])
+
+
+def _is_day_first(name: str, texts: list[str], day_first: np.ndarray, month_first: np.ndarray) -> bool:
+    only_day = np.isnan(month_first) & ~np.isnan(day_first)
+    only_month = np.isnan(day_first) & ~np.isnan(month_first)
+    if only_day.any() and only_month.any():
+        first = texts[only_day.argmax()]
+        second = texts[only_month.argmax()]
+        raise ValueError(
+            f"Column {name!r} mixes day-first and month-first dates ({first!r}, {second!r}). Use one order."
+        )
+    differ = np.abs(day_first - month_first) > 0
+    if only_day.any() or only_month.any() or not differ.any() or "." in texts[differ.argmax()][:3]:
+        return not only_month.any()  # dates with dots put the day first
+    choices = either("day_first=True or day_first=False", "--day-first or --month-first")
+    raise ValueError(
+        f"In column {name!r}, {texts[differ.argmax()]!r} could have the day or the month first. "
+        f"Pass {choices}, or write dates like 2024-01-31."
+    )
+
+
+def _try_formats(days: list[str], formats: list[str]) -> np.ndarray:
+    pandas = require("pandas", "cli")
+    codes, distinct = pandas.factorize(np.array(days, dtype=object))
+    parsed = [pandas.to_datetime(distinct, format=form, errors="coerce").to_numpy() for form in formats]
+    return np.fmax.reduce([seconds(times) for times in parsed])[codes]
+
+
+def _as_datetime(values: np.ndarray) -> np.ndarray:
+    return np.round(values * 1e6).astype("datetime64[us]")

@@ -1,0 +1,158 @@
+"""A table of any library, split into one block of numbers and the other columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from separatix.data.tables import _frames as frames
+from separatix.data.tables._cells import NUMBERS, check_cells, factorize, spell
+from separatix.data.tables._containers import Features, column_names
+from separatix.data.tables._frames import Frame, FrameColumn
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column of float64 values, NaN where missing."""
+
+    values: np.ndarray
+    detail: str = "as it is"
+    kind: str = "number"
+
+
+@dataclass(frozen=True)
+class Dates:
+    """Seconds since 1970, NaN where missing: the instant, and what the local clock showed."""
+
+    instant: np.ndarray
+    clock: np.ndarray
+
+
+@dataclass(frozen=True)
+class Strings:
+    """Text as distinct values and a code per row. The last value, which code -1 picks, is "": missing."""
+
+    distinct: list[str]
+    codes: np.ndarray
+    categorical: bool = False  # the user declared it so: its values are levels, whatever they look like
+    from_numbers: frozenset[str] = frozenset()  # the values whose cells were numbers, so lost their zeros
+
+    @classmethod
+    def of(cls, cells: list, codes: np.ndarray, categorical: bool = False) -> "Strings":
+        texts = spell(cells)
+        number_types = {kind for kind in set(map(type, cells)) if issubclass(kind, NUMBERS)}
+        pairs = zip(cells, texts, strict=True) if number_types else ()
+        from_numbers = frozenset(text for cell, text in pairs if text and type(cell) in number_types)
+        return cls([*texts, ""], codes, categorical, from_numbers)
+
+    def counts(self) -> np.ndarray:
+        """Return the number of rows that hold each distinct value."""
+        return np.roll(np.bincount(self.codes + 1, minlength=len(self.distinct)), -1)
+
+    def levels(self) -> tuple[list[str], list[str], np.ndarray]:
+        """Merge values that differ in case: sorted keys ("" first), their commonest spellings, row codes."""
+        folded = [text.casefold() for text in self.distinct]
+        rarest_first = np.argsort(self.counts(), kind="stable").tolist()
+        label = {folded[i]: self.distinct[i] for i in rarest_first}
+        keys = sorted(label)
+        position = dict(zip(keys, range(len(keys)), strict=True))
+        key_positions = np.array([position[key] for key in folded])
+        return keys, [label[key] for key in keys], key_positions[self.codes]
+
+
+Column = Numbers | Dates | Strings
+
+
+@dataclass(frozen=True)
+class SplitTable:
+    """``numbers`` holds the columns at the positions ``numeric``; ``others`` holds the rest by position."""
+
+    names: list[str]
+    numeric: np.ndarray
+    boolean: np.ndarray  # a mask over ``numeric``
+    numbers: np.ndarray
+    others: dict[int, Column]
+
+    def column(self, position: int) -> Column:
+        if position in self.others:
+            return self.others[position]
+        at = np.searchsorted(self.numeric, position)
+        if self.boolean[at]:
+            return Numbers(self.numbers[:, at], kind="boolean")
+        return Numbers(self.numbers[:, at])
+
+
+def split_table(X: Features) -> SplitTable:
+    """Read a frame or a 2-D array. Numeric columns are converted together, never one by one."""
+    X = frames.native(X)
+    frames.refuse_lazy(X)
+    if sparse.issparse(X):
+        raise TypeError(
+            "Sparse input is not supported: a sparse matrix holds numbers already. "
+            "Use it as it is, or pass X.toarray()."
+        )
+    if frames.is_frame(X):
+        return _split_frame(X)
+    return _split_array(X if isinstance(X, np.ndarray) else np.asarray(X, dtype=object))
+
+
+def seconds(times: np.ndarray) -> np.ndarray:
+    """Return datetime64 values as seconds since 1970, or timedelta64 values as seconds."""
+    if times.dtype.kind == "M":
+        times = times.astype("datetime64[us]") - np.datetime64(0, "us")
+    return times / np.timedelta64(1, "s")
+
+
+def _from_objects(cells: list, name: str) -> Column:
+    types = check_cells(cells, f"Column {name!r}")
+    if all(issubclass(kind, NUMBERS) and kind not in (bool, np.timedelta64) for kind in types):
+        return Numbers(np.array(cells, dtype=float))
+    if bytearray in types:  # not hashable
+        cells = [bytes(cell) if isinstance(cell, bytearray) else cell for cell in cells]
+    return Strings.of(*factorize(cells))
+
+
+def _split_array(X: np.ndarray) -> SplitTable:
+    if X.ndim != 2:
+        raise ValueError(
+            f"Expected a 2D table, got {X.ndim}D. Reshape your data with X.reshape(-1, 1) for one column."
+        )
+    if X.dtype.kind == "c":
+        raise ValueError("Complex data not supported. Pass the real and imaginary parts as columns.")
+    names = list(column_names(X))
+    if X.dtype.kind in "iufb":
+        boolean = np.full(len(names), X.dtype.kind == "b")
+        return SplitTable(names, np.arange(len(names)), boolean, np.asarray(X, dtype=float), {})
+    columns = {j: _from_objects(X[:, j].tolist(), name) for j, name in enumerate(names)}
+    numbers = {j: column.values for j, column in columns.items() if isinstance(column, Numbers)}
+    others = {j: column for j, column in columns.items() if j not in numbers}
+    numeric = np.array(list(numbers), dtype=int)
+    by_column = np.array(list(numbers.values())).reshape(len(numeric), len(X))
+    return SplitTable(names, numeric, np.zeros(len(numeric), bool), by_column.T, others)
+
+
+def _split_frame(X: Frame) -> SplitTable:
+    names = list(column_names(X))
+    kinds = frames.kinds(X)
+    is_numeric = np.isin(kinds, frames.NUMERIC)
+    numeric = np.flatnonzero(is_numeric)
+    boolean = kinds[numeric] == frames.BOOLEAN
+    rest = np.flatnonzero(~is_numeric).tolist()
+    others = {
+        j: _from_series(series, kinds[j], names[j])
+        for j, series in zip(rest, frames.columns_at(X, rest), strict=True)
+    }
+    return SplitTable(names, numeric, boolean, frames.numbers(X, kinds), others)
+
+
+def _from_series(series: FrameColumn, kind: str, name: str) -> Column:
+    if kind == frames.DATETIME:
+        instants, clock = frames.datetimes(series)
+        instant_seconds = seconds(instants)
+        return Dates(instant_seconds, instant_seconds if clock is instants else seconds(clock))
+    if kind == frames.DURATION:
+        return Numbers(seconds(frames.durations(series)), "a duration, in seconds")
+    if kind in (frames.TEXT, frames.CATEGORY):
+        distinct, codes = frames.factorize_series(series)
+        return Strings.of(distinct, codes, categorical=bool(kind == frames.CATEGORY))
+    return _from_objects(frames.cells(series), name)

@@ -1,0 +1,389 @@
+"""Decide what one column is, and how it becomes features."""
+
+import re
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any, Protocol
+
+import numpy as np
+
+from separatix.data.tables._cells import spell
+from separatix.data.tables._columns import Column, Dates, Numbers, Strings
+from separatix.data.tables._spellings import (
+    DATE,
+    POINT,
+    TIME,
+    TRUTH,
+    Spelling,
+    code_as_number,
+    detect,
+    gaps_in,
+    is_padded,
+)
+
+DAY = 86_400.0
+
+# Each level and word is a feature: these bound the matrix's width.
+MAX_LEVELS = 1_000
+MAX_WORDS = 5_000
+# Splitting text into words is slow, so a long column has less of each cell read.
+COLUMN_CHARS = 5_000_000
+MAX_CHARS = 2_000
+MIN_CHARS = 200
+_FEW_LEVELS = 100  # past this, a level must also be common
+_ROWS_PER_COMMON_LEVEL = 2_000  # rarer than one row in so many, a level costs more than it can tell
+_IDENTIFIER_SHARE = 0.95  # of the cells differ: not all, since a few rows may have been entered twice
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # in Chinese and Japanese, each character counts as a word
+
+
+# For each calendar part, the days that the dates must span for it to say more than the date does.
+CYCLES = {"month": 365, "weekday": 7, "hour": 1}
+
+
+@dataclass(frozen=True)
+class OneHot:
+    """Indicator columns, as the position of each row's 1, or -1 for none."""
+
+    positions: np.ndarray
+
+
+class Encoding(Protocol):
+    """Gives a block: a 2-D array, a sparse matrix or a `OneHot`."""
+
+    def suffixes(self) -> list[str]:
+        """Return what follows the column's name in each feature's name."""
+
+    def encode(self, column: Column) -> Any: ...
+
+
+@dataclass(frozen=True)
+class NumberEncoding:
+    """One feature. Without a ``spelling`` the fitted column held real numbers, so words are an error.
+
+    A few codes with a leading zero among numbers in text, as in postcodes, are fitted as missing. They stay
+    so, and ``padded_below`` finds those of them that arrive as numbers. In any other column, "01100" is 1100.
+    """
+
+    spelling: Spelling | None = None
+    had_padded: bool = False
+    padded_below: float | None = None
+
+    def suffixes(self) -> list[str]:
+        return [""]
+
+    def encode(self, column: Column) -> np.ndarray:
+        if isinstance(column, Dates):
+            raise ValueError("held numbers when fitted, but now holds dates")
+        values = column.values if isinstance(column, Numbers) else self._parse(column.distinct)[column.codes]
+        if self.padded_below is not None:
+            values = np.where(values < self.padded_below, np.nan, values)
+        return values[:, None]
+
+    def _parse(self, distinct: list[str]) -> np.ndarray:
+        values = self.spelling.parse(distinct) if self.spelling else _any_numbers(distinct)
+        if not self.had_padded and self.spelling not in (TRUTH, TIME):
+            padded = [i for i in np.flatnonzero(np.isnan(values)).tolist() if is_padded(distinct[i])]
+            values[padded] = [float(distinct[i]) for i in padded]
+        if not self.spelling:
+            _refuse_words(values, distinct, "numbers")
+        return values
+
+
+@dataclass(frozen=True)
+class BlankEncoding:
+    """One feature, for a numeric column in which every fitted cell was missing: its dtype meant nothing."""
+
+    def suffixes(self) -> list[str]:
+        return [""]
+
+    def encode(self, column: Column) -> np.ndarray:
+        if isinstance(column, Dates):
+            return np.full((len(column.instant), 1), np.nan)
+        if isinstance(column, Numbers):
+            return column.values[:, None]
+        return _any_numbers(column.distinct)[column.codes, None]
+
+
+@dataclass(frozen=True)
+class DateEncoding:
+    """Days since ``origin``, then calendar parts by the local clock."""
+
+    origin: float
+    parts: tuple[str, ...]
+    tolerant: bool = False  # the fitted column had slips, so new ones are missing too
+
+    def suffixes(self) -> list[str]:
+        return ["", *(f" ({part})" for part in self.parts)]
+
+    def encode(self, column: Column) -> np.ndarray:
+        dates = column if isinstance(column, Dates) else self._parse(as_strings(column))
+        days = (dates.instant - self.origin) / DAY
+        return np.column_stack([days, *(calendar_part(dates.clock, part) for part in self.parts)])
+
+    def _parse(self, column: Strings) -> Any:
+        values = DATE.parse(column.distinct)
+        if not self.tolerant:
+            _refuse_words(values, column.distinct, "dates")
+        return DATE.column(values, column.codes)
+
+
+@dataclass(frozen=True)
+class CategoryEncoding:
+    """Indicators. ``positions`` maps a case-folded level to its feature, and all others go to ``rest``.
+
+    A code may arrive in another form than it was fitted in: "01100" as 1100, or the reverse. For the number
+    of each level that has a feature, ``by_number`` maps all the fitted levels with that number to theirs.
+    """
+
+    labels: tuple[str, ...]
+    positions: dict[str, int]
+    rest: int
+    by_number: dict[float, dict[str, int]]
+    held_numbers: bool  # some fitted cells were numbers, so the number 1 is the level "1" and never "01"
+
+    def suffixes(self) -> list[str]:
+        return [f"={label}" for label in self.labels]
+
+    def encode(self, column: Column) -> OneHot:
+        strings = as_strings(column)
+        if self.by_number:
+            found = [self._match(text.casefold(), text in strings.from_numbers) for text in strings.distinct]
+        else:
+            found = [self.positions.get(text.casefold(), self.rest) for text in strings.distinct]
+        return OneHot(np.array(found)[strings.codes])
+
+    def _match(self, level: str, was_number: bool) -> int:
+        is_verbatim = self.held_numbers or not was_number
+        if is_verbatim and level in self.positions:
+            return self.positions[level]
+        number = code_as_number(level)
+        if number is None or number not in self.by_number:
+            return self.positions.get(level, self.rest)
+        alike = self.by_number[number]
+        if is_verbatim and level in alike:
+            return alike[level]
+        if not was_number:
+            alike = {other: position for other, position in alike.items() if _same_digits(level, other)}
+        if len(set(alike.values())) > 1:
+            spellings = " and ".join(map(repr, alike))
+            raise ValueError(f"held the codes {spellings} when fitted, and {level} could now be any of them")
+        return next(iter(alike.values()), self.rest)
+
+
+@dataclass(frozen=True)
+class TextEncoding:
+    """The tf-idf weights of the words in each cell's first ``max_chars`` characters."""
+
+    vectorizer: Any
+    max_chars: int
+
+    def suffixes(self) -> list[str]:
+        return [f": {word}" for word in self.vectorizer.get_feature_names_out()]
+
+    def encode(self, column: Column) -> Any:
+        strings = as_strings(column)
+        starts = [text[: self.max_chars] for text in strings.distinct]
+        return self.vectorizer.transform(starts)[strings.codes]
+
+
+def calendar_part(clock: np.ndarray, part: str) -> np.ndarray:
+    """Return the month (1 to 12), the weekday (Monday is 0) or the hour with its fraction."""
+    if part == "hour":
+        return clock % DAY / 3600
+    days = np.floor(clock / DAY)
+    if part == "weekday":
+        return (days + 3) % 7
+    months = np.nan_to_num(days).astype(np.int64).astype("datetime64[D]").astype("datetime64[M]")
+    return np.where(np.isnan(days), np.nan, months.astype(np.int64) % 12 + 1)
+
+
+def as_strings(column: Column) -> Strings:
+    """Return a column as text: a batch of new rows may have another dtype than the fitted rows had."""
+    if isinstance(column, Strings):
+        return column
+    values = column.clock if isinstance(column, Dates) else column.values
+    distinct, codes = np.unique(values, return_inverse=True)
+    if isinstance(column, Dates):
+        return Strings.of((distinct * 1e6).astype("datetime64[us]").tolist(), codes)
+    if column.kind == "boolean":
+        return Strings.of([{"0": False, "1": True}.get(text) for text in spell(distinct)], codes)
+    return Strings.of(distinct.tolist(), codes)
+
+
+def _any_numbers(distinct: list[str]) -> np.ndarray:
+    return np.fmax.reduce([spelling.parse(distinct) for spelling in (POINT, TRUTH, TIME)])
+
+
+def _same_digits(code: str, other: str) -> bool:
+    """Tell whether two numerals differ only in their padding. Long codes differ where floats do not."""
+    has_letter = "e" in code + other  # in text, "12e3" is a code of its own
+    return not has_letter and Decimal(code) == Decimal(other)
+
+
+def _refuse_words(values: np.ndarray, distinct: list[str], expected: str) -> None:
+    failed = np.flatnonzero(np.isnan(values) & ~gaps_in(distinct))
+    if len(failed):
+        raise ValueError(f"held {expected} when fitted, but now holds {distinct[failed[0]][:40]!r}")
+
+
+_WORD_BREAK = re.compile(f"[ {_UNSPACED}]")
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A column's reading and encoding, with the features and the level codes of the fitted rows."""
+
+    kind: str
+    detail: str
+    encoding: Encoding | None = None
+    block: Any = None
+    codes: np.ndarray | None = None
+
+
+_EMPTY = Fitted("empty", "left out: every cell is missing")
+_CONSTANT = Fitted("constant", "left out: every cell is the same")
+_IDENTIFIER = Fitted("identifier", "left out: nearly every cell is different")
+
+
+def fit_column(column: Column) -> Fitted:
+    """Read a column, without the target."""
+    if not isinstance(column, Strings):
+        return _fit_values(column)
+    if not column.categorical and (found := detect(column)):
+        spelling, values, slips = found
+        fitted = _fit_values(spelling.column(values, column.codes), spelling, slips)
+        if slips and isinstance(fitted.encoding, NumberEncoding):
+            fitted = replace(fitted, encoding=_noting_padded(fitted.encoding, column.distinct, values))
+        note = f"; unreadable cells taken as missing: {slips}" if slips else ""
+        return replace(fitted, detail=fitted.detail + note)
+    return _fit_strings(column)
+
+
+def _noting_padded(encoding: NumberEncoding, distinct: list[str], values: np.ndarray) -> NumberEncoding:
+    """Record whether the unread cells include codes with a leading zero, and how to know them without it."""
+    unread = np.flatnonzero(np.isnan(values)).tolist()
+    padded = [distinct[i] for i in unread if is_padded(distinct[i])]
+    if not padded:
+        return encoding
+    width = max(map(len, padded))
+    least_unpadded = float("1" + "0" * (width - 1))
+    is_fixed_width = np.nanmin(values) >= least_unpadded
+    return replace(encoding, had_padded=True, padded_below=least_unpadded if is_fixed_width else None)
+
+
+def _fit_values(column: Numbers | Dates, spelling: Spelling | None = None, slips: int = 0) -> Fitted:
+    values = column.instant if isinstance(column, Dates) else column.values
+    if np.isnan(values).all():
+        return _EMPTY
+    if (values == values[0]).all():
+        return _CONSTANT
+    if isinstance(column, Dates):
+        return _fit_dates(column, tolerant=slips > 0)
+    encoding = NumberEncoding(spelling)
+    return Fitted(column.kind, column.detail, encoding, encoding.encode(column))
+
+
+def _fit_dates(column: Dates, tolerant: bool) -> Fitted:
+    first = np.nanmin(column.instant)
+    span = np.nanmax(column.instant) - first
+    clock = column.clock[~np.isnan(column.clock)]
+    spanned = [part for part, days in CYCLES.items() if span >= days * DAY]
+    parts = tuple(part for part in spanned if np.ptp(calendar_part(clock, part)) > 0)
+    encoding = DateEncoding(float(first), parts, tolerant)
+    detail = ", ".join(["days since the earliest", *parts])
+    return Fitted("date", detail, encoding, encoding.encode(column))
+
+
+def _fit_strings(column: Strings) -> Fitted:
+    keys, labels, codes = column.levels()
+    counts = np.bincount(codes, minlength=len(keys))
+    n_levels = len(keys) - 1
+    n_present = len(codes) - counts[0]
+    if n_levels == 0:
+        return _EMPTY
+    if counts[1] == len(codes):
+        return _CONSTANT
+    fitted = _fit_text(column) if _is_prose(labels[1:], n_present) else None
+    if fitted is None:
+        mostly_differ = n_levels > max(_IDENTIFIER_SHARE * n_present, 2)
+        if mostly_differ and n_present > len(codes) / 2:
+            return _IDENTIFIER
+        fitted = _fit_category(keys, labels, codes, counts, held_numbers=bool(column.from_numbers))
+    return replace(fitted, codes=codes - 1)
+
+
+def _fit_category(
+    keys: list[str], labels: list[str], codes: np.ndarray, counts: np.ndarray, held_numbers: bool
+) -> Fitted:
+    seen = np.flatnonzero(counts)
+    kept = _common_levels(counts) if len(seen) > 2 else seen[seen > 0][:1]  # one feature tells two apart
+    if not len(kept):
+        return _IDENTIFIER
+    n_rare = len(seen) - len(kept) if len(seen) > 2 else 0
+    rest = len(kept) if n_rare else -1
+    names = [labels[level] or "(missing)" for level in kept]
+    detail = f"{len(seen)} levels"
+    if counts[0]:
+        detail += " counting missing"
+    if n_rare:
+        names.append("(rare)")
+        detail += f", {n_rare} pooled as rare"
+    position_of = {keys[level]: i for i, level in enumerate(kept)}
+    by_number = _levels_by_number(keys, position_of, rest)
+    encoding = CategoryEncoding(tuple(names), position_of, rest, by_number, held_numbers)
+    positions = np.full(len(keys), rest)
+    positions[kept] = np.arange(len(kept))
+    return Fitted("category", detail, encoding, OneHot(positions[codes]))
+
+
+def _levels_by_number(keys: list[str], position_of: dict[str, int], rest: int) -> dict[float, dict[str, int]]:
+    """Group the levels by their number. A rare level is recorded only where it shares a kept level's."""
+    numbers = map(code_as_number, position_of)
+    by_number: dict[float, dict[str, int]] = {number: {} for number in numbers if number is not None}
+    if not by_number:
+        return by_number
+    for key in keys:
+        number = code_as_number(key)
+        if number in by_number:
+            by_number[number][key] = position_of.get(key, rest)
+    return by_number
+
+
+def _common_levels(counts: np.ndarray) -> np.ndarray:
+    least = 2 if len(counts) <= _FEW_LEVELS else max(2, counts.sum() / _ROWS_PER_COMMON_LEVEL)
+    commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
+    kept = commonest[counts[commonest] >= least]
+    if len(kept) < _FEW_LEVELS:  # thinly spread levels still get some features
+        kept = commonest[:_FEW_LEVELS][counts[commonest[:_FEW_LEVELS]] >= 2]
+    return np.sort(kept)
+
+
+def _is_prose(levels: list[str], n_rows: int) -> bool:
+    """Tell whether cells have several words, and differ too often to be levels."""
+    if len(levels) < 10:
+        return False
+    probe = levels[:: max(1, len(levels) // 100)]
+    words = 1 + sum(len(_WORD_BREAK.findall(text[:MIN_CHARS])) for text in probe) / len(probe)
+    varied = len(levels) > min(n_rows / 2, MAX_LEVELS)
+    return (words >= 1.5 and varied) or (words >= 6 and len(levels) > 50)
+
+
+def _fit_text(column: Strings) -> Fitted | None:
+    from sklearn.feature_extraction.text import TfidfVectorizer  # most tables have no text
+
+    n_texts = len(column.distinct)
+    max_chars = min(max(COLUMN_CHARS // n_texts, MIN_CHARS), MAX_CHARS)
+    vectorizer = TfidfVectorizer(
+        token_pattern=f"[{_UNSPACED}]|[^\\W{_UNSPACED}]+",
+        min_df=min(max(n_texts // 200, 2), 5),
+        max_features=MAX_WORDS,
+        sublinear_tf=True,
+    )
+    try:
+        weights = vectorizer.fit_transform([text[:max_chars] for text in column.distinct])
+    except ValueError:  # no word occurs often enough
+        return None
+    detail = f"tf-idf of {weights.shape[1]} words"
+    if max(map(len, column.distinct)) > max_chars:
+        detail += f", from each cell's first {max_chars} characters"
+    return Fitted("text", detail, TextEncoding(vectorizer, max_chars), weights[column.codes])

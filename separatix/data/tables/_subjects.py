@@ -1,0 +1,109 @@
+"""Columns that say whose a row is: subjects such as patients or shops, and numbered identifiers."""
+
+import re
+from itertools import islice
+from os.path import commonprefix
+
+import numpy as np
+
+from separatix.data.tables._columns import Strings
+from separatix.data.tables._spellings import GAPS
+
+MIN_SUBJECTS = 10
+_MIN_UNNAMED = 30  # levels that a text column needs when nothing else speaks for it
+_MIN_ROWS_EACH = 1.5  # pairs, some of them incomplete
+_PROBED = 20  # identifiers from which the text around the number is learnt; most others fail among them
+_DIGITS = "0123456789"
+_MAX_DIGITS = 300  # a float holds no longer number
+
+_WHO = (
+    "subject|subj|patient|participant|person|individual|user|customer|client|student|pupil|speaker|household"
+    "|family|animal|device|machine|account|session|school|hospital|clinic|site|store|shop|firm|company"
+)
+_ID_NAME = re.compile(
+    rf"(.* )?(id|uid|uuid|pid|identifier)|id .*|({_WHO})( ?(id|no|nr|num|number|code|key))?"
+)
+_QUANTITY_NAME = re.compile(
+    r"\b(age|year|yr|month|week|day|date|hour|minute|time|count|n|total|size|price|score|dose|amount)s?\b"
+)
+_MAYBE_ID = re.compile(f"id|{_WHO}")
+_WORD_EDGE = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+
+
+def text_subjects(name: str, codes: np.ndarray) -> np.ndarray | None:
+    """Return a subject code per row if a text column's levels (-1 for missing) look like subjects."""
+    sizes = np.bincount(codes[codes >= 0])
+    if not _repeats(sizes):
+        return None
+    spread = len(sizes) >= _MIN_UNNAMED and sizes.max() <= 0.1 * sizes.sum()
+    return _own_code_if_missing(codes) if spread or _is_id(name) or _lie_together(codes, sizes) else None
+
+
+def number_subjects(names: list[str], numbers: np.ndarray) -> dict[int, np.ndarray]:
+    """Return subject codes for the whole-number columns that are named like IDs or come in even runs."""
+    named = {j for j, name in enumerate(names) if _MAYBE_ID.search(name.lower()) and _is_id(name)}
+    found = {j: _number_codes(names[j], numbers[:, j], j in named) for j in sorted(named | _in_runs(numbers))}
+    return {j: codes for j, codes in found.items() if codes is not None}
+
+
+def identifier_numbers(column: Strings) -> np.ndarray | None:
+    """Return each row's number (NaN if missing), if all cells are one prefix and one suffix around digits."""
+    present = (text.lower() for text in column.distinct if text.lower() not in GAPS)
+    probe = list(islice(present, _PROBED))
+    prefix = commonprefix(probe).rstrip(_DIGITS)
+    reversed_tails = [text[len(prefix) :][::-1] for text in probe]
+    suffix = commonprefix(reversed_tails)[::-1].lstrip(_DIGITS)
+    pattern = re.compile(f"{re.escape(prefix)}([0-9]{{1,{_MAX_DIGITS}}}){re.escape(suffix)}")
+    numbers = []
+    for text in map(str.lower, column.distinct):
+        if match := pattern.fullmatch(text):
+            numbers.append(float(match[1]))
+        elif text in GAPS:
+            numbers.append(np.nan)
+        else:
+            return None
+    return np.array(numbers)[column.codes] if probe else None
+
+
+def _in_runs(numbers: np.ndarray) -> set[int]:
+    """Screen all columns at once for runs of equal values, so that few need sorting."""
+    repeats = (numbers[1:] == numbers[:-1]) & (numbers[1:] != 0)  # mostly-zero counts are not runs
+    n_repeats = repeats.sum(axis=0)
+    runs = len(numbers) - n_repeats
+    return set(np.flatnonzero((runs >= MIN_SUBJECTS) & (runs * _MIN_ROWS_EACH <= len(numbers))).tolist())
+
+
+def _number_codes(name: str, values: np.ndarray, named: bool) -> np.ndarray | None:
+    present = ~np.isnan(values)
+    levels, inverse, sizes = np.unique(values[present], return_inverse=True, return_counts=True)
+    if not _repeats(sizes) or (levels != np.round(levels)).any():
+        return None
+    codes = np.full(len(values), -1)
+    codes[present] = inverse
+    # A file sorted by an age or a count has runs too, but their sizes tail off.
+    even = sizes.std() <= 0.5 * sizes.mean()
+    if named or (even and _lie_together(codes, sizes) and not _QUANTITY_NAME.search(_words(name))):
+        return _own_code_if_missing(codes)
+    return None
+
+
+def _repeats(sizes: np.ndarray) -> bool:
+    enough = len(sizes) >= MIN_SUBJECTS and sizes.sum() >= _MIN_ROWS_EACH * len(sizes)
+    return bool(enough and sizes.max() <= sizes.sum() / 2)
+
+
+def _lie_together(codes: np.ndarray, sizes: np.ndarray) -> bool:
+    return bool(1 + np.count_nonzero(np.diff(codes[codes >= 0])) <= 1.1 * len(sizes))
+
+
+def _own_code_if_missing(codes: np.ndarray) -> np.ndarray:
+    missing = codes < 0
+    return np.where(missing, codes.max() + np.cumsum(missing), codes)
+
+
+def _is_id(name: str) -> bool:
+    return _ID_NAME.fullmatch(_words(name)) is not None
+
+
+def _words(name: str) -> str:
+    return _WORD_EDGE.sub(" ", name).strip().lower()

@@ -1,1 +1,0 @@
-"""Pages and notebook views: inline CSS and SVG, with no scripts and no extra."""

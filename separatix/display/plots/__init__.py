@@ -1,1 +1,0 @@
-"""Pictures drawn with matplotlib, which loads only when one is drawn."""

@@ -1,0 +1,320 @@
+"""Find the columns that drive each target: clusters, the gate, the shuffles and the correlations."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.special import betainc, fdtri, stdtr, stdtrit
+from scipy.stats import false_discovery_control
+
+from separatix._arrays import batches, ratio, standardise, summing, varies
+from separatix._messages import either
+from separatix.drivers._inputs import DriverSettings, NamedColumns, read_inputs
+from separatix.drivers._pls import (
+    NEGLIGIBLE,
+    Block,
+    Tally,
+    assign_folds,
+    hold_out,
+    pearson,
+    shuffles,
+    tally_shuffles,
+)
+from separatix.drivers._result import Association, Attribute, Descriptor, DriverAnalysis
+
+MAX_PAIRS = 1_000_000
+
+MIN_UNITS = 5
+_MAX_SHARE_DROPPED = 0.1
+
+_MIN_SHARED_ROWS = 10  # on fewer, columns with missing cells would be linked by chance
+
+
+def find_drivers(
+    X: ArrayLike,
+    Y: ArrayLike,
+    *,
+    groups: ArrayLike | None = None,
+    feature_names: Sequence[str] | None = None,
+    target_names: Sequence[str] | None = None,
+    n_components: int = 2,
+    alpha: float = 0.05,
+    n_permutations: int = 199,
+    cluster_threshold: float = 0.95,
+    missing: str = "auto",
+    random_state: int = 0,
+) -> DriverAnalysis:
+    """Find the columns of ``X`` that carry the linear signal for each target in ``Y``.
+
+    A column is a driver when a PLS model predicts the target on held-out rows, the column's correlation
+    beats the best that any column reaches on shuffled targets, and its coefficient survives the jackknife.
+    Near copies come back as one cluster, within which observational data cannot rank.
+
+    Parameters
+    ----------
+    X : array-like, data frame or sparse matrix of shape (rows, columns)
+        Numbers, in at most 10,000 columns and 50 million cells.
+    Y : array-like or data frame of shape (rows,) or (rows, targets)
+        Numbers or booleans. Each target is analysed alone, on the rows where it is present.
+    groups : array-like of shape (rows,), optional
+        Labels of rows that belong together. Groups are left out and shuffled whole.
+    feature_names, target_names : sequence of str, optional
+        Names for the columns, in place of a frame's own.
+    n_components : int, default=2
+        The PLS components. Small or singular data gets fewer.
+    alpha : float, default=0.05
+        The accepted chance of any false driver for a target that is pure noise.
+    n_permutations : int, default=199
+        The shuffles of each target that passes the gate.
+    cluster_threshold : float, default=0.95
+        The absolute correlation that links two columns.
+    missing : {"auto", "drop", "mean"}, default="auto"
+        Drop the rows that miss a cell of ``X``, or fill the cell with its column's mean.
+        ``"auto"`` drops, unless that would lose over a tenth of the rows.
+    random_state : int, default=0
+        The seed of the shuffles and folds.
+
+    Returns
+    -------
+    DriverAnalysis
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 6))
+    >>> find_drivers(X, X[:, 1] - 2 * X[:, 4] + rng.normal(size=100)).drivers
+    {'y': [['x4'], ['x1']]}
+    """
+    settings = DriverSettings(n_components, alpha, n_permutations, cluster_threshold, missing, random_state)
+    descriptors, targets, codes = read_inputs(X, Y, groups, feature_names, target_names)
+    return _analyse(descriptors, targets, codes, settings)
+
+
+def _analyse(
+    X: NamedColumns, Y: NamedColumns, groups: np.ndarray | None, settings: DriverSettings
+) -> DriverAnalysis:
+    _check_work(X, Y)
+    clusters = collinear_clusters(X.values, settings.cluster_threshold)
+    rng = np.random.default_rng(settings.random_state)
+    analysed = []
+    excluded = {}
+    for name, y in zip(Y.names, Y.values.T, strict=True):
+        try:
+            analysed.append(analyse_target(name, y, X, groups, clusters, settings, rng))
+        except UnusableTarget as reason:
+            excluded[name] = str(reason)
+    if not analysed:
+        raise ValueError(f"The target {Y.names[0]!r} cannot be analysed: {excluded[Y.names[0]]}.")
+    gates = tuple(gate for gate, _ in analysed)
+    folds = assign_folds(np.arange(len(X.values)) if groups is None else groups, settings.random_state)
+    return DriverAnalysis(
+        per_attribute=gates,
+        descriptors=tuple(row for _, rows in analysed for row in rows),
+        associations=associations(X, Y, folds, groups is not None, settings.alpha),
+        clusters=dict(zip(X.names, clusters.tolist(), strict=True)),
+        excluded_attributes=excluded,
+        notes=tuple(_notes(X, gates, excluded, clusters)),
+        settings=settings,
+    )
+
+
+def _check_work(X: NamedColumns, Y: NamedColumns) -> None:
+    if len(X.names) * len(Y.names) > MAX_PAIRS:
+        raise ValueError(f"The limit is {MAX_PAIRS:,} pairs of a column and a target. Pass fewer targets.")
+    if not varies(X.values).any():
+        column = either("column of X", "feature")
+        raise ValueError(f"Every {column} is constant or empty. Pass at least one that varies.")
+
+
+def _notes(
+    X: NamedColumns, gates: tuple[Attribute, ...], excluded: dict[str, str], clusters: np.ndarray
+) -> Iterator[str]:
+    for name, reason in excluded.items():
+        yield f"{name} was left out: {reason}."
+    for gate in gates:
+        yield from (f"{gate.attribute}: {note}." for note in _target_notes(gate))
+    if constant := [X.names[column] for column in np.flatnonzero(~varies(X.values))]:
+        shown = ", ".join(constant[:5]) + (", ..." if len(constant) > 5 else "")
+        yield f"Constant or empty columns cannot be drivers ({len(constant)}): {shown}."
+    if len(gates) > 1:
+        yield "Each target is tested alone, so the chance of a false driver grows with their number."
+    if clusters.max() + 1 < len(clusters):
+        yield "Observational data cannot rank the columns within a cluster: any may stand in for another."
+
+
+def _target_notes(gate: Attribute) -> Iterator[str]:
+    if gate.n_rows_dropped:
+        total = gate.n_rows + gate.n_rows_dropped
+        yield f"dropped {gate.n_rows_dropped:,} of {total:,} rows for missing cells"
+    if gate.n_cells_filled:
+        yield f"filled missing cells ({gate.n_cells_filled:,}) with their column's mean"
+    if gate.n_folds < MIN_UNITS:
+        units = "groups" if gate.n_groups else "rows"
+        yield f"showing a driver takes {MIN_UNITS} {units}, not {gate.n_folds}"
+
+
+class UnusableTarget(ValueError):
+    """The target cannot be analysed, for the reason given."""
+
+
+def analyse_target(
+    name: str,
+    y: np.ndarray,
+    X: NamedColumns,
+    groups: np.ndarray | None,
+    clusters: np.ndarray,
+    settings: DriverSettings,
+    rng: np.random.Generator,
+) -> tuple[Attribute, list[Descriptor]]:
+    """Return the target's gate, and the evidence for each column."""
+    rows, filled = _usable_rows(X.values, y, settings.missing)
+    units = np.arange(rows.sum()) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
+    _check_usable(y[rows], units, grouped=groups is not None)
+    block = Block(standardise(X.values[rows]))
+    y = standardise(y[rows, None])[:, 0]
+    n = len(units)
+    cross = y[None] @ block.values
+    coefficients, fitted = block.fit(cross, min(settings.n_components, len(X.names), n - 2))
+    components = int(fitted[0])
+    folds = assign_folds(units, settings.random_state)
+    held_out = hold_out(block, y, folds, components)
+    q2 = 1 - held_out.press / (n - 1)
+    gate = Attribute(
+        attribute=name,
+        n_rows=n,
+        n_rows_dropped=len(rows) - n,
+        n_cells_filled=filled,
+        n_groups=None if groups is None else int(units.max()) + 1,
+        cv="leave_one_out" if folds is units else "k_fold",
+        n_folds=int(folds.max()) + 1,
+        n_components_cv=components,
+        q2_cv=q2,
+        rmsep_cv=(held_out.press / n) ** 0.5,
+        f_critical=float(fdtri(n - 2, n - 3, 0.95)) if n > 3 else np.nan,
+        predictable=bool(q2 > 0 and components > 0 and units.max() + 1 >= MIN_UNITS),
+    )
+    r = (cross[0] / (n - 1)).clip(-1, 1)
+    selectivity = Tally(block.selectivity(coefficients)[0])
+    correlation = Tally(np.abs(r))
+    if gate.predictable:
+        shuffled = shuffles(y, units, settings.n_permutations, len(X.names), rng)
+        tally_shuffles(block, shuffled, components, selectivity, correlation)
+    deciding = correlation.p_values(familywise=True)
+    alone = held_out.stable(settings.alpha)
+    together = held_out.stable_together(clusters, np.sign(r), settings.alpha)
+    fields = (
+        r,
+        coefficients[0],
+        selectivity.observed,
+        selectivity.p_values(familywise=False),
+        selectivity.p_values(familywise=True),
+        deciding,
+        alone,
+        together,
+        (alone | together) & (deciding <= settings.alpha),
+        clusters,
+    )
+    by_column = zip(X.names, *(field.tolist() for field in fields), strict=True)
+    return gate, [Descriptor(name, *row) for row in by_column]
+
+
+def _usable_rows(X: np.ndarray, y: np.ndarray, missing: str) -> tuple[np.ndarray, int]:
+    """Return the rows to use, and how many of their cells are left to be filled with the mean."""
+    rows = ~np.isnan(y)
+    gaps = (np.isnan(X) & varies(X)).sum(1) * rows  # a constant column says nothing, so it costs no row
+    few = np.count_nonzero(gaps) <= _MAX_SHARE_DROPPED * rows.sum()
+    if missing == "drop" or (missing == "auto" and few):
+        return rows & (gaps == 0), 0
+    return rows, int(gaps.sum())
+
+
+def _check_usable(y: np.ndarray, units: np.ndarray, grouped: bool) -> None:
+    if len(y) < 3:
+        raise UnusableTarget(f"it has {len(y)} usable rows, and needs {MIN_UNITS} to show a driver")
+    if not varies(y):
+        raise UnusableTarget("it is constant, and only a target that varies has drivers")
+    if grouped and units.max() == 0:
+        raise UnusableTarget(f"its rows are all in one group, and it needs {MIN_UNITS} to show a driver")
+
+
+def collinear_clusters(X: np.ndarray, threshold: float) -> np.ndarray:
+    """Link columns whose ``|r|`` reaches the threshold, and number the components in column order."""
+    scaled = standardise(X)
+    count = X.shape[1]
+    present = (~np.isnan(X)).astype(float) if np.isnan(X).any() else None
+    clusters = np.arange(count)
+    for batch in batches(count, count):
+        strengths = np.abs(_correlations(scaled, present, batch))
+        first, second = np.nonzero(strengths >= threshold - NEGLIGIBLE)
+        ends = clusters[first + batch.start], clusters[second + batch.start]
+        links = sparse.coo_array((np.ones(len(first)), ends), shape=(count, count))
+        clusters = connected_components(links, directed=False)[1][clusters]
+    _, first_member, clusters = np.unique(clusters, return_index=True, return_inverse=True)
+    return first_member.argsort().argsort()[clusters]
+
+
+def _correlations(scaled: np.ndarray, present: np.ndarray | None, batch: slice) -> np.ndarray:
+    """Correlate the batch's columns with those from its start on, over the rows that each pair shares."""
+    x = scaled[:, batch].T
+    y = scaled[:, batch.start :]
+    if present is None:
+        return x @ y / (len(scaled) - 1)
+    has_x = present[:, batch].T
+    has_y = present[:, batch.start :]
+    shared = has_x @ has_y
+    r = pearson(shared, x @ has_y, has_x @ y, x**2 @ has_y, has_x @ y**2, x @ y)
+    return r * (shared >= min(_MIN_SHARED_ROWS, max(3, len(scaled) // 2)))
+
+
+def associations(
+    X: NamedColumns, Y: NamedColumns, folds: np.ndarray, grouped: bool, alpha: float
+) -> tuple[Association, ...]:
+    """Test every pair that shares three rows and varies on both sides."""
+    tests = np.empty((5, len(Y.names), len(X.names)))
+    for batch in batches(len(X.names), len(folds), at_least=8):
+        columns = np.ascontiguousarray(X.values[:, batch])
+        scaled = standardise(columns)
+        present = ~np.isnan(columns)
+        for target, y in enumerate(Y.values.T[:, :, None]):
+            sums = _fold_sums(scaled, standardise(y), present & ~np.isnan(y), folds)
+            tests[:, target, batch] = _test(sums, grouped, alpha)
+    tested = np.isfinite(tests[1]) & (tests[0] >= 3)
+    rows, r, p, error, robust = tests[:, tested]
+    q = false_discovery_control(p)
+    targets, descriptors = np.nonzero(tested)
+    names = np.array(Y.names, dtype=object)[targets], np.array(X.names, dtype=object)[descriptors]
+    fields = (*names, rows.astype(int), r, p, q, error, robust > 0, (robust > 0) & (q <= alpha))
+    return tuple(map(Association, *(field.tolist() for field in fields)))
+
+
+def _fold_sums(x: np.ndarray, y: np.ndarray, shared: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    by_fold = summing(folds, folds.max() + 1)
+    x = x * shared
+    y = y * shared
+    return np.array([by_fold @ part for part in (shared, x, y, x * x, y * y, x * y)])
+
+
+def _test(sums: np.ndarray, grouped: bool, alpha: float) -> tuple[np.ndarray, ...]:
+    totals = sums.sum(1)
+    rows = totals[0]
+    r = pearson(*totals)
+    used = sums[0] > 0
+    count = used.sum(0)
+    z = _fisher(r)
+    z_without_fold = _fisher(pearson(*(totals[:, None] - sums)))
+    pseudo = np.where(used, count * z - (count - 1) * z_without_fold, 0)
+    mean = ratio(pseudo.sum(0), count)
+    squares = ((pseudo - mean) ** 2 * used).sum(0)
+    error = np.sqrt(ratio(squares, count * (count - 1), np.nan))
+    robust = np.abs(mean) > stdtrit(count - 1, 1 - alpha / 2) * error + NEGLIGIBLE
+    if grouped:  # the rows are not independent, so only the spread between groups measures the error
+        p = 2 * stdtr(count - 1, -np.abs(z) / np.maximum(error, NEGLIGIBLE))
+    else:
+        p = betainc((rows - 2) / 2, 0.5, 1 - r**2)
+    return rows, r, np.nan_to_num(p, nan=1.0), error, robust
+
+
+def _fisher(r: np.ndarray) -> np.ndarray:
+    return np.arctanh(r.clip(NEGLIGIBLE - 1, 1 - NEGLIGIBLE))

@@ -1,0 +1,305 @@
+"""Take every measure on one sample, and put them into words where they cannot mislead."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from separatix._extras import require
+from separatix._messages import check_choice, setting
+from separatix._targets import Target
+from separatix.geometry._directions import View, curved_axes, linear_axes, make_view, target_axes
+from separatix.geometry._neighborhoods import (
+    Boundary,
+    Mixing,
+    measure_boundary,
+    measure_graph,
+    measure_mixing,
+    measure_persistence,
+)
+from separatix.geometry._sample import (
+    Neighborhoods,
+    Sample,
+    Shape,
+    centred_gram,
+    draw_sample,
+    find_neighbors,
+    measure_shape,
+)
+
+_MIN_ROWS_FOR_WORDS = 50
+MIN_SUPPORT = 20
+
+SECTIONS = ("geometry", "neighborhood", "boundary", "graph", "topology")
+TOPOLOGIES = ("off", "graph", "persistent")
+MIN_ROWS = 8
+
+
+@dataclass(frozen=True)
+class AllMeasures:
+    """The measures that the scores and sentences rest on."""
+
+    shape: Shape
+    mixing: Mixing
+    linear: Mixing | None  # among neighbours on the held-out linear scores, if there are any
+    curved: Mixing | None  # likewise on the curved directions
+    boundary: Boundary | None
+
+    @property
+    def overlap(self) -> float:
+        """The least mixing in any space tried, since idle columns mix neighbours but not classes."""
+        return min(1.0, *(found.ratio for found in (self.mixing, self.linear, self.curved) if found))
+
+    @property
+    def fragmentation(self) -> float | None:
+        """Clumps that a linear score separates as well as neighbours do share one flat boundary."""
+        if self.boundary is None:
+            return None
+        flat = self.linear is not None and self.linear.ratio < self.mixing.ratio + 0.1
+        return 0.0 if flat else self.boundary.fragmentation
+
+
+def explain(sample: Sample, found: AllMeasures) -> tuple[str, ...]:
+    """Return at most two sentences."""
+    if len(sample) < _MIN_ROWS_FOR_WORDS or sample.support < MIN_SUPPORT:
+        return ()
+    sentences = _pieces(sample, found), _overlap(sample, found), _distances(found)
+    return tuple(sentence for sentence in sentences if sentence)[:2]
+
+
+def _pieces(sample: Sample, found: AllMeasures) -> str | None:
+    if found.boundary is None or (found.fragmentation or 0) < 0.45 or found.mixing.ratio > 0.6:
+        return None
+    # Clumps of rows that never meet, or the levels of discrete columns, are no evidence of a boundary.
+    if found.boundary.components < 3 or found.shape.tied_fraction > 0.5:
+        return None
+    return (
+        f"The boundary is in several pieces: in a sample of {len(sample):,} rows, "
+        f"{sample.words.sides} into about {found.boundary.regions} separate regions."
+    )
+
+
+def _overlap(sample: Sample, found: AllMeasures) -> str | None:
+    """Mixing shows overlap only where neighbours are truly near, and nearer ones mix no less."""
+    shape, mixing = found.shape, found.mixing
+    dimension = shape.intrinsic_dimension or np.inf
+    dense = shape.tied_fraction > 0.9 or dimension < np.log(sample.support) - 1
+    if not dense or found.overlap < max(0.3, 0.75 * min(mixing.ratio, 1)):
+        return None
+    if mixing.clear:
+        return sample.words.overlap if mixing.ratio_at_zero_distance > 0.75 * mixing.ratio else None
+    if found.linear or found.curved or mixing.ratio < 0.85:
+        return None
+    # Noise and a pattern finer than the sample look the same, so claim neither.
+    return (
+        f"In a sample of {len(sample):,} rows, neighbours are hardly more alike in the target "
+        "than rows picked at random."
+    )
+
+
+def _distances(found: AllMeasures) -> str | None:
+    if found.linear and found.mixing.ratio > max(found.linear.ratio + 0.2, 1.5 * found.linear.ratio):
+        return (
+            "Much of the distance between rows lies in directions that say little about the target: "
+            "rows with a similar linear score agree in it more than nearest neighbours do."
+        )
+    if found.shape.distance_concentration > 0.86 and found.mixing.ratio > 0.7:
+        return (
+            "Distances are concentrated: each row is about equally far from all others, "
+            "so its nearest neighbours say little, whether or not there is signal."
+        )
+    return None
+
+
+Measured = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """The shape of a dataset.
+
+    Attributes
+    ----------
+    geometry, neighborhood, boundary, graph, topology : dict
+        Plain values. ``status`` is "available", or else "unavailable" or "not_requested"
+        with a ``reason``.
+    view : View
+        A sample of the rows in two dimensions.
+    overlap_score, fragmentation_score, topology_score : float or None
+        In [0, 1], or None where the measure behind it is missing.
+    explanation : tuple of str
+        At most two sentences on why a verdict may have come out as it did.
+    """
+
+    geometry: Measured
+    neighborhood: Measured
+    boundary: Measured
+    graph: Measured
+    topology: Measured
+    view: View
+    overlap_score: float | None = None
+    fragmentation_score: float | None = None
+    topology_score: float | None = None
+    explanation: tuple[str, ...] = ()
+
+    @property
+    def sections(self) -> dict[str, Measured]:
+        """The five sections by name."""
+        return {name: getattr(self, name) for name in SECTIONS}
+
+    @property
+    def skipped(self) -> tuple[tuple[str, str], ...]:
+        """The name and reason of each section that is not available."""
+        return tuple(
+            (name, section["reason"]) for name, section in self.sections.items() if section["reason"]
+        )
+
+
+def describe_geometry(
+    points: Any,
+    target: Target,
+    weights: np.ndarray | None,
+    units: np.ndarray | None,
+    *,
+    topology: str = "graph",
+    seed: int = 0,
+) -> Geometry:
+    """Describe how the rows lie and how the target lies among them, from at most 1,200 rows.
+
+    Parameters
+    ----------
+    points : float32 ndarray or CSR matrix of shape (rows, columns)
+        Imputed and scaled features.
+    target : Target
+        The encoded target.
+    weights : ndarray of shape (rows,) or None
+        Row weights. Rows of weight 0 are left out.
+    units : integer ndarray of shape (rows,) or None
+        Rows with one code are copies or one subject, and never each other's neighbours.
+    topology : {"off", "graph", "persistent"}
+        "persistent" needs the ``topology`` extra.
+    seed : int
+        Fixes the sample.
+
+    Returns
+    -------
+    Geometry
+
+    Examples
+    --------
+    >>> from separatix.data.targets import Target
+    >>> points = np.random.default_rng(0).normal(size=(200, 2)).astype(np.float32)
+    >>> target = Target("singlelabel", (points[:, 0] > 0).astype(int), np.array(["left", "right"]))
+    >>> describe_geometry(points, target, None, None).boundary["components"]
+    1
+    """
+    check_choice("topology", topology, TOPOLOGIES)
+    ripser = require("ripser", "topology") if topology == "persistent" else None
+    weights = np.ones(len(target)) if weights is None else np.asarray(weights, np.float64)
+    units = np.arange(len(target)) if units is None else units
+    rng = np.random.default_rng(seed)
+    sample = draw_sample(points, target, weights, units, rng)
+    gram = centred_gram(sample.points)
+    if reason := _why_no_neighbors(sample, gram):
+        none = np.empty((len(sample), 0))
+        view = make_view(points, sample, none, none, rng)
+        return Geometry(view=view, **{name: _missing(reason) for name in SECTIONS})  # type: ignore[arg-type]
+
+    space = find_neighbors(gram, sample.units, rng)
+    shape = measure_shape(gram, space, points.shape[1])
+    targets = target_axes(sample, rng)
+    linear, curved = linear_axes(sample, targets), curved_axes(sample, targets)
+    fields: dict[str, Any] = {
+        "geometry": _available(shape, n_samples=len(sample), n_features=points.shape[1]),
+        "view": make_view(points, sample, linear, curved, rng),
+        **_topology_fields(space, topology, ripser),
+    }
+    if reason := _why_no_mixing(sample):
+        return Geometry(neighborhood=_missing(reason), boundary=_missing(reason), **fields)
+    mixing = measure_mixing(sample, space)
+    # Directions that span the data have the same neighbours, and little mixing leaves little to gain.
+    worth_a_search = curved.shape[1] < points.shape[1] and mixing.ratio > 0.15
+    found = AllMeasures(
+        shape,
+        mixing,
+        linear=_mixing_along(linear, sample, rng),
+        curved=_mixing_along(curved, sample, rng) if worth_a_search else None,
+        boundary=measure_boundary(sample, space, mixing.noisy) if mixing.clear else None,
+    )
+    return Geometry(**fields, **_target_fields(sample, found))
+
+
+def _why_no_neighbors(sample: Sample, gram: np.ndarray) -> str | None:
+    if len(sample) < MIN_ROWS:
+        return f"There are fewer than {MIN_ROWS} distinct rows."
+    if not gram.diagonal().max() > 0:
+        return "The sampled rows all have the same features."
+    if len(sample) - np.bincount(sample.units).max() < 3:
+        return "Nearly all rows belong to one group, and rows of a group are not neighbours."
+    return None
+
+
+def _why_no_mixing(sample: Sample) -> str | None:
+    if not sample.targets.any():
+        return "The target is the same in all sampled rows."
+    if sample.has_classes and len(np.unique(sample.strata[sample.peers > 0])) < 2:
+        return "Fewer than two classes occur in more than one sampled row or group."
+    return None
+
+
+def _mixing_along(axes: np.ndarray, sample: Sample, rng: np.random.Generator) -> Mixing | None:
+    if not axes.shape[1]:
+        return None
+    return measure_mixing(sample, find_neighbors(np.dot(axes, axes.T.copy()), sample.units, rng))
+
+
+def _target_fields(sample: Sample, found: AllMeasures) -> dict[str, Any]:
+    if found.boundary:
+        boundary = _available(found.boundary, fragmentation=found.fragmentation)
+    elif found.mixing.clear:
+        boundary = _missing("Too few rows have only like neighbours to trace a boundary.")
+    elif sample.support < MIN_SUPPORT:
+        boundary = _missing("Too few independent rows or groups share a target value to trace a boundary.")
+    else:
+        boundary = _missing("Neighbours are not clearly alike in the target, so they trace no boundary.")
+    return {
+        "neighborhood": _available(
+            found.mixing,
+            linear_ratio=found.linear and found.linear.ratio,
+            curved_ratio=found.curved and found.curved.ratio,
+        ),
+        "boundary": boundary,
+        "overlap_score": found.overlap,
+        "fragmentation_score": found.fragmentation,
+        "explanation": explain(sample, found),
+    }
+
+
+def _topology_fields(space: Neighborhoods, topology: str, ripser: Any) -> dict[str, Any]:
+    if topology == "off":
+        return {
+            name: _missing(f"{setting('topology', 'off')} was set.", "not_requested")
+            for name in ("graph", "topology")
+        }
+    graph = measure_graph(space)
+    score = 1 - graph.largest_component_fraction
+    section = _missing(
+        f"Persistent homology runs only with {setting('topology', 'persistent')}.", "not_requested"
+    )
+    if ripser:
+        persistence = measure_persistence(space, ripser)
+        section = _available(persistence)
+        score = max(score, persistence.loop_strength if persistence.loops else 0.0)
+    return {
+        "graph": _available(graph, n_neighbors=space.neighbors.shape[1]),
+        "topology": section,
+        "topology_score": score,
+    }
+
+
+def _available(measures: Any, **more: Any) -> Measured:
+    return {"status": "available", "reason": None, **asdict(measures), **more}
+
+
+def _missing(reason: str, status: str = "unavailable") -> Measured:
+    return {"status": status, "reason": reason}

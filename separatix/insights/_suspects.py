@@ -1,0 +1,263 @@
+"""Which rows look mislabelled? Those that every good probe gets confidently wrong on held-out folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import singledispatch
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from separatix._display.plots import plot_suspects
+from separatix._display.table import Table
+from separatix._evidence.study import Study
+from separatix._evidence.table import PredictionTable
+from separatix._probes.registry import BASELINE
+from separatix._targets import Classes, Labels, Quantities, Target
+from separatix.insights._answer import Answer
+
+_EACH_PROBE = 2 / 3  # the least confidence that counts as confidently wrong
+_LEAST_R2 = 0.2
+_LEAST_MISS = 0.5  # in standard deviations of the target
+_ROWS_PER_BAND = 150
+
+_GOOD = 0.85  # of the best probe's skill
+_ROWS_PRINTED = 15
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """Arrays of shape (tested rows, outputs)."""
+
+    suspicion: np.ndarray
+    agreed: np.ndarray
+    given: np.ndarray
+    suggested: np.ndarray
+
+
+@singledispatch
+def measure_doubts(target: Target, predicted: np.ndarray, weights: np.ndarray) -> Doubts:
+    """Judge the given values by ``predicted``, which is (probes, tested rows, outputs)."""
+    raise ValueError(f"Suspect rows are not defined for a {target.kind} target.")
+
+
+def _against(given: np.ndarray, other: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """Return the confidence in ``other`` over ``given``, where the given value is ``odds`` times as common.
+
+    A rare value is unlikely anywhere, so it is judged as if it were as common as the other.
+    """
+    return other / (other + given / np.clip(odds, 1e-12, 1) + 1e-12)
+
+
+@measure_doubts.register
+def _doubt_classes(target: Classes, proba: np.ndarray, weights: np.ndarray) -> Doubts:
+    truth = target.values
+    rows, mass = np.arange(len(truth)), np.bincount(truth, weights, proba.shape[2])
+    rivals = proba.mean(0)
+    rivals[rows, truth] = -1
+    suggested = rivals.argmax(1)
+    odds = mass[truth] / np.maximum(mass[suggested], 1e-300)
+    given, other = proba[:, rows, truth], proba[:, rows, suggested]
+    agreed = (_against(given, other, odds).min(0) >= _EACH_PROBE) & (other.mean(0) > 0.5)
+    parts = (_against(given.mean(0), other.mean(0), odds), agreed, truth, suggested)
+    return Doubts(*(part[:, None] for part in parts))
+
+
+@measure_doubts.register
+def _doubt_labels(target: Labels, proba: np.ndarray, weights: np.ndarray) -> Doubts:
+    truth = target.values
+    prevalence = np.average(truth, axis=0, weights=weights)
+    common, given = np.where(truth, prevalence, 1 - prevalence), np.where(truth, proba, 1 - proba)
+    odds = common / np.maximum(1 - common, 1e-12)
+    # A label with a few positive rows has folds that train on next to none.
+    agreed = (_against(given, 1 - given, odds).min(0) >= _EACH_PROBE) & (truth.sum(0) >= 10)
+    return Doubts(_against(given.mean(0), 1 - given.mean(0), odds), agreed, truth * 1, ~truth * 1)
+
+
+@measure_doubts.register
+def _doubt_values(target: Quantities, predicted: np.ndarray, weights: np.ndarray) -> Doubts:
+    truth = target.values
+    misses, suggested = truth - predicted, np.median(predicted, axis=0)
+    smallest = np.maximum(np.maximum(misses.min(0), -misses.max(0)), 0)  # zero unless all miss on one side
+    usual = np.column_stack([_usual_miss(*pair, weights) for pair in zip(truth.T, suggested.T, strict=True)])
+    spread = _robust_deviation(truth - np.median(truth, axis=0), weights)
+    # A target that the probes cannot predict has outliers, but no better value to offer.
+    predictable = _robust_deviation(truth - suggested, weights) ** 2 < (1 - _LEAST_R2) * spread**2
+    suspicion = smallest / np.maximum(usual, 1e-3 * truth.std(0) + 1e-300)
+    return Doubts(suspicion, predictable & (smallest >= _LEAST_MISS * spread), truth, suggested)
+
+
+def _usual_miss(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the size of a usual miss among rows with a similar prediction, as noise often grows with it."""
+    misses, usual = truth - predicted, np.empty(len(truth))
+    for band in np.array_split(np.argsort(predicted), np.clip(len(truth) // _ROWS_PER_BAND, 1, 20)):
+        usual[band] = _robust_deviation(misses[band], weights[band])
+    return np.maximum(usual, _robust_deviation(misses, weights))
+
+
+def _robust_deviation(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the standard deviation of a normal variable that has the same 80% of sizes."""
+    return np.quantile(np.abs(values), 0.8, axis=0, weights=weights, method="inverted_cdf") / 1.2816
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """One doubtful value. ``output`` names the label or target, where y has several columns."""
+
+    row: int
+    output: Any
+    given: Any
+    suggested: Any
+    suspicion: float
+
+
+@dataclass(frozen=True, repr=False)
+class SuspectRows(Answer):
+    """The values of y that deserve a second look, most suspect first.
+
+    Attributes
+    ----------
+    text : str
+    rows : list of int
+        Positions in the caller's data, each once.
+    suspects : tuple of Suspect
+        Each with its ``row``, ``output``, ``given`` and ``suggested`` values, and ``suspicion``.
+    measure : {"confidence", "deviations"}
+        What ``suspicion`` is: the probes' confidence in the suggested class against the given one, or the
+        smallest of their misses in standard deviations of a usual miss.
+    threshold : float
+    probes : tuple of str
+        The good probes, which all had to agree.
+    n_checked : int
+        The rows that had a held-out prediction.
+    """
+
+    suspects: tuple[Suspect, ...]
+    measure: str
+    threshold: float
+    probes: tuple[str, ...]
+    n_checked: int
+    _histogram: dict[str, list[float]] = field(compare=False)
+
+    @property
+    def rows(self) -> list[int]:
+        return list(dict.fromkeys(each.row for each in self.suspects))
+
+    @property
+    def table(self) -> Table:
+        """A row per doubtful value."""
+        several = any(each.output is not None for each in self.suspects)
+        names = ["row", *["output"] * several, "given", "suggested", "suspicion"]
+        return Table({name: [getattr(each, name) for each in self.suspects] for name in names})
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the answer as values ready for JSON."""
+        return {
+            "text": self.text,
+            "suspects": self.table.rows(),
+            "measure": self.measure,
+            "threshold": self.threshold,
+            "probes": list(self.probes),
+            "n_checked": self.n_checked,
+            "histogram": {name: list(values) for name, values in self._histogram.items()},
+        }
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw how suspicion is spread over all rows, with the listed ones marked, and return the axes."""
+        return plot_suspects(self.to_dict(), ax)
+
+    def _view(self) -> Table:
+        hidden = len(self.suspects) - _ROWS_PRINTED
+        notes = [f"... and {hidden:,} more in .table"] if hidden > 0 else []
+        return Table({name: column[:_ROWS_PRINTED] for name, column in self.table.items()}, notes=notes)
+
+
+def suspect_rows(
+    study: Study,
+    probes: Sequence[str],
+    confidence: float,
+    deviations: float,
+) -> SuspectRows:
+    """Judge each row by the good ones among ``probes``, which is empty where there is no signal."""
+    if not (isinstance(confidence, Real) and 0.5 < float(confidence) < 1):
+        raise ValueError(f"confidence must be a number between 0.5 and 1; got {confidence!r}.")
+    if not (isinstance(deviations, Real) and 0 < float(deviations) < np.inf):
+        raise ValueError(f"deviations must be a positive number; got {deviations!r}.")
+    table = study.table
+    by_confidence = len(table.target.counts()) > 0
+    measure = "confidence" if by_confidence else "deviations"
+    threshold = float(confidence if by_confidence else deviations)
+    tested = np.unique(table.tested)
+    good = _good_probes(table, probes)
+    is_tested = np.isin(study.provenance.owners, tested)
+    members = study.provenance.members[is_tested]
+    owners = study.provenance.owners[is_tested]
+    if not good:
+        text = "No rows are suspect: no probe shows signal, so none can say what a row's value should be."
+        return SuspectRows(text, (), measure, threshold, (), len(members), {})
+    predicted = np.array([_by_row(table, probe) for probe in good])
+    doubts = measure_doubts(table.target.take(tested), predicted, table.weights[tested])
+    places = np.searchsorted(tested, owners)
+    listed = (doubts.agreed & (doubts.suspicion >= threshold))[places]
+    suspects = _suspects(table, doubts, listed, members, places)
+    text = _describe(int(listed.any(1).sum()), len(members), good)
+    histogram = _histogram(doubts.suspicion[places], listed, 1 if by_confidence else 1.2 * threshold)
+    return SuspectRows(text, suspects, measure, threshold, good, len(members), histogram)
+
+
+def _good_probes(table: PredictionTable, probes: Sequence[str]) -> tuple[str, ...]:
+    """Judge by squared error, as confidence is what counts here."""
+    if not probes:
+        return ()
+    metric = table.target.metric(table.target.squared_error)
+    scores = {probe: table.pooled_score(probe, metric) for probe in probes}
+    best = max(scores.values())
+    lead = best - table.pooled_score(BASELINE, metric)
+    return tuple(probe for probe in probes if lead > 0 and scores[probe] >= best - (1 - _GOOD) * lead)
+
+
+def _by_row(table: PredictionTable, probe: str) -> np.ndarray:
+    """Return each tested row's probabilities or values, averaged over the splits that tested it."""
+    column = table.columns[probe]
+    _, rows, counts = np.unique(table.tested, return_inverse=True, return_counts=True)
+    mean = sparse.csr_array((1 / counts[rows], (rows, np.arange(len(rows)))))
+    return mean @ (column.decisions if column.scores is None else column.scores)
+
+
+def _suspects(
+    table: PredictionTable, doubts: Doubts, listed: np.ndarray, members: np.ndarray, places: np.ndarray
+) -> tuple[Suspect, ...]:
+    found, outputs = np.nonzero(listed)
+    cells, names = (places[found], outputs), table.target.names
+    names = names if names.dtype.kind in "biufO" else names.astype(str)
+    values = [doubts.given[cells], doubts.suggested[cells]]
+    columns = (
+        members[found],
+        names[outputs] if listed.shape[1] > 1 else np.full(len(found), None),
+        *([names[codes] for codes in values] if table.target.n_classes > 1 else values),
+        doubts.suspicion[cells],
+    )
+    suspects = map(Suspect, *(column.tolist() for column in columns))
+    return tuple(sorted(suspects, key=lambda each: (-each.suspicion, each.row)))
+
+
+def _histogram(suspicion: np.ndarray, listed: np.ndarray, at_least: float) -> dict[str, list[float]]:
+    edges = np.linspace(0, max(at_least, suspicion.max()), 41)
+    counts = {"listed": suspicion[listed], "others": suspicion[~listed]}
+    return {
+        "edges": edges.tolist(),
+        **{k: np.histogram(part, edges)[0].tolist() for k, part in counts.items()},
+    }
+
+
+def _describe(count: int, n_checked: int, good: tuple[str, ...]) -> str:
+    probes = f"every good probe ({', '.join(good)})"
+    if not count:
+        return f"No rows are suspect: in none of the {n_checked:,} checked is {probes} confidently wrong."
+    verb = "looks" if count == 1 else "look"
+    return (
+        f"{count:,} of the {n_checked:,} rows checked ({count / n_checked:.1%}) {verb} "
+        f"mislabelled: {probes} is confidently wrong there. Check each at its source, since a correct but "
+        "unusual row looks the same."
+    )

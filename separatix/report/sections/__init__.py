@@ -1,1 +1,0 @@
-"""The parts of a report, written as plain values from an outcome."""
