@@ -173,6 +173,16 @@ def fit_reader(steps: Steps, X: Features, target: Target, offered: Metadata) -> 
     return Reader(fitted, columns.without_rows()), matrix
 
 
+@dataclass(frozen=True)
+class Layout:
+    """What the scaled columns are. A raw value is the scaled one times ``scale``, plus ``centre``."""
+
+    centre: np.ndarray
+    scale: np.ndarray
+    categories: list[np.ndarray]  # the indicator columns of each
+    numbers: np.ndarray  # the columns that the caller gave as numbers
+
+
 @dataclass(frozen=True, eq=False)
 class Preparation:
     """The whole fitted way from X to scaled columns."""
@@ -182,3 +192,19 @@ class Preparation:
 
     def __call__(self, X: Features) -> Matrix:
         return self.scaling.transform(self.reader(X))
+
+    @cached_property
+    def layout(self) -> Layout:
+        scaling = self.scaling
+        columns = self.reader.columns
+        n_flags = len(scaling.flagged)
+        centre = np.r_[scaling.centre, np.zeros(n_flags + len(scaling.kept_sparse))]
+        scale = np.r_[scaling.scale, np.ones(n_flags), scaling.sparse_scale]
+        numbers = np.flatnonzero(np.isfinite(scaling.scale))
+        if columns.encoder is None:
+            return Layout(centre, scale, [], numbers)
+        of_features = columns.encoder.sources_
+        sources = np.r_[of_features[scaling.centred], np.full(n_flags, -1), of_features[scaling.kept_sparse]]
+        kinds = np.array([reading.kind for reading in columns.readings])
+        categories = [np.flatnonzero(sources == source) for source in np.flatnonzero(kinds == "category")]
+        return Layout(centre, scale, categories, numbers[kinds[sources[numbers]] == "number"])

@@ -59,7 +59,16 @@ class Ladder:
         if self.preprocessor is not None:
             steps = front_steps(cohort.hidden, self.preprocessor)
             metadata = cohort.inputs.metadata(cohort.rows, cohort.weights)
-            shared = (cohort.raw(), cohort.target, cohort.weights, metadata, self.head, steps, self.seed)
+            shared = (
+                cohort.raw(),
+                cohort.target,
+                cohort.weights,
+                cohort.units,
+                metadata,
+                self.head,
+                steps,
+                self.seed,
+            )
             return run_tasks(_preprocess_fold, [(*shared, *split) for split in cohort.splits], self.n_jobs)
         per_fold = max(
             len(cohort.target.names) * max(cohort.scaled.shape), _OUTPUTS_PER_BATCH // _FOLDS_PER_BATCH
@@ -68,7 +77,14 @@ class Ladder:
             PreparedFolds(
                 cohort.preparation,
                 make_batch(
-                    cohort.scaled, cohort.target, cohort.weights, self.head, cohort.splits[folds], self.seed
+                    cohort.scaled,
+                    cohort.target,
+                    cohort.weights,
+                    self.head,
+                    cohort.splits[folds],
+                    self.seed,
+                    cohort.preparation.layout,
+                    cohort.units,
                 ),
             )
             for folds in batches(len(cohort.splits), per_fold, cells_at_once=_OUTPUTS_PER_BATCH)
@@ -77,7 +93,7 @@ class Ladder:
     @property
     def size(self) -> Size:
         batch = self.parts[0].batch
-        return Size(batch.X.shape[0], batch.X.shape[1], len(batch.Y))
+        return Size(batch.X.shape[0], len(batch.columns), len(batch.Y), batch.is_narrowed)
 
     def learners(self, *names: str) -> dict[str, Learner]:
         """Return the named probes' learners, or the whole ladder's, sized to this cohort."""
@@ -150,6 +166,7 @@ def _preprocess_fold(
     X: Features,
     target: Target,
     weights: np.ndarray,
+    units: np.ndarray,
     metadata: Metadata,
     head: Head,
     steps: Steps,
@@ -166,6 +183,7 @@ def _preprocess_fold(
     rows = np.r_[train, test]
     places = np.arange(len(rows))
     split = (places[: len(train)], places[len(train) :])
-    return PreparedFolds(
-        preparation, make_batch(scaled, target.take(rows), weights[rows], head, (split,), seed)
+    batch = make_batch(
+        scaled, target.take(rows), weights[rows], head, (split,), seed, preparation.layout, units[rows]
     )
+    return PreparedFolds(preparation, batch)

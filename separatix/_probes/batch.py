@@ -1,6 +1,6 @@
 """One problem on several folds, with the narrow views of it that the probes share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,9 @@ from sklearn.utils.extmath import randomized_svd
 
 from separatix._arrays import Matrix, dense, spread_rows, take_columns
 from separatix._cohort.folds import Splits
+from separatix._cohort.preparation import Layout
 from separatix._cohort.scaling import NARROW
+from separatix._probes.levels import N_PARTS, Levels, Statistics, find_levels, fit_statistics
 from separatix._solvers.losses import Loss
 from separatix._solvers.moments import Moments, top_mask
 from separatix._solvers.ridge import fit_ridge
@@ -25,8 +27,10 @@ class Projection:
     """The leading principal directions of the columns; or the columns themselves, if ``axes`` is None."""
 
     axes: np.ndarray | None
+    columns: np.ndarray | None = None  # those that it reads, if not all
 
     def __call__(self, X: Matrix) -> np.ndarray:
+        X = X if self.columns is None else X[:, self.columns]
         return dense(X) if self.axes is None else X @ self.axes
 
 
@@ -65,7 +69,7 @@ def fit_space(X: Matrix, projection: Projection) -> Space:
     """Keep each column's spread, but stop a few far rows from holding all of it."""
     if projection.axes is not None:
         return Space(projection)
-    sample = dense(X[spread_rows(X.shape[0], _ROWS_FOR_COMPONENTS)])
+    sample = projection(X[spread_rows(X.shape[0], _ROWS_FOR_COMPONENTS)])
     reach = 2.5 * usual_sizes(sample)
     return Space(projection, reach, (sample.std(0) + 1e-6) / (np.arcsinh(sample / reach).std(0) + 1e-6))
 
@@ -155,6 +159,8 @@ class Batch:
     train: np.ndarray  # (folds, rows), boolean
     tests: tuple[np.ndarray, ...]
     seed: int
+    layout: Layout | None = None  # without it, no column is read as levels
+    units: np.ndarray | None = None  # rows with one code are alike, so they never test each other
 
     def __sizeof__(self) -> int:
         """Dask sends a large argument to its workers only once, and this is how it tells."""
@@ -170,13 +176,75 @@ class Batch:
         """Turn raw outputs (folds, outputs, rows) into each fold's predictions (test rows, outputs)."""
         return [self.loss.mean(fold[:, test]).T for fold, test in zip(raw, self.tests, strict=True)]
 
+    @cached_property
+    def parts(self) -> np.ndarray:
+        """Each row's inner part, for what a fold must learn from some of its rows and try on others."""
+        units = self.units
+        if units is None or len(np.unique(units)) < N_PARTS:
+            units = np.arange(len(self.weights))
+        units = np.unique(units, return_inverse=True)[1]
+        return np.random.default_rng(self.seed).permutation(units.max() + 1)[units] % N_PARTS
+
+    @cached_property
+    def levels(self) -> Levels:
+        nothing = Layout(np.zeros(0), np.zeros(0), [], np.zeros(0, dtype=np.intp))
+        return find_levels(self.X, self.layout or nothing)
+
+    @cached_property
+    def _statistics(self) -> list[tuple[Statistics, Statistics]]:
+        found = self.levels(self.X)
+        return [
+            fit_statistics(self.levels, found, self.Y, self.weights * rows, self.parts, self.loss)
+            for rows in self.train
+        ]
+
+    @property
+    def tree_statistics(self) -> list[Statistics]:
+        return [for_trees for for_trees, _ in self._statistics]
+
+    @property
+    def linear_statistics(self) -> list[Statistics]:
+        return [for_linear for _, for_linear in self._statistics]
+
+    def with_statistics(self, features: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Append every fold's linear statistics, and return each fold's prior sizes, zero for the others'."""
+        blocks = [each.values for each in self.linear_statistics]
+        owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
+        scale = np.broadcast_to(scale, (len(blocks), features.shape[1]))
+        if not len(owners):
+            return features, scale
+        is_own = owners == np.arange(len(blocks))[:, None]
+        return np.hstack([features, *blocks]), np.hstack([scale, is_own])
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """Those that the narrow views draw on: all but the indicators of thin levels."""
+        kept = np.delete(np.arange(self.X.shape[1]), self.levels.thin_columns)
+        return kept if len(kept) else np.zeros(1, dtype=np.intp)
+
+    @cached_property
+    def _usable(self) -> Matrix:
+        return self.X if len(self.columns) == self.X.shape[1] else self.X[:, self.columns]
+
     @property
     def is_wide(self) -> bool:
-        return self.X.shape[1] > NARROW
+        return len(self.columns) > NARROW
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether the smooth probes' linear part is anything other than the columns."""
+        has_statistics = any(each.values.size for each in self.linear_statistics)
+        return self.is_wide or has_statistics or len(self.columns) < self.X.shape[1]
+
+    def best_columns(self, width: int) -> Pool:
+        """Return each fold's ``width`` most promising columns."""
+        pool = fit_pool(self.moments(self._usable), width)
+        return replace(pool, columns=self.columns[pool.columns])
 
     @cached_property
     def projection(self) -> Projection:
-        return fit_projection(self.X, NARROW, self.seed)
+        projection = fit_projection(self._usable, NARROW, self.seed)
+        return projection if self._usable is self.X else replace(projection, columns=self.columns)
 
     @cached_property
     def space(self) -> Space:
@@ -189,7 +257,7 @@ class Batch:
 
     @cached_property
     def pool(self) -> Pool:
-        return fit_pool(self.moments(self.X), _WIDE_POOL if self.is_wide else NARROW)
+        return self.best_columns(_WIDE_POOL if self.is_wide else NARROW)
 
     @cached_property
     def base(self) -> Base:
@@ -197,13 +265,21 @@ class Batch:
 
     @cached_property
     def residuals(self) -> Residuals:
-        moments = self.moments(self.base(self.X))
-        ridge = fit_ridge(moments, self.base.allowed().astype(np.float32), self.loss.coupled)
+        features, allowed = self.with_statistics(self.base(self.X), self.base.allowed())
+        moments = self.moments(features)
+        ridge = fit_ridge(moments, allowed.astype(np.float32), self.loss.coupled)
         return scaled_residuals(moments, moments.outputs(ridge.coef(), moments.target_mean), self.seed)
 
 
 def make_batch(
-    X: Matrix, target: Target, weights: np.ndarray, head: Head, splits: Splits | None, seed: int
+    X: Matrix,
+    target: Target,
+    weights: np.ndarray,
+    head: Head,
+    splits: Splits | None,
+    seed: int,
+    layout: Layout | None = None,
+    units: np.ndarray | None = None,
 ) -> Batch:
     """Encode the target for the solvers. With no splits, the batch is one fit on every row."""
     splits = splits or ((np.arange(len(target)), np.arange(0)),)
@@ -220,4 +296,6 @@ def make_batch(
         train,
         tuple(test for _, test in splits),
         seed,
+        layout,
+        units,
     )

@@ -133,7 +133,7 @@ class Probe(Predictor):
         preparation, parts = training_batches(inputs, self._steps(), self.batch_rows, seed, cohort)
         first = next(parts)
         head = first.target.head(first.weights, first.target.metric(self.scoring), self.threshold)
-        batch = make_batch(first.X, first.target, first.weights, head, None, seed)
+        batch = make_batch(first.X, first.target, first.weights, head, None, seed, preparation.layout)
         (model,) = (self.learner or Linear()).fit(batch).models
         head = head.tuned(model.predict(first.X[:_ROWS_FOR_THRESHOLD]))
         for count, part in enumerate(parts, start=2):

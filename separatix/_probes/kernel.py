@@ -38,7 +38,7 @@ class Kernel(Learner):
         features = fit_nystrom(
             batch.space, _centres(batch.points[chosen], batch.points[chosen[: self.n_landmarks]])
         )
-        return fit_features(features, np.ones(1), batch, Effort(select="never"))
+        return fit_features(features, np.ones(1), batch, Effort(select="never"), with_statistics=True)
 
 
 def _centres(points: np.ndarray, seeds: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from separatix._arrays import Matrix
 from separatix._probes.batch import Batch
+from separatix._probes.levels import LevelTables
 from separatix._solvers.glm import Effort, fit_glm
 from separatix._solvers.losses import Loss
 
@@ -34,6 +35,7 @@ class Size(NamedTuple):
     n_rows: int
     n_columns: int
     n_outputs: int
+    is_narrowed: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,19 +85,43 @@ class FeatureModel:
         return replace(self, coef=coef, intercept=intercept)
 
 
+@dataclass(frozen=True)
+class _WithStatistics:
+    features: Callable[[Matrix], Matrix]
+    tables: LevelTables
+
+    def __call__(self, X: Matrix) -> np.ndarray:
+        return np.hstack([self.features(X), self.tables(X)])
+
+
 def fit_features(
     features: Callable[[Matrix], Matrix],
     scale: np.ndarray,
     batch: Batch,
     effort: Effort,
     calm: np.ndarray | None = None,
+    with_statistics: bool = False,
 ) -> Fit:
-    """Fit every fold on ``features(batch.X)``; ``scale`` is each coefficient's prior size."""
-    moments = replace(batch.moments(features(batch.X)), calm=calm)
+    """Fit every fold on ``features(batch.X)``; ``scale`` is each coefficient's prior size.
+
+    Features that leave out the indicators of thin levels ask for their statistics instead.
+    """
+    values = features(batch.X)
+    n_shared = values.shape[1]
+    if with_statistics:
+        values, scale = batch.with_statistics(values, scale)
+    moments = replace(batch.moments(values), calm=calm)
     coefs, at_mean = fit_glm(moments, batch.loss, scale, effort)
-    scales = np.broadcast_to(scale, (len(coefs), scale.shape[-1]))
-    models = [
-        FeatureModel(features, own_scale, effort, batch.loss, coef, intercept)
-        for own_scale, coef, intercept in zip(scales, coefs, moments.intercept(coefs, at_mean), strict=True)
-    ]
+    intercepts = moments.intercept(coefs, at_mean)
+    models = []
+    for fold, own_scale in enumerate(np.broadcast_to(scale, (len(coefs), values.shape[1]))):
+        own = (np.arange(values.shape[1]) < n_shared) | (own_scale > 0)
+        reads = (
+            features
+            if own.sum() == n_shared
+            else _WithStatistics(features, batch.linear_statistics[fold].tables)
+        )
+        models.append(
+            FeatureModel(reads, own_scale[own], effort, batch.loss, coefs[fold][:, own], intercepts[fold])
+        )
     return Fit(models, batch.held_out(moments.outputs(coefs, at_mean)))

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from separatix._arrays import Matrix
-from separatix._cohort.scaling import NARROW
 from separatix._probes.batch import Batch, usual_sizes
 from separatix._probes.learner import Fit, Learner, Size, fit_features
 from separatix._solvers.glm import Effort
@@ -74,17 +73,20 @@ def _allow_for_tails(X: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
 
 @dataclass(frozen=True)
 class ScreenedLinear(Learner):
-    """The smooth probes' own linear part, for wide data: the best columns and the leading directions.
+    """The smooth probes' own linear part, where that is not simply the columns.
 
+    It has the best columns and the leading directions of wide data, and the statistics of thin levels.
     Without it, they could win by being a better linear model.
     """
 
     @classmethod
     def sized(cls, size: Size) -> Self | None:
-        return cls() if size.n_columns > NARROW else None
+        return cls() if size.is_narrowed else None
 
     def fit(self, batch: Batch) -> Fit:
-        return fit_features(batch.base, batch.base.allowed(), batch, Effort(select="always"))
+        return fit_features(
+            batch.base, batch.base.allowed(), batch, Effort(select="always"), with_statistics=True
+        )
 
 
 def _as_given(X: Matrix) -> Matrix:

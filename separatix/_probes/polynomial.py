@@ -59,7 +59,7 @@ class Polynomial(Learner):
             [weight[power].prod(1) * self.product_scale ** (power.shape[1] - 1) for power in powers]
         )
         scale = np.hstack([batch.base.allowed(), np.tile(background, (len(picked), 1)), picked])
-        return fit_features(features, scale, batch, Effort())
+        return fit_features(features, scale, batch, Effort(), with_statistics=True)
 
 
 @dataclass(frozen=True)
@@ -92,9 +92,10 @@ def screen_products(batch: Batch, count: int) -> tuple[np.ndarray, np.ndarray]:
 
     Two columns may matter only together, so every pair is tried; of very many columns, only the pool's.
     """
-    residuals, n_columns = batch.residuals, batch.X.shape[1]
+    residuals = batch.residuals
+    n_columns = len(batch.columns)
     everything = n_columns <= MAX_PAIRED_COLUMNS
-    columns = np.arange(n_columns) if everything else batch.pool.columns
+    columns = batch.columns if everything else batch.pool.columns
     values = take_columns(batch.X[residuals.rows], columns).clip(-_FACTOR_LIMIT, _FACTOR_LIMIT)
     values -= values.mean(0)
     n_tried = n_columns if everything else int(batch.pool.allowed.sum(1).max())

@@ -54,7 +54,7 @@ class Spline(Learner):
                 curve.first(prior.shape[1]) for curve, prior in zip(curves, priors, strict=True) if prior.size
             ]
             scale = np.hstack([scale, *priors])
-        return fit_features(_Curves(batch.base, curves), scale, batch, Effort())
+        return fit_features(_Curves(batch.base, curves), scale, batch, Effort(), with_statistics=True)
 
 
 @dataclass(frozen=True)

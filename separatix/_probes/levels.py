@@ -1,0 +1,230 @@
+"""Cross-fitted target statistics, for categories and for whole numbers that are codes.
+
+A level's statistic is its mean target, shrunk as far as its rows deserve (empirical Bayes). A training row
+gets it from the other inner parts of its own fold, so that it says no more there than it will on new rows.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from separatix._arrays import Matrix, dense, ratio, spread_rows
+from separatix._cohort.preparation import Layout
+from separatix._solvers.losses import Loss
+
+N_PARTS = 6  # inner parts of the rows, which keep their units whole
+_MANY_LEVELS = 24  # past this, the statistic stands in for the indicators of the thin levels
+_THIN = 0.01  # of the rows
+_FEW_LEVELS = 4  # trees find any grouping of so few by their indicators
+_FEWEST_CODES = 12  # distinct whole numbers; trees can cut between fewer
+_FEWEST_LINEAR_CODES = 40  # fewer, however rough, may be hours or ages, which are no linear effect
+_ROWS_TO_SEE_REPEATS = 2000
+_MAX_NUMBERS = 128  # more whole-number columns are pixels or counts
+_MAX_OUTPUTS = 6  # more are mixed down to this many
+_MAX_STATISTICS = 48
+_CLEAR = 3.5  # standard errors by which levels must differ
+_LEAST_SHARE = 0.001  # of the target's variance
+_ROUGH = 0.7  # as a share of the difference between any two levels; neighbouring codes reach 1
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Reads a level from each category, and from each column of whole numbers. Level 0 is unseen."""
+
+    layout: Layout
+    categories: list[np.ndarray]  # the indicator columns of each
+    numbers: dict[int, np.ndarray]  # each column's sorted values
+    thin: list[np.ndarray]  # for each category, a mask of the indicators that are too rare to learn from
+
+    @property
+    def thin_columns(self) -> np.ndarray:
+        chosen = (columns[mask] for columns, mask in zip(self.categories, self.thin, strict=True))
+        return np.concatenate([np.zeros(0, dtype=np.intp), *chosen])
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(levels) + 1 for levels in (*self.categories, *self.numbers.values())]
+
+    def __call__(self, X: Matrix) -> list[np.ndarray]:
+        found = [self._of_category(X, columns) for columns in self.categories]
+        cells = dense(X[:, list(self.numbers)]).astype(np.float32)
+        for column, known in zip(cells.T, self.numbers.values(), strict=True):
+            at = np.searchsorted(known, column).clip(max=len(known) - 1)
+            found.append(np.where(known[at] == column, at + 1, 0))
+        return found
+
+    def _of_category(self, X: Matrix, columns: np.ndarray) -> np.ndarray:
+        """The raw indicators times their positions add up to the level, and scaling is linear."""
+        positions = np.arange(1.0, len(columns) + 1)
+        weights = np.zeros(X.shape[1])
+        weights[columns] = positions * self.layout.scale[columns]
+        level = X @ weights if sparse.issparse(X) else X[:, columns] @ weights[columns]
+        level = np.rint(level + positions @ self.layout.centre[columns])
+        return np.where((level > 0) & (level <= len(columns)), level, 0).astype(np.intp)
+
+
+def find_levels(X: Matrix, layout: Layout) -> Levels:
+    """Find the columns worth trying, without the target."""
+    categories = [columns for columns in layout.categories if len(columns) > _FEW_LEVELS]
+    plain = layout.numbers if len(layout.numbers) <= _MAX_NUMBERS else layout.numbers[:0]
+    sample = np.sort(dense(X[spread_rows(X.shape[0], _ROWS_TO_SEE_REPEATS)][:, plain]), axis=0)
+    n_distinct = 1 + np.count_nonzero(np.diff(sample, axis=0), axis=0)
+    offsets = sample * layout.scale[plain]
+    raw = offsets + layout.centre[plain]
+    is_whole = np.abs(raw - np.rint(raw)) <= 1e-3 + 1e-6 * np.abs(offsets)  # as far as float32 can tell
+    repeats = (n_distinct >= _FEWEST_CODES) & (n_distinct < 0.95 * len(sample))
+    codes = plain[repeats & (is_whole.mean(0) > 0.5)]  # the others were missing, and have been filled
+    numbers = {int(column): np.unique(dense(X[:, [column]])) for column in codes}
+    levels = Levels(layout, categories, numbers, [])
+    return replace(
+        levels, thin=[_thin(levels._of_category(X, columns), len(columns)) for columns in categories]
+    )
+
+
+def _thin(level: np.ndarray, n_levels: int) -> np.ndarray:
+    counts = np.bincount(level, minlength=n_levels + 1)[1:]
+    return (counts < _THIN * len(level)) & (n_levels > _MANY_LEVELS)
+
+
+@dataclass(frozen=True)
+class LevelTables:
+    """One fold's statistics: for some of the ``levels``' columns, a row of values for each level."""
+
+    levels: Levels
+    tables: dict[int, np.ndarray]
+
+    def __call__(self, X: Matrix) -> np.ndarray:
+        found = self.levels(X) if self.tables else []
+        return _side_by_side([table[found[at]] for at, table in self.tables.items()], X.shape[0])
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """One fold's statistics of all the batch's rows, and the tables that give them for new rows."""
+
+    values: np.ndarray  # (rows, statistics)
+    tables: LevelTables
+
+
+@dataclass(frozen=True)
+class _Effects:
+    """How one column's levels differ in one fold's training rows."""
+
+    share: float  # of the target's variance
+    is_clear: bool
+    roughness: float
+    prior_weight: np.ndarray  # for each output, the rows at which a level is trusted by half
+
+
+def fit_statistics(
+    levels: Levels,
+    found: list[np.ndarray],
+    Y: np.ndarray,
+    weights: np.ndarray,
+    parts: np.ndarray,
+    loss: Loss,
+) -> tuple[Statistics, Statistics]:
+    """Return one fold's statistics for trees, and those that stand in a linear model for indicators.
+
+    ``weights`` are zero outside the fold's training rows.
+    """
+    weights = weights * (weights.sum() / (weights @ weights))  # so that they count rows (Kish)
+    outputs, link = _few_outputs(Y, loss)
+    mean = outputs @ weights / weights.sum()
+    centred = outputs - mean[:, None]
+    variance = centred**2 @ weights / weights.sum()
+    fitted = {}
+    for at, (level, size) in enumerate(zip(found, levels.sizes, strict=True)):
+        sums = _sums_by_part(level, size, parts, centred, weights)
+        is_number = at >= len(levels.categories)
+        effects = _measure_effects(sums.sum(1), variance, is_number)
+        if effects.is_clear:
+            fitted[at] = effects, *_shrunken_means(sums, effects, level, parts, weights > 0, mean, link)
+    strongest = sorted(fitted, key=lambda at: -fitted[at][0].share)[: _MAX_STATISTICS // len(outputs)]
+    for_trees = {at: np.ones(levels.sizes[at], dtype=np.float32) for at in strongest}
+    for_linear = {at: _without_indicators(levels, at, fitted[at][0]) for at in strongest}
+
+    def gathered(masks: dict[int, np.ndarray]) -> Statistics:
+        used = {at: mask[:, None] for at, mask in masks.items() if mask.any()}
+        values = _side_by_side([fitted[at][1] * mask[found[at]] for at, mask in used.items()], len(weights))
+        return Statistics(
+            values, LevelTables(levels, {at: fitted[at][2] * mask for at, mask in used.items()})
+        )
+
+    return gathered(for_trees), gathered(for_linear)
+
+
+def _few_outputs(Y: np.ndarray, loss: Loss) -> tuple[np.ndarray, Loss]:
+    """Return the outputs, and the loss whose link puts their means on a model's scale."""
+    if len(Y) <= _MAX_OUTPUTS:
+        return Y, loss
+    mixture = np.random.default_rng(0).standard_normal((_MAX_OUTPUTS, len(Y)), dtype=np.float32)
+    return mixture @ Y, Loss()
+
+
+def _sums_by_part(
+    level: np.ndarray, size: int, parts: np.ndarray, centred: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Return the weight, then each output's weighted sum, as (1 + outputs, parts, levels)."""
+    cells = parts * size + level
+    sums = np.array([np.bincount(cells, each, N_PARTS * size) for each in (weights, *(centred * weights))])
+    sums = sums.reshape(-1, N_PARTS, size)
+    sums[:, :, 0] = 0
+    return sums
+
+
+def _measure_effects(sums: np.ndarray, variance: np.ndarray, is_number: bool) -> _Effects:
+    """Estimate the variance between levels. Of numbers, only what neighbouring values do not share counts."""
+    seen = sums[0] > 0
+    rows = sums[0, seen]
+    means = sums[1:, seen] / rows
+    n_levels = len(rows)
+    if n_levels < 2 or rows.sum() < 1.2 * n_levels:
+        return _Effects(0.0, False, 0.0, variance)
+    between = means**2 @ rows
+    within = np.maximum(variance * rows.sum() - between, 0) / (rows.sum() - n_levels) + 1e-6 * variance
+    excess = np.maximum(between - (n_levels - 1) * within, 0)
+    spread = excess / max(rows.sum() - rows @ rows / rows.sum(), 1)
+    share = float(ratio(spread, variance).mean())
+    f_ratio = ratio(between / (n_levels - 1), within).mean()
+    roughness = 1.0
+    if is_number:
+        precision = 1 / (1 / rows[1:] + 1 / rows[:-1])
+        steps = np.diff(means) ** 2 @ precision
+        f_ratio = ratio(steps / (n_levels - 1), within).mean()
+        of_neighbours = np.maximum(steps - (n_levels - 1) * within, 0) / (2 * precision.sum())
+        roughness = float(ratio(of_neighbours.sum(), spread.sum()))
+    is_clear = f_ratio > 1 + _CLEAR * np.sqrt(2 / (n_levels - 1)) and share * min(roughness, 1) > _LEAST_SHARE
+    return _Effects(share, bool(is_clear), roughness, np.clip(ratio(within, spread, np.inf), 0.5, 1000))
+
+
+def _shrunken_means(
+    sums: np.ndarray,
+    effects: _Effects,
+    level: np.ndarray,
+    parts: np.ndarray,
+    is_training: np.ndarray,
+    mean: np.ndarray,
+    loss: Loss,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the statistic of each row, and of each level for rows that the fold does not train on."""
+    total = sums.sum(1, keepdims=True)
+    known = np.concatenate([total - sums, total], axis=1)  # without each part, then with all
+    shifts = known[1:] / (known[0] + effects.prior_weight[:, None, None])
+    tables = loss.link(mean + shifts.transpose(1, 2, 0)) - loss.link(mean)
+    values = tables[np.where(is_training, parts, N_PARTS), level]
+    scale = np.sqrt((values[is_training] ** 2).mean()) + 1e-9
+    return (values / scale).astype(np.float32), (tables[-1] / scale).astype(np.float32)
+
+
+def _without_indicators(levels: Levels, at: int, effects: _Effects) -> np.ndarray:
+    """Mark the levels whose effect a linear model has no other way to learn."""
+    if at < len(levels.categories):
+        return np.r_[False, levels.thin[at]]
+    are_codes = levels.sizes[at] > _FEWEST_LINEAR_CODES and effects.roughness > _ROUGH
+    return np.full(levels.sizes[at], are_codes)
+
+
+def _side_by_side(blocks: list[np.ndarray], n_rows: int) -> np.ndarray:
+    return np.hstack([np.zeros((n_rows, 0), dtype=np.float32), *blocks])
