@@ -115,11 +115,37 @@ def test_declared_categories_stay_levels_whatever_dtype_follows():
 
 
 @both
-def test_many_levels_are_sparse_and_capped(frame):
+def test_many_levels_are_sparse(frame):
     encoder, matrix = encode(frame({"x": [nan, 1.0] * 2250, "c": [f"s{i % 1500}" for i in range(4500)]}))
-    assert matrix.format == "csr" and matrix.shape == (4500, 1002)
+    assert matrix.format == "csr" and matrix.shape == (4500, 1501)
     assert np.isnan(matrix[0, 0]) and (matrix[:, 1:].sum(axis=1) == 1).all()
     assert list(encoder.subjects_) == [1]
+
+
+def test_levels_past_the_limit_are_pooled():
+    cells = [f"s{i}" for i in range(10_050)] * 2 + ["s9999"]
+    encoder = TableEncoder()
+    matrix = encoder.fit_transform(pd.DataFrame({"c": cells}))
+    assert matrix.shape[1] == 10_001 and matrix[:, -1].sum() == 100
+    assert "c=s9999" in encoder.get_feature_names_out()
+
+
+@pytest.mark.parametrize("pattern", ["k{}", "New Town{} NY", "Senior clerk grade {}"])
+def test_thousands_of_repeated_names_are_levels(pattern):
+    cells = [pattern.format(i % 3000) for i in range(15_000)]
+    encoder = TableEncoder().fit(pd.DataFrame({"c": cells}))
+    assert kinds(encoder) == ["category"] and encoder.columns_[0].n_features == 3000
+
+
+def test_a_column_in_which_half_the_cells_repeat_is_no_identifier():
+    cells = [f"a{i}" for i in range(2000)] + [f"b{i}" for i in range(1000)] * 2
+    encoder = TableEncoder().fit(pd.DataFrame({"c": cells}))
+    assert encoder.columns_[0].detail == "3000 levels, 2000 pooled as rare"
+
+
+def test_short_notes_among_a_stock_phrase_are_text():
+    cells = ["no comment"] * 3000 + [f"w{i % 50} v{i // 50}" for i in range(2000)]
+    assert kinds(TableEncoder().fit(pd.DataFrame({"c": cells}))) == ["text"]
 
 
 @both

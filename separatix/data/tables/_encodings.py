@@ -24,14 +24,14 @@ from separatix.data.tables._spellings import (
 DAY = 86_400.0
 
 # Each level and word is a feature: these bound the matrix's width.
-MAX_LEVELS = 1_000
+MAX_LEVELS = 10_000
 MAX_WORDS = 5_000
 # Splitting text into words is slow, so a long column has less of each cell read.
 COLUMN_CHARS = 5_000_000
 MAX_CHARS = 2_000
 MIN_CHARS = 200
-_FEW_LEVELS = 100  # past this, a level must also be common
-_ROWS_PER_COMMON_LEVEL = 2_000  # rarer than one row in so many, a level costs more than it can tell
+_MANY_PHRASES = 1_000  # past this, a column may be notes even though a few stock phrases fill most cells
+_POOLED_SHARE = 0.25  # of the cells: if so many would be pooled as rare, their words tell more than levels do
 _IDENTIFIER_SHARE = 0.95  # of the cells differ: not all, since a few rows may have been entered twice
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # in Chinese and Japanese, each character counts as a word
 
@@ -303,7 +303,7 @@ def _fit_strings(column: Strings) -> Fitted:
         return _EMPTY
     if counts[1] == len(codes):
         return _CONSTANT
-    fitted = _fit_text(column) if _is_prose(labels[1:], n_present) else None
+    fitted = _fit_text(column) if _is_prose(labels[1:], counts[1:]) else None
     if fitted is None:
         mostly_differ = n_levels > max(_IDENTIFIER_SHARE * n_present, 2)
         if mostly_differ and n_present > len(codes) / 2:
@@ -350,22 +350,26 @@ def _levels_by_number(keys: list[str], position_of: dict[str, int], rest: int) -
 
 
 def _common_levels(counts: np.ndarray) -> np.ndarray:
-    least = 2 if len(counts) <= _FEW_LEVELS else max(2, counts.sum() / _ROWS_PER_COMMON_LEVEL)
+    """Return the levels that get a feature: those seen at least twice, commonest first if too many."""
     commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
-    kept = commonest[counts[commonest] >= least]
-    if len(kept) < _FEW_LEVELS:  # thinly spread levels still get some features
-        kept = commonest[:_FEW_LEVELS][counts[commonest[:_FEW_LEVELS]] >= 2]
-    return np.sort(kept)
+    return np.sort(commonest[counts[commonest] >= 2])
 
 
-def _is_prose(levels: list[str], n_rows: int) -> bool:
+def _is_prose(levels: list[str], counts: np.ndarray) -> bool:
     """Tell whether cells have several words, and differ too often to be levels."""
     if len(levels) < 10:
         return False
     probe = levels[:: max(1, len(levels) // 100)]
     words = 1 + sum(len(_WORD_BREAK.findall(text[:MIN_CHARS])) for text in probe) / len(probe)
-    varied = len(levels) > min(n_rows / 2, MAX_LEVELS)
-    return (words >= 1.5 and varied) or (words >= 6 and len(levels) > 50)
+    return (words >= 1.5 and _seldom_repeat(counts)) or (words >= 6 and len(levels) > 50)
+
+
+def _seldom_repeat(counts: np.ndarray) -> bool:
+    n_cells = counts.sum()
+    if len(counts) > n_cells / 2:
+        return True
+    n_pooled = n_cells - counts[_common_levels(counts)].sum()
+    return bool(len(counts) > _MANY_PHRASES and n_pooled > _POOLED_SHARE * n_cells)
 
 
 def _fit_text(column: Strings) -> Fitted | None:
