@@ -88,14 +88,14 @@ def test_calendar_parts_follow_the_local_clock():
     X = pd.DataFrame({"x": 1.0, "t": times})
     for table in (X, pl.from_pandas(X), X.astype({"t": str}), X.to_numpy()):
         encoder, matrix = encode(table)
-        assert_allclose(matrix[:, 1:], np.c_[days, times.month, times.day_of_week, times.hour])
+        assert_allclose(matrix[:, 1:], np.c_[days, times.month, times.day, times.day_of_week, times.hour])
         assert encoder.date_features_.tolist() == [1]
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
-@given(st.lists(st.sampled_from(["red", " Red", "BLUE", "blue ", "dark  green", "ß", "None"]), max_size=30))
+@given(st.lists(st.sampled_from(["red", " red", "blue ", "dark  green", "ß", "none"]), max_size=30))
 def test_levels_match_scikit_learn(cells):
-    cells = cells + ["red", "blue", "dark green", "ß", "none"] * 2
+    cells = cells + ["Red", "BLUE", "dark green", "ß", "none"] * 2
     clean = [[" ".join(cell.split()).casefold()] for cell in cells]
     expected = OneHotEncoder(sparse_output=False).fit_transform(clean)
     for X in (pd.DataFrame({"c": cells}), pl.DataFrame({"c": cells}), np.array(cells)[:, None]):
@@ -149,14 +149,14 @@ def test_short_notes_among_a_stock_phrase_are_text():
 
 
 @both
-def test_text_is_tfidf_of_each_cells_start(frame):
+def test_text_is_tfidf_of_whole_cells(frame):
     words = np.random.default_rng(0).integers(400, size=(300, 12))
     texts = [" ".join(f"w{word}" for word in row) for row in words]
     texts[0] = "w1 " * 100_000 + "w2"
     encoder, matrix = encode(frame({"note": texts}))
-    reference = TfidfVectorizer(min_df=2, sublinear_tf=True).fit([text[:2000] for text in texts] + [""])
+    reference = TfidfVectorizer(min_df=2, sublinear_tf=True).fit([*texts, ""])
     assert sparse.issparse(matrix) and kinds(encoder) == ["text"]
-    assert_allclose(matrix.toarray(), reference.transform([text[:2000] for text in texts]).toarray())
+    assert_allclose(matrix.toarray(), reference.transform(texts).toarray())
 
 
 def test_a_few_slips_do_not_cost_a_numeric_column():

@@ -1,5 +1,6 @@
 """A table of any library, split into one block of numbers and the other columns."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,13 @@ from separatix.data.tables import _frames as frames
 from separatix.data.tables._cells import NUMBERS, check_cells, factorize, spell
 from separatix.data.tables._containers import Features, column_names
 from separatix.data.tables._frames import Frame, FrameColumn
+
+DURATION = "a duration, in seconds"
+
+# Keeping two common spellings apart loses next to nothing, but merging "AA" with "aa" can lose all.
+_MIN_SPELLING_CELLS = 5  # fewer are slips, however short the column
+_MIN_SPELLING_SHARE = 0.05  # of the cells with the same letters: more than an occasional slip
+_AMPLE_SPELLING_CELLS = 30  # enough to learn from, whatever their share: a rare genotype in a long column
 
 
 @dataclass(frozen=True)
@@ -50,14 +58,37 @@ class Strings:
         return np.roll(np.bincount(self.codes + 1, minlength=len(self.distinct)), -1)
 
     def levels(self) -> tuple[list[str], list[str], np.ndarray]:
-        """Merge values that differ in case: sorted keys ("" first), their commonest spellings, row codes."""
-        folded = [text.casefold() for text in self.distinct]
-        rarest_first = np.argsort(self.counts(), kind="stable").tolist()
-        label = {folded[i]: self.distinct[i] for i in rarest_first}
-        keys = sorted(label)
-        position = dict(zip(keys, range(len(keys)), strict=True))
-        key_positions = np.array([position[key] for key in folded])
-        return keys, [label[key] for key in keys], key_positions[self.codes]
+        """Return the levels' case-folded keys, sorted with "" first, their spellings, and a code per row.
+
+        An occasional spelling joins the commonest one with the same letters. Common ones stay apart, as the
+        genotypes "AA", "Aa" and "aa" must, so several levels may share a key: the commonest comes first.
+        """
+        sizes: Counter[str] = Counter()
+        for text, count in zip(self.distinct, self.counts().tolist(), strict=True):
+            sizes[text] += count
+        label_of = _level_labels(sizes)
+        labels = sorted(set(label_of.values()), key=lambda text: (text.casefold(), -sizes[text], text))
+        position = dict(zip(labels, range(len(labels)), strict=True))
+        positions = np.array([position[label_of[text]] for text in self.distinct])
+        return [label.casefold() for label in labels], labels, positions[self.codes]
+
+
+def _level_labels(sizes: Counter[str]) -> dict[str, str]:
+    """Map each spelling to its level's, given the number of cells that hold each."""
+    alike: dict[str, list[str]] = {}
+    for text in sizes:
+        alike.setdefault(text.casefold(), []).append(text)
+    label_of = {text: text for text in sizes}
+    for spellings in alike.values():
+        if len(spellings) > 1:
+            commonest = min(spellings, key=lambda text: (-sizes[text], text))
+            total = sum(sizes[text] for text in spellings)
+            label_of |= {text: commonest for text in spellings if not _is_common(sizes[text], total)}
+    return label_of
+
+
+def _is_common(n_cells: int, n_alike: int) -> bool:
+    return n_cells >= min(max(_MIN_SPELLING_CELLS, _MIN_SPELLING_SHARE * n_alike), _AMPLE_SPELLING_CELLS)
 
 
 Column = Numbers | Dates | Strings
@@ -151,7 +182,7 @@ def _from_series(series: FrameColumn, kind: str, name: str) -> Column:
         instant_seconds = seconds(instants)
         return Dates(instant_seconds, instant_seconds if clock is instants else seconds(clock))
     if kind == frames.DURATION:
-        return Numbers(seconds(frames.durations(series)), "a duration, in seconds")
+        return Numbers(seconds(frames.durations(series)), DURATION)
     if kind in (frames.TEXT, frames.CATEGORY):
         distinct, codes = frames.factorize_series(series)
         return Strings.of(distinct, codes, categorical=bool(kind == frames.CATEGORY))

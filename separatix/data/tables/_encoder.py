@@ -21,8 +21,10 @@ from separatix.data.tables._encodings import (
     NumberEncoding,
     OneHot,
     fit_column,
+    fit_timestamps,
 )
 from separatix.data.tables._subjects import identifier_numbers, number_subjects, text_subjects
+from separatix.data.tables._timestamps import find_timestamps
 
 _NAMES_SHOWN = 5  # in an error, as in scikit-learn's
 MAX_DENSE_FEATURES = 300  # from levels and words; numbers do not count
@@ -62,7 +64,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     sources_ : ndarray of int
         The input column of each output column.
     date_features_ : ndarray of int
-        The output columns that hold a date as a number.
+        The output columns that hold a date as a number: days since the earliest, or a numeric timestamp
+        in its own unit.
     subjects_ : dict of int to ndarray
         For each input column that looks like subjects, a code per fitted row.
         A row whose subject is missing has a code of its own.
@@ -94,7 +97,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """Learn how to read each column, and return the matrix. ``y`` is ignored."""
         table = split_table(X)
         blocks = self._fit(table, column_labels(X))
-        return self._assemble(table.numbers, blocks)
+        return self._assemble(self._numbers(table), blocks)
 
     def transform(self, X: Features) -> Features:
         """Return the matrix of new rows, which must have the fitted columns in the fitted order."""
@@ -151,16 +154,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             raise ValueError(
                 f"Found a table with 0 {lacking} (shape={shape}) while a minimum of 1 is required."
             )
-        fitted = {j: fit_column(column) for j, column in table.others.items()}
+        fitted = _fit_columns(table)
         self._names = table.names
-        self._numeric = table.numeric
+        self._numeric = table.numeric[~np.isin(table.numeric, list(fitted))]
         self._blank = _blank_columns(table)
         self._encodings = {j: column.encoding for j, column in fitted.items() if column.encoding}
         booleans = table.numeric[table.boolean].tolist()
         self._readings = dict.fromkeys(booleans, ("boolean", "true as 1, false as 0"))
         self._readings |= {j: (column.kind, column.detail) for j, column in fitted.items()}
         blocks = {j: fitted[j].block for j in self._encodings}
-        self._refuse_infinity(table.numbers, blocks)
+        self._refuse_infinity(self._numbers(table), blocks)
         self._lay_out(fitted)
         self._remember_labels(labels)
         self.subjects_ = _subjects(table, fitted)
@@ -201,7 +204,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.sparse_output_ = bool(indicators[indicators > 1].sum() > MAX_DENSE_FEATURES)
 
     def _numbers(self, table: SplitTable) -> np.ndarray:
-        """Return the columns that were numeric when fitted, whatever their dtypes are now."""
+        """Return the columns that were plain numbers when fitted, whatever their dtypes are now."""
         if np.array_equal(table.numeric, self._numeric):
             return table.numbers
         still_numeric = np.isin(self._numeric, table.numeric)
@@ -264,6 +267,16 @@ def _refuse_other_names(fitted: set[str], given: set[str]) -> None:
         if shown:
             message += f"Feature names {heading}:\n" + "".join(f"- {name}\n" for name in shown)
     raise ValueError(message + "Pass the fitted columns, under their fitted names.")
+
+
+def _fit_columns(table: SplitTable) -> dict[int, Fitted]:
+    """Read the columns that are more than plain numbers, in the table's order."""
+    fitted = {j: fit_column(column, table.names[j]) for j, column in table.others.items()}
+    numeric = table.numeric.tolist()
+    stamps = find_timestamps([table.names[j] for j in numeric], table.numbers)
+    for at, stamp in stamps.items():
+        fitted[numeric[at]] = fit_timestamps(table.column(numeric[at]), stamp)
+    return dict(sorted(fitted.items()))
 
 
 def _blank_columns(table: SplitTable) -> frozenset[int]:

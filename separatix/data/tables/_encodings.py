@@ -1,6 +1,7 @@
 """Decide what one column is, and how it becomes features."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Protocol
@@ -8,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from separatix.data.tables._cells import spell
-from separatix.data.tables._columns import Column, Dates, Numbers, Strings
+from separatix.data.tables._columns import DURATION, Column, Dates, Numbers, Strings
 from separatix.data.tables._spellings import (
     DATE,
     POINT,
@@ -20,24 +21,25 @@ from separatix.data.tables._spellings import (
     gaps_in,
     is_padded,
 )
-
-DAY = 86_400.0
+from separatix.data.tables._timestamps import DAY, Stamp, find_timestamps
 
 # Each level and word is a feature: these bound the matrix's width.
 MAX_LEVELS = 10_000
 MAX_WORDS = 5_000
-# Splitting text into words is slow, so a long column has less of each cell read.
-COLUMN_CHARS = 5_000_000
-MAX_CHARS = 2_000
-MIN_CHARS = 200
+# Every cell is read to its end, but a long column's vocabulary comes from a sample: that bounds its memory.
+VOCABULARY_CHARS = 20_000_000
+_MIN_VOCABULARY_CELLS = 1_000  # however long they are, since a word must occur in several
+_PROBED_CHARS = 200  # of a cell: enough to tell prose from a name
 _MANY_PHRASES = 1_000  # past this, a column may be notes even though a few stock phrases fill most cells
 _POOLED_SHARE = 0.25  # of the cells: if so many would be pooled as rare, their words tell more than levels do
 _IDENTIFIER_SHARE = 0.95  # of the cells differ: not all, since a few rows may have been entered twice
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # in Chinese and Japanese, each character counts as a word
+_WORD = re.compile(f"[{_UNSPACED}]|[^\\W{_UNSPACED}]+")
+_ASCII_BREAKS = {code: chr(code) if _WORD.match(chr(code)) else " " for code in range(128)}
 
 
 # For each calendar part, the days that the dates must span for it to say more than the date does.
-CYCLES = {"month": 365, "weekday": 7, "hour": 1}
+CYCLES = {"month": 365, "day of month": 58, "weekday": 7, "hour": 1}
 
 
 @dataclass(frozen=True)
@@ -128,8 +130,27 @@ class DateEncoding:
 
 
 @dataclass(frozen=True)
+class TimestampEncoding:
+    """The number itself, so that nothing is lost if it is no time after all, then calendar parts."""
+
+    number: NumberEncoding
+    stamp: Stamp
+    parts: tuple[str, ...]
+
+    def suffixes(self) -> list[str]:
+        return ["", *(f" ({part})" for part in self.parts)]
+
+    def encode(self, column: Column) -> np.ndarray:
+        values = self.number.encode(column)[:, 0]
+        clock = self.stamp.clock(values)
+        return np.column_stack([values, *(calendar_part(clock, part) for part in self.parts)])
+
+
+@dataclass(frozen=True)
 class CategoryEncoding:
     """Indicators. ``positions`` maps a case-folded level to its feature, and all others go to ``rest``.
+
+    Where levels differ only in case, ``positions`` has the commonest, and ``by_spelling`` has them all.
 
     A code may arrive in another form than it was fitted in: "01100" as 1100, or the reverse. For the number
     of each level that has a feature, ``by_number`` maps all the fitted levels with that number to theirs.
@@ -140,6 +161,7 @@ class CategoryEncoding:
     rest: int
     by_number: dict[float, dict[str, int]]
     held_numbers: bool  # some fitted cells were numbers, so the number 1 is the level "1" and never "01"
+    by_spelling: dict[str, int]
 
     def suffixes(self) -> list[str]:
         return [f"={label}" for label in self.labels]
@@ -150,6 +172,8 @@ class CategoryEncoding:
             found = [self._match(text.casefold(), text in strings.from_numbers) for text in strings.distinct]
         else:
             found = [self.positions.get(text.casefold(), self.rest) for text in strings.distinct]
+        if self.by_spelling:
+            found = list(map(self.by_spelling.get, strings.distinct, found))
         return OneHot(np.array(found)[strings.codes])
 
     def _match(self, level: str, was_number: bool) -> int:
@@ -172,28 +196,36 @@ class CategoryEncoding:
 
 @dataclass(frozen=True)
 class TextEncoding:
-    """The tf-idf weights of the words in each cell's first ``max_chars`` characters."""
+    """The tf-idf weights of the words in each cell."""
 
     vectorizer: Any
-    max_chars: int
 
     def suffixes(self) -> list[str]:
         return [f": {word}" for word in self.vectorizer.get_feature_names_out()]
 
     def encode(self, column: Column) -> Any:
         strings = as_strings(column)
-        starts = [text[: self.max_chars] for text in strings.distinct]
-        return self.vectorizer.transform(starts)[strings.codes]
+        return self.vectorizer.transform(strings.distinct)[strings.codes]
+
+
+def split_words(text: str) -> list[str]:
+    """Return a text's words in lower case."""
+    text = text.lower()
+    if text.isascii():  # the same words, faster
+        return text.translate(_ASCII_BREAKS).split()
+    return _WORD.findall(text)
 
 
 def calendar_part(clock: np.ndarray, part: str) -> np.ndarray:
-    """Return the month (1 to 12), the weekday (Monday is 0) or the hour with its fraction."""
+    """Return the month or the day of month (from 1), the weekday (Monday is 0) or the fractional hour."""
     if part == "hour":
         return clock % DAY / 3600
     days = np.floor(clock / DAY)
     if part == "weekday":
         return (days + 3) % 7
     months = np.nan_to_num(days).astype(np.int64).astype("datetime64[D]").astype("datetime64[M]")
+    if part == "day of month":
+        return days - months.astype("datetime64[D]").astype(np.int64) + 1
     return np.where(np.isnan(days), np.nan, months.astype(np.int64) % 12 + 1)
 
 
@@ -245,18 +277,38 @@ _CONSTANT = Fitted("constant", "left out: every cell is the same")
 _IDENTIFIER = Fitted("identifier", "left out: nearly every cell is different")
 
 
-def fit_column(column: Column) -> Fitted:
+def fit_column(column: Column, name: str) -> Fitted:
     """Read a column, without the target."""
     if not isinstance(column, Strings):
-        return _fit_values(column)
+        return _noting_times(_fit_values(column), column, name)
     if not column.categorical and (found := detect(column)):
         spelling, values, slips = found
         fitted = _fit_values(spelling.column(values, column.codes), spelling, slips)
         if slips and isinstance(fitted.encoding, NumberEncoding):
             fitted = replace(fitted, encoding=_noting_padded(fitted.encoding, column.distinct, values))
+        fitted = _noting_times(fitted, column, name)
         note = f"; unreadable cells taken as missing: {slips}" if slips else ""
         return replace(fitted, detail=fitted.detail + note)
     return _fit_strings(column)
+
+
+def fit_timestamps(column: Column, stamp: Stamp, number: NumberEncoding | None = None) -> Fitted:
+    """Read a column of numbers that `find_timestamps` took for times."""
+    number = number or NumberEncoding()
+    clock = stamp.clock(number.encode(column)[:, 0])
+    parts = _telling_parts(Dates(clock, clock))
+    encoding = TimestampEncoding(number, stamp, parts)
+    detail = ", ".join([f"a numeric timestamp ({stamp.description}): the number as it is", *parts])
+    return Fitted("date", detail, encoding, encoding.encode(column))
+
+
+def _noting_times(fitted: Fitted, column: Column, name: str) -> Fitted:
+    """Read as times, if they are, the numbers that came as text or as objects."""
+    is_duration = isinstance(column, Numbers) and column.detail == DURATION
+    if is_duration or not isinstance(fitted.encoding, NumberEncoding):
+        return fitted
+    stamp = find_timestamps([name], fitted.block).get(0)
+    return fit_timestamps(column, stamp, fitted.encoding) if stamp else fitted
 
 
 def _noting_padded(encoding: NumberEncoding, distinct: list[str], values: np.ndarray) -> NumberEncoding:
@@ -283,13 +335,17 @@ def _fit_values(column: Numbers | Dates, spelling: Spelling | None = None, slips
     return Fitted(column.kind, column.detail, encoding, encoding.encode(column))
 
 
-def _fit_dates(column: Dates, tolerant: bool) -> Fitted:
-    first = np.nanmin(column.instant)
-    span = np.nanmax(column.instant) - first
+def _telling_parts(column: Dates) -> tuple[str, ...]:
+    """Return the calendar parts that vary, and whose cycle the dates span."""
+    span = np.nanmax(column.instant) - np.nanmin(column.instant)
     clock = column.clock[~np.isnan(column.clock)]
     spanned = [part for part, days in CYCLES.items() if span >= days * DAY]
-    parts = tuple(part for part in spanned if np.ptp(calendar_part(clock, part)) > 0)
-    encoding = DateEncoding(float(first), parts, tolerant)
+    return tuple(part for part in spanned if np.ptp(calendar_part(clock, part)) > 0)
+
+
+def _fit_dates(column: Dates, tolerant: bool) -> Fitted:
+    parts = _telling_parts(column)
+    encoding = DateEncoding(float(np.nanmin(column.instant)), parts, tolerant)
     detail = ", ".join(["days since the earliest", *parts])
     return Fitted("date", detail, encoding, encoding.encode(column))
 
@@ -328,12 +384,23 @@ def _fit_category(
     if n_rare:
         names.append("(rare)")
         detail += f", {n_rare} pooled as rare"
-    position_of = {keys[level]: i for i, level in enumerate(kept)}
-    by_number = _levels_by_number(keys, position_of, rest)
-    encoding = CategoryEncoding(tuple(names), position_of, rest, by_number, held_numbers)
     positions = np.full(len(keys), rest)
     positions[kept] = np.arange(len(kept))
+    position_of = {keys[level]: i for i, level in enumerate(kept) if not _is_variant(keys, level)}
+    by_number = _levels_by_number(keys, position_of, rest)
+    by_spelling = _levels_by_spelling(keys, labels, positions)
+    encoding = CategoryEncoding(tuple(names), position_of, rest, by_number, held_numbers, by_spelling)
     return Fitted("category", detail, encoding, OneHot(positions[codes]))
+
+
+def _is_variant(keys: list[str], level: int) -> bool:
+    """Tell whether a level differs only in case from a commoner one."""
+    return level > 0 and keys[level] == keys[level - 1]
+
+
+def _levels_by_spelling(keys: list[str], labels: list[str], positions: np.ndarray) -> dict[str, int]:
+    n_spellings = Counter(keys)
+    return {labels[level]: int(positions[level]) for level, key in enumerate(keys) if n_spellings[key] > 1}
 
 
 def _levels_by_number(keys: list[str], position_of: dict[str, int], rest: int) -> dict[float, dict[str, int]]:
@@ -360,7 +427,7 @@ def _is_prose(levels: list[str], counts: np.ndarray) -> bool:
     if len(levels) < 10:
         return False
     probe = levels[:: max(1, len(levels) // 100)]
-    words = 1 + sum(len(_WORD_BREAK.findall(text[:MIN_CHARS])) for text in probe) / len(probe)
+    words = 1 + sum(len(_WORD_BREAK.findall(text[:_PROBED_CHARS])) for text in probe) / len(probe)
     return (words >= 1.5 and _seldom_repeat(counts)) or (words >= 6 and len(levels) > 50)
 
 
@@ -375,19 +442,30 @@ def _seldom_repeat(counts: np.ndarray) -> bool:
 def _fit_text(column: Strings) -> Fitted | None:
     from sklearn.feature_extraction.text import TfidfVectorizer  # most tables have no text
 
-    n_texts = len(column.distinct)
-    max_chars = min(max(COLUMN_CHARS // n_texts, MIN_CHARS), MAX_CHARS)
+    texts = column.distinct
+    sample = _vocabulary_sample(texts)
     vectorizer = TfidfVectorizer(
-        token_pattern=f"[{_UNSPACED}]|[^\\W{_UNSPACED}]+",
-        min_df=min(max(n_texts // 200, 2), 5),
+        analyzer=split_words,
+        min_df=min(max(len(sample) // 200, 2), 5),
         max_features=MAX_WORDS,
         sublinear_tf=True,
     )
     try:
-        weights = vectorizer.fit_transform([text[:max_chars] for text in column.distinct])
+        weights = vectorizer.fit_transform(sample)
     except ValueError:  # no word occurs often enough
         return None
     detail = f"tf-idf of {weights.shape[1]} words"
-    if max(map(len, column.distinct)) > max_chars:
-        detail += f", from each cell's first {max_chars} characters"
-    return Fitted("text", detail, TextEncoding(vectorizer, max_chars), weights[column.codes])
+    if len(sample) < len(texts):
+        weights = vectorizer.transform(texts)
+        detail += f", chosen from {len(sample)} cells"
+    return Fitted("text", detail, TextEncoding(vectorizer), weights[column.codes])
+
+
+def _vocabulary_sample(texts: list[str]) -> list[str]:
+    """Return whole cells, the same on every run, that hold about `VOCABULARY_CHARS` characters at most."""
+    share = VOCABULARY_CHARS / sum(map(len, texts))
+    size = max(int(share * len(texts)), _MIN_VOCABULARY_CELLS)
+    if size >= len(texts):
+        return texts
+    chosen = np.random.default_rng(0).choice(len(texts), size, replace=False)
+    return [texts[at] for at in chosen.tolist()]
