@@ -13,19 +13,23 @@ from scipy import sparse
 from separatix._arrays import batches
 from separatix._cohort.cohort import Cohort
 from separatix._cohort.preparation import Metadata, Preparation, Steps, fit_reader, front_steps
+from separatix._cohort.sampling import subsample
 from separatix._cohort.scaling import fit_scaling
 from separatix._evidence.estimators import FoldFit, Run
 from separatix._evidence.table import Predictions
 from separatix._parallel import run_tasks
 from separatix._probes.batch import Batch, make_batch
+from separatix._probes.calibration import fit_calibrations
 from separatix._probes.estimator import Probe
 from separatix._probes.learner import Fit, Learner, Size
-from separatix._probes.registry import LADDER, PROBES, size_probes
+from separatix._probes.registry import BASELINE, LADDER, PROBES, size_probes
 from separatix._targets import Head, Target
 from separatix.data.tables._containers import Features, take_rows
 
 _FOLDS_PER_BATCH = 20
 _OUTPUTS_PER_BATCH = 6_000_000  # folds × outputs × (rows or columns)
+_CELLS_TO_CALIBRATE = 60_000  # rows × outputs
+_ROWS_TO_CALIBRATE = (500, 4000)
 
 Progress = Callable[[str], None]
 
@@ -117,7 +121,9 @@ class Ladder:
         tasks = [(name, learners[name], part.batch, say) for name in names for part in self.parts]
         finished = iter(run_tasks(_fit_learner, tasks, self.n_jobs))
         results = {name: [next(finished) for _ in self.parts] for name in names}
-        return {name: self._gather(learner, results[name]) for name, learner in learners.items()}
+        return {
+            name: self._gather(learner, results[name], name != BASELINE) for name, learner in learners.items()
+        }
 
     def predictions(self, outputs: np.ndarray, seconds: float = 0.0) -> tuple[Predictions, Head]:
         """Turn the held-out outputs of all folds into decisions, and return the rule that made them."""
@@ -125,19 +131,59 @@ class Ladder:
         decisions, proba = head.decode(outputs)
         return Predictions(decisions, proba, proba is not None, seconds), head
 
-    def _gather(self, learner: Learner, results: list) -> Run | Exception:
+    def judging_rows(self, predictions: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Mark the held-out predictions that each fold may learn from, and last the refit: (folds + 1, rows).
+
+        A fold gets those of its own training rows, so nothing that it predicts has a say.
+        """
+        may_learn = np.zeros((len(self.cohort.splits) + 1, len(self.cohort.rows)), dtype=bool)
+        for fold, (train, _) in enumerate(self.cohort.splits):
+            may_learn[fold, train] = True
+        may_learn[-1] = True
+        return may_learn[:, self._tested[predictions]]
+
+    @cached_property
+    def _tested(self) -> np.ndarray:
+        return np.concatenate([test for _, test in self.cohort.splits])
+
+    @cached_property
+    def _calibration_rows(self) -> tuple[np.ndarray, tuple]:
+        """A sample of the held-out predictions, and what `fit_calibrations` needs to know of it."""
+        cohort = self.cohort
+        Y, favoured = self.head.encode(cohort.target, cohort.weights)
+        frequencies = [np.average(Y, 1, weights) for weights in (favoured, cohort.weights)]
+        rows, once = np.unique(self._tested, return_index=True)
+        cap = int(np.clip(_CELLS_TO_CALIBRATE / len(Y), *_ROWS_TO_CALIBRATE))
+        chosen, weights = subsample(cohort.target.take(rows), cohort.weights[rows], cap, self.seed)
+        weights = weights / weights.max()
+        weights = self.judging_rows(once[chosen]) * (weights * weights.sum() / (weights @ weights))
+        shared = (np.ascontiguousarray(Y[:, rows[chosen]]), weights.astype(np.float32), self.head.loss)
+        return once[chosen], (*shared, *frequencies)
+
+    def _gather(self, learner: Learner, results: list, is_calibrated: bool) -> Run | Exception:
         if errors := [result for result in results if isinstance(result, Exception)]:
             return errors[0]
-        outputs = np.concatenate([held_out for fit, _ in results for held_out in fit.held_out])
-        predictions, head = self.predictions(outputs, sum(seconds for _, seconds in results))
-        fits = []
+        held_out = [outputs for fit, _ in results for outputs in fit.held_out]
+        calibrations: list = [None] * (len(held_out) + 1)
+        if is_calibrated and self.head.gives_probabilities:
+            sample, known = self._calibration_rows
+            calibrations = fit_calibrations(np.concatenate(held_out)[sample], *known)
+            held_out = [
+                calibrate(outputs) for calibrate, outputs in zip(calibrations, held_out, strict=False)
+            ]
+        predictions, head = self.predictions(np.concatenate(held_out), sum(seconds for _, seconds in results))
+        fits: list[FoldFit] = []
         for part, (fit, seconds) in zip(self.parts, results, strict=True):
             for model in fit.models:
-                probe = copy(self._described)._assemble(part.preparation, model, head)
+                probe = copy(self._described)._assemble(
+                    part.preparation, model, head, calibrations[len(fits)]
+                )
                 probe.learner = learner
                 probe.threshold = head.threshold
                 fits.append(FoldFit(probe, seconds / len(fit.models), np.nan))
-        return Run(self.probe(learner, head.threshold), tuple(fits), predictions)
+        unfitted = self.probe(learner, head.threshold)
+        unfitted.calibration = calibrations[-1]
+        return Run(unfitted, tuple(fits), predictions)
 
     @cached_property
     def _described(self) -> Probe:

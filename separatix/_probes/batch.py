@@ -161,6 +161,7 @@ class Batch:
     seed: int
     layout: Layout | None = None  # without it, no column is read as levels
     units: np.ndarray | None = None  # rows with one code are alike, so they never test each other
+    unfavoured: np.ndarray | None = None  # the weights before any class was favoured
 
     def __sizeof__(self) -> int:
         """Dask sends a large argument to its workers only once, and this is how it tells."""
@@ -175,6 +176,10 @@ class Batch:
     def held_out(self, raw: np.ndarray) -> list[np.ndarray]:
         """Turn raw outputs (folds, outputs, rows) into each fold's predictions (test rows, outputs)."""
         return [self.loss.mean(fold[:, test]).T for fold, test in zip(raw, self.tests, strict=True)]
+
+    @property
+    def real_weights(self) -> np.ndarray:
+        return self.weights if self.unfavoured is None else self.unfavoured
 
     @cached_property
     def parts(self) -> np.ndarray:
@@ -194,7 +199,7 @@ class Batch:
     def _statistics(self) -> list[tuple[Statistics, Statistics]]:
         found = self.levels(self.X)
         return [
-            fit_statistics(self.levels, found, self.Y, self.weights * rows, self.parts, self.loss)
+            fit_statistics(self.levels, found, self.Y, self.real_weights * rows, self.parts, self.loss)
             for rows in self.train
         ]
 
@@ -283,19 +288,23 @@ def make_batch(
 ) -> Batch:
     """Encode the target for the solvers. With no splits, the batch is one fit on every row."""
     splits = splits or ((np.arange(len(target)), np.arange(0)),)
-    Y, weights = head.encode(target, weights)
+    Y, favoured = head.encode(target, weights)
     train = np.zeros((len(splits), len(target)), dtype=bool)
     for fold, (rows, _) in enumerate(splits):
         train[fold, rows] = True
-    weights = np.maximum(weights / weights.mean(), 1e-12).astype(np.float32)
     return Batch(
         X,
         np.ascontiguousarray(Y, dtype=np.float32),
-        weights,
+        _about_one(favoured),
         head.loss,
         train,
         tuple(test for _, test in splits),
         seed,
         layout,
         units,
+        _about_one(weights),
     )
+
+
+def _about_one(weights: np.ndarray) -> np.ndarray:
+    return np.maximum(weights / weights.mean(), 1e-12).astype(np.float32)

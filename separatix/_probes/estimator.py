@@ -9,14 +9,16 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from separatix._arrays import batches
+from separatix._arrays import Matrix, batches
 from separatix._cohort.building import training_batches
 from separatix._cohort.cohort import Cohort
 from separatix._cohort.inputs import Inputs, check_features, check_inputs
 from separatix._cohort.preparation import Preparation, Steps, front_steps
 from separatix._cohort.sampling import sample_rows
 from separatix._parallel import one_blas_thread
-from separatix._probes.batch import make_batch
+from separatix._probes.batch import Batch, make_batch
+from separatix._probes.blend import Blend
+from separatix._probes.calibration import Calibration
 from separatix._probes.learner import FeatureModel, Learner, Model
 from separatix._probes.linear import Linear
 from separatix._targets import Head, Target
@@ -84,6 +86,8 @@ class Probe(Predictor):
         The metric that ``predict`` aims at and ``score`` returns.
     threshold : float, optional
         The probability above which a label of a multilabel target is given. By default, tuned for F1.
+    calibration : object, optional
+        What held-out rows showed of this learner's probabilities. Without it, only their mean is matched.
     preprocessor : transformer, optional
         Cloned and fitted in front of the model.
     leave_out : tuple of int
@@ -107,6 +111,7 @@ class Probe(Predictor):
         target_mode: str = "classification",
         scoring: str | None = None,
         threshold: float | None = None,
+        calibration: Calibration | None = None,
         preprocessor: Any = None,
         leave_out: tuple[int, ...] = (),
         batch_rows: int = 100_000,
@@ -116,6 +121,7 @@ class Probe(Predictor):
         self.target_mode = target_mode
         self.scoring = scoring
         self.threshold = threshold
+        self.calibration = calibration
         self.preprocessor = preprocessor
         self.leave_out = leave_out
         self.batch_rows = batch_rows
@@ -134,24 +140,37 @@ class Probe(Predictor):
         first = next(parts)
         head = first.target.head(first.weights, first.target.metric(self.scoring), self.threshold)
         batch = make_batch(first.X, first.target, first.weights, head, None, seed, preparation.layout)
-        (model,) = (self.learner or Linear()).fit(batch).models
-        head = head.tuned(model.predict(first.X[:_ROWS_FOR_THRESHOLD]))
+        (model,) = (self.learner or Linear()).for_delivery().fit(batch).models
         for count, part in enumerate(parts, start=2):
             model = model.absorb(make_batch(part.X, part.target, part.weights, head, None, seed), 1 / count)
-        if head.skews_probabilities:
+        self._assemble(preparation, model, head, self.calibration and self.calibration.moved_to(batch))
+        self._head = head.tuned(self._outputs(first.X[:_ROWS_FOR_THRESHOLD]))
+        if head.skews_probabilities and not self._is_calibrated_for(batch):
             rows, weights = sample_rows(inputs, min(_ROWS_FOR_FREQUENCIES, self.batch_rows), seed)
-            outputs = model.predict(preparation(take_rows(inputs.X, rows)))
-            head = head.matched(outputs, inputs.target.take(rows), weights)
-        return self._assemble(preparation, model, head)
+            outputs = self._outputs(preparation(take_rows(inputs.X, rows)))
+            self._head = head.matched(outputs, inputs.target.take(rows), weights)
+        return self
+
+    def _is_calibrated_for(self, batch: Batch) -> bool:
+        members = self.learner.members if isinstance(self.learner, Blend) else ()
+        calibrations = [self.calibration, *(member.calibration for member in members)]
+        return any(each.suits(batch) for each in calibrations if each)
+
+    def _outputs(self, scaled: Matrix) -> np.ndarray:
+        outputs = self.model_.predict(scaled)
+        return self._calibration(outputs) if self._calibration else outputs
 
     def _remember(self, X: Any, target: Target) -> None:
         super()._remember(X, target)
         self._target = target.take(np.arange(0))
 
-    def _assemble(self, preparation: Preparation, model: Model, head: Head) -> Self:
+    def _assemble(
+        self, preparation: Preparation, model: Model, head: Head, calibration: Calibration | None
+    ) -> Self:
         """Become fitted. A fold's probe and the delivered one both end here."""
         self._preparation = preparation
         self._head = head
+        self._calibration = calibration
         self.model_ = model
         return self
 
@@ -204,6 +223,6 @@ class Probe(Predictor):
         X = self._check_new(X)
         parts = []
         for rows in batches(X.shape[0], 1, cells_at_once=min(_ROWS_PER_PREDICTION, self.batch_rows)):
-            decisions, proba = self._head.decode(self.model_.predict(self._preparation(take_rows(X, rows))))
+            decisions, proba = self._head.decode(self._outputs(self._preparation(take_rows(X, rows))))
             parts.append(decisions if needs == "decisions" or proba is None else proba)
         return np.concatenate(parts)

@@ -51,6 +51,10 @@ class Learner(ABC):
         """Return the settings for data of this size, or None if the learner adds nothing there."""
         return cls()
 
+    def for_delivery(self) -> Self:
+        """Return the settings for the one fit on all rows."""
+        return self
+
     @abstractmethod
     def fit(self, batch: Batch) -> Fit:
         """Fit all the batch's folds."""

@@ -26,6 +26,7 @@ _MAX_STATISTICS = 48
 _CLEAR = 3.5  # standard errors by which levels must differ
 _LEAST_SHARE = 0.001  # of the target's variance
 _ROUGH = 0.7  # as a share of the difference between any two levels; neighbouring codes reach 1
+_TREND = 0.1  # of the variance between levels; more of it along their order makes them amounts
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ class _Effects:
 
     share: float  # of the target's variance
     is_clear: bool
-    roughness: float
+    has_no_order: bool  # neither neighbouring values nor a trend tell a level's effect
     prior_weight: np.ndarray  # for each output, the rows at which a level is trusted by half
 
 
@@ -181,7 +182,7 @@ def _measure_effects(sums: np.ndarray, variance: np.ndarray, is_number: bool) ->
     means = sums[1:, seen] / rows
     n_levels = len(rows)
     if n_levels < 2 or rows.sum() < 1.2 * n_levels:
-        return _Effects(0.0, False, 0.0, variance)
+        return _Effects(0.0, False, False, variance)
     between = means**2 @ rows
     within = np.maximum(variance * rows.sum() - between, 0) / (rows.sum() - n_levels) + 1e-6 * variance
     excess = np.maximum(between - (n_levels - 1) * within, 0)
@@ -189,14 +190,23 @@ def _measure_effects(sums: np.ndarray, variance: np.ndarray, is_number: bool) ->
     share = float(ratio(spread, variance).mean())
     f_ratio = ratio(between / (n_levels - 1), within).mean()
     roughness = 1.0
+    trend = 0.0
     if is_number:
         precision = 1 / (1 / rows[1:] + 1 / rows[:-1])
         steps = np.diff(means) ** 2 @ precision
         f_ratio = ratio(steps / (n_levels - 1), within).mean()
         of_neighbours = np.maximum(steps - (n_levels - 1) * within, 0) / (2 * precision.sum())
         roughness = float(ratio(of_neighbours.sum(), spread.sum()))
+        trend = float(ratio(_along_ranks(rows, means), excess.sum()))
     is_clear = f_ratio > 1 + _CLEAR * np.sqrt(2 / (n_levels - 1)) and share * min(roughness, 1) > _LEAST_SHARE
-    return _Effects(share, bool(is_clear), roughness, np.clip(ratio(within, spread, np.inf), 0.5, 1000))
+    has_no_order = roughness > _ROUGH and trend < _TREND
+    return _Effects(share, bool(is_clear), has_no_order, np.clip(ratio(within, spread, np.inf), 0.5, 1000))
+
+
+def _along_ranks(rows: np.ndarray, means: np.ndarray) -> float:
+    """Return the sum of squares that a line in the levels' ranks explains."""
+    ranks = np.cumsum(rows) - rows / 2 - rows.sum() / 2
+    return float(((means @ (rows * ranks)) ** 2).sum() / (rows @ ranks**2))
 
 
 def _shrunken_means(
@@ -222,7 +232,7 @@ def _without_indicators(levels: Levels, at: int, effects: _Effects) -> np.ndarra
     """Mark the levels whose effect a linear model has no other way to learn."""
     if at < len(levels.categories):
         return np.r_[False, levels.thin[at]]
-    are_codes = levels.sizes[at] > _FEWEST_LINEAR_CODES and effects.roughness > _ROUGH
+    are_codes = levels.sizes[at] > _FEWEST_LINEAR_CODES and effects.has_no_order
     return np.full(levels.sizes[at], are_codes)
 
 

@@ -25,7 +25,7 @@ MAX_DEPTH = 12
 
 _LEARNERS = {entry.learner.__name__: entry.learner for entry in PROBES.values()}
 _PROBE_LIMITS = {"threshold": (0.0, 1.0), "batch_rows": (10, 10**8), "random_state": (0, 2**32 - 1)}
-_PLAIN_PARAMETERS = [name for name in vars(Probe()) if name not in ("learner", "preprocessor")]
+_PLAIN_PARAMETERS = [name for name in vars(Probe()) if name not in ("learner", "preprocessor", "calibration")]
 
 
 def environment() -> dict[str, str]:

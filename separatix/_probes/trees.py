@@ -1,20 +1,29 @@
 """Boosted trees on binned columns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
-from separatix._arrays import Matrix, spread_rows
-from separatix._probes.batch import Batch, Pool
+from separatix._arrays import Matrix, spread_rows, take_columns
+from separatix._probes.batch import Batch
 from separatix._probes.learner import Fit, Learner, Size, between
-from separatix._solvers.boosting import Boosting, Tree, boost, leaf_values, slopes
+from separatix._probes.levels import LevelTables
+from separatix._solvers.boosting import Boosting, FoldRows, TreeSum, boost, refitted_values
 from separatix._solvers.losses import Loss, Squared
+
+_MAX_COLUMNS = 400  # in each fold, those that go most with the target
+_WORK = 12e6  # rounds × rows × (outputs + 3), which the time follows
+_RATE = 0.2
+_REACH = 25  # rounds × rate: where rounds are few, the steps must be long enough to arrive
+_ROWS_FOR_EDGES = 4000
 
 
 @dataclass(frozen=True)
 class Trees(Boosting, Learner):
-    """Gradient boosting, with the columns binned once for all folds."""
+    """Gradient boosting on the columns and the target statistics, stopped early."""
 
     n_bins: int = 64
 
@@ -31,33 +40,64 @@ class Trees(Boosting, Learner):
 
     @classmethod
     def sized(cls, size: Size) -> Self:
-        is_small = size.n_rows < 1500
+        rounds = between(_WORK / (size.n_rows * (size.n_outputs + 3)), 60, 200)
         return cls(
-            rounds=between(np.sqrt(size.n_rows) * 0.8, 24, 40),
-            depth=between(np.log2(size.n_rows) - 4, 3, 7) + min(size.n_rows // 8000, 2),
-            rate=0.3 if is_small else 0.22,
-            n_bins=64 if is_small else 128,
-            bins_per_tree=12 if is_small else 16,
-            rows_per_tree=10_000,
+            rounds=rounds,
+            depth=between(np.log2(size.n_rows) - 5, 3, 6),
+            rate=max(_RATE, _REACH / rounds),
+            n_bins=64 if size.n_rows < 1500 else 255,
+            bins_per_tree=16,
+            rows_per_tree=6000,
             min_leaf=3.5,
-            penalty=2.0 if size.n_outputs == 1 else 0.5,
+            penalty=1.5 if size.n_outputs == 1 else 0.3,
         )
 
+    def for_delivery(self) -> Self:
+        """One fit can afford smaller steps, and as many of them as the data rewards."""
+        return replace(self, rounds=5 * self.rounds, rate=self.rate / 2, rows_per_tree=5 * self.rows_per_tree)
+
     def fit(self, batch: Batch) -> Fit:
-        values = batch.pool(batch.X)
-        edges = [_edges(column, self.n_bins) for column in np.sort(values[spread_rows(len(values), 4000)].T)]
+        binnings, bins = zip(*self._binned(batch), strict=True)
         # A leaf of one far row would pass its value on; a probability cannot stray like that.
-        growth = self if type(batch.loss) is Squared else replace(self, min_leaf=0.0)
-        rng = np.random.default_rng(batch.seed)
-        weights = batch.train * batch.weights
-        start, trees, raw = boost(
-            _bin(values, edges), batch.Y, weights, batch.pool.allowed, batch.loss, growth, rng
-        )
+        settings = self if type(batch.loss) is Squared else replace(self, min_leaf=0.0)
+        folds = [_fold_rows(batch, own, rows) for own, rows in zip(bins, batch.train, strict=True)]
+        tree_sums = boost(folds, batch.loss, settings, batch.seed)
+        lean = _lean(batch)
         models = [
-            Ensemble(batch.pool, edges, batch.loss, growth, start[[fold]], trees, fold)
-            for fold in range(len(start))
+            Ensemble(*pair, lean, batch.loss, settings) for pair in zip(binnings, tree_sums, strict=True)
         ]
-        return Fit(models, batch.held_out(raw))
+        held_out = [
+            model.of_bins(own[test]) for model, own, test in zip(models, bins, batch.tests, strict=True)
+        ]
+        return Fit(models, held_out)
+
+    def _binned(self, batch: Batch) -> Iterator[tuple["Binning", np.ndarray]]:
+        """Yield each fold's way to bins, and the bins of all rows. The columns are binned once for all."""
+        pool = batch.best_columns(_MAX_COLUMNS)
+        values = pool(batch.X)
+        edges = _all_edges(values, self.n_bins)
+        shared = _bin(values, edges)
+        for allowed, statistics, rows in zip(pool.allowed, batch.tree_statistics, batch.train, strict=True):
+            own_edges = _all_edges(statistics.values[rows], self.n_bins)
+            binning = Binning(
+                pool.columns[allowed], statistics.tables, [*compress(edges, allowed), *own_edges]
+            )
+            yield binning, np.hstack([shared[:, allowed], _bin(statistics.values, own_edges)])
+
+
+def _fold_rows(batch: Batch, bins: np.ndarray, rows: np.ndarray) -> FoldRows:
+    """Trees learn at the real frequencies: heavy rows of a rare class would each get a leaf."""
+    return FoldRows(bins[rows], batch.Y[:, rows], batch.real_weights[rows], batch.parts[rows])
+
+
+def _lean(batch: Batch) -> np.ndarray:
+    """Return what moves raw outputs from the real frequencies to those that the batch's weights favour."""
+    favoured, real = (np.average(batch.Y, 1, weights) for weights in (batch.weights, batch.real_weights))
+    return batch.loss.link(favoured) - batch.loss.link(real)
+
+
+def _all_edges(values: np.ndarray, n_bins: int) -> list[np.ndarray]:
+    return [_edges(column, n_bins) for column in np.sort(values[spread_rows(len(values), _ROWS_FOR_EDGES)].T)]
 
 
 def _edges(ordered: np.ndarray, n_bins: int) -> np.ndarray:
@@ -81,31 +121,35 @@ def _bin(values: np.ndarray, edges: list[np.ndarray]) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Ensemble:
-    pool: Pool
+class Binning:
+    """One fold's columns and target statistics, as bins."""
+
+    columns: np.ndarray
+    statistics: LevelTables
     edges: list[np.ndarray]
+
+    def __call__(self, X: Matrix) -> np.ndarray:
+        return _bin(np.hstack([take_columns(X, self.columns), self.statistics(X)]), self.edges)
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    binning: Binning
+    tree_sum: TreeSum
+    lean: np.ndarray
     loss: Loss
-    growth: Boosting
-    start: np.ndarray
-    trees: list[Tree]
-    fold: int
+    settings: Boosting
 
     def predict(self, X: Matrix) -> np.ndarray:
-        bins = _bin(self.pool(X), self.edges)
-        raw = sum(
-            (tree.values[:, tree.leaves(bins, self.fold)] for tree in self.trees), self.start.T.astype(float)
-        )
-        return self.loss.mean(raw).T
+        return self.of_bins(self.binning(X))
+
+    def of_bins(self, bins: np.ndarray) -> np.ndarray:
+        return self.loss.mean(self.tree_sum.raw(bins) + self.lean[:, None]).T
 
     def absorb(self, batch: Batch, share: float) -> "Ensemble":
         """Keep the splits, and average in the leaf values that this batch gives them."""
-        bins, trees = _bin(self.pool(batch.X), self.edges), []
-        raw = np.repeat(self.start[:, :, None], len(bins), axis=2)
-        for tree in self.trees:
-            leaves = tree.leaves(bins, self.fold)
-            values = leaf_values(
-                leaves[None], *slopes(raw, batch.Y, batch.weights[None], self.loss), self.growth
-            )
-            raw += values[:, leaves]
-            trees.append(replace(tree, values=tree.values + share * (values - tree.values)))
-        return replace(self, trees=trees)
+        old = self.tree_sum.values
+        new = refitted_values(
+            self.tree_sum, _fold_rows(batch, self.binning(batch.X), batch.train[0]), self.loss, self.settings
+        )
+        return replace(self, tree_sum=replace(self.tree_sum, values=old + share * (new - old)))

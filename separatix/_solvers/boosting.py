@@ -1,26 +1,36 @@
-"""Histogram gradient boosting that grows one level of every fold's tree in a single step.
+"""Gradient boosting of every fold at once. One tree serves all outputs, so many classes cost little more.
 
-Trees are complete, and node ``i`` has children ``2i`` and ``2i + 1``. One tree serves all outputs, so many
-classes cost little more than two. Each tree may cut a column only at a few random places, as extra trees
-do: that makes deep trees cheap, and their sum smooth.
+Each tree finds its splits in about half of the rows. The other rows show how much of each level's gain is
+real: that sets how far the level is followed, and when the fold stops. No row is lost to validation.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from separatix._arrays import batches, summing
 from separatix._solvers.losses import Loss
+from separatix._solvers.splits import TreeGrower, TreeRows
 
-_SKETCH = 3  # splits are sought in this many random mixtures of the outputs
-_COLUMNS_PER_TREE = 24
+_MEMORY = 0.85  # of running means over the rounds
+_LEAST_TRUST = 0.2  # a level with no gain so far may yet lead to one, as in an exclusive or
+_EAGERNESS = 3  # a level whose gain holds by a quarter is followed by half
+# The gain on unseen rows runs out early, since earlier trees have already fitted those rows.
+_OVERRUN = 1.4
+_PATIENCE = 8
+_NEGLIGIBLE = 4e-5  # a round's gain, as a share of all so far
+_FEW_OUTPUTS = 3  # more are summed by a sparse product
+_CELLS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True)
 class Boosting:
-    """How to grow the trees. Each sees at most ``rows_per_tree`` rows, in ``bins_per_tree`` bins."""
+    """How to grow the trees. Each sees about ``rows_per_tree`` rows at most, in ``bins_per_tree`` bins."""
 
-    rounds: int
+    rounds: int  # at most
     depth: int
     rate: float
     bins_per_tree: int
@@ -29,168 +39,184 @@ class Boosting:
     min_leaf: float = 0.0  # the least summed curvature on each side of a split
 
 
+class FoldRows(NamedTuple):
+    """One fold's training rows. Those with one code in ``parts`` are drawn together."""
+
+    bins: np.ndarray  # (rows, columns)
+    Y: np.ndarray  # (outputs, rows)
+    weights: np.ndarray
+    parts: np.ndarray
+
+
 @dataclass(frozen=True)
-class Tree:
-    """Per level, each node's column and the last bin that goes left; and leaf values (outputs, leaves)."""
+class TreeSum:
+    """One fold's trees. Node 1 is a root, and a row goes right if its bin is above the node's cut."""
 
-    columns: list[np.ndarray]
-    cuts: list[np.ndarray]
-    values: np.ndarray
+    start: np.ndarray  # (outputs,)
+    columns: np.ndarray  # (trees, nodes)
+    cuts: np.ndarray
+    values: np.ndarray  # (trees, leaves, outputs)
 
-    def leaves(self, bins: np.ndarray, fold: int) -> np.ndarray:
-        """Return the leaf of each row, in one fold's tree."""
-        nodes, starts = np.full(len(bins), fold), np.arange(0, bins.size, bins.shape[1])
-        for columns, cuts in zip(self.columns, self.cuts, strict=True):
-            nodes = _descend(bins, starts, nodes, columns, cuts)
-        return nodes
+    def leaves(self, bins: np.ndarray) -> np.ndarray:
+        """Return the leaf of each row in each tree, (trees, rows)."""
+        n_trees, n_leaves = self.columns.shape
+        first_nodes = np.arange(n_trees)[:, None] * n_leaves
+        starts = np.arange(0, bins.size, bins.shape[1])
+        nodes = np.ones((n_trees, len(bins)), dtype=np.intp)
+        for _ in range(n_leaves.bit_length() - 1):
+            at = nodes + first_nodes
+            nodes += nodes + (bins.take(self.columns.take(at) + starts) > self.cuts.take(at))
+        return nodes - n_leaves
 
-
-def boost(
-    bins: np.ndarray,
-    Y: np.ndarray,
-    weights: np.ndarray,
-    allowed: np.ndarray,
-    loss: Loss,
-    growth: Boosting,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, list[Tree], np.ndarray]:
-    """Return the starting outputs, the trees, and every fold's raw outputs for all rows.
-
-    ``bins`` is (rows, columns), ``Y`` (outputs, rows), ``weights`` (folds, rows),
-    and ``allowed`` (folds, columns).
-    """
-    start = loss.link(weights @ Y.T / weights.sum(1, keepdims=True))
-    raw, trees = np.repeat(start[:, :, None], len(bins), axis=2), []
-    stride = -(-len(bins) // growth.rows_per_tree)
-    searches = [
-        _SplitSearch(bins, weights, slice(first, None, stride), allowed, growth) for first in range(stride)
-    ]
-    roots, starts = (
-        np.repeat(np.arange(len(weights))[:, None], len(bins), axis=1),
-        np.arange(0, bins.size, bins.shape[1]),
-    )
-    for at in range(growth.rounds):
-        slope, curvature = slopes(raw, Y, weights, loss)
-        search, nodes, columns, cuts = searches[at % stride].begin(slope, curvature, rng), roots, [], []
-        for level in range(growth.depth):
-            column, cut = search.best_splits(nodes, level)
-            nodes = _descend(bins, starts, nodes, column, cut)
-            columns.append(column)
-            cuts.append(cut)
-        values = leaf_values(nodes, slope, curvature, growth)
-        raw += values.take(nodes, axis=1).transpose(1, 0, 2)
-        trees.append(Tree(columns, cuts, values))
-    return start, trees, raw
+    def raw(self, bins: np.ndarray) -> np.ndarray:
+        """Return the summed outputs, (outputs, rows)."""
+        n_trees, n_leaves, n_outputs = self.values.shape
+        values = self.values.reshape(-1, n_outputs).astype(float)
+        raw = np.empty((len(bins), n_outputs))
+        for rows in batches(len(bins), n_trees, cells_at_once=_CELLS_AT_ONCE):
+            reached = self.leaves(np.ascontiguousarray(bins[rows])).T + np.arange(n_trees) * n_leaves
+            starts = np.arange(0, reached.size + 1, n_trees)
+            cells = (np.ones(reached.size), reached.ravel(), starts)
+            raw[rows] = sparse.csr_array(cells, shape=(len(reached), len(values))) @ values
+        return (raw + self.start).T
 
 
-def slopes(raw: np.ndarray, Y: np.ndarray, weights: np.ndarray, loss: Loss) -> tuple[np.ndarray, np.ndarray]:
+def boost(folds: list[FoldRows], loss: Loss, settings: Boosting, seed: int) -> list[TreeSum]:
+    """Return the trees of each fold."""
+    starts = [loss.link(fold.Y @ fold.weights / fold.weights.sum()) for fold in folds]
+    rows = _Growing.of(folds, starts)
+    grower = TreeGrower(rows, settings.depth, settings.bins_per_tree, settings.penalty, settings.min_leaf)
+    trust = _Trust(len(folds), settings)
+    stopper = _Stopper(len(folds))
+    n_parts = int(rows.parts.max()) + 1
+    n_in_bag = int(np.clip(n_parts * settings.rows_per_tree / len(folds[0].weights), 1, (n_parts + 1) // 2))
+    trees: list[list] = [[] for _ in folds]
+    for done in range(settings.rounds):
+        rng = np.random.default_rng([seed, done])  # so that a fold's trees do not depend on when others stop
+        in_bag = (rng.permutation(n_parts) < n_in_bag).take(rows.parts)
+        slope, curvature = _slopes(rows.raw, rows.Y, rows.weights, loss)
+        columns, cuts, leaves = grower.grow(rows, np.flatnonzero(in_bag), slope, curvature, rng)
+        values, gain = trust.steps(rows.folds, _sums(leaves, in_bag, slope, curvature, columns.size))
+        np.add(rows.raw, np.ascontiguousarray(values.T).take(leaves, axis=1), out=rows.raw)
+        for fold, *tree in zip(rows.folds, columns, cuts, values.reshape(*columns.shape, -1), strict=True):
+            trees[fold].append(tree)
+        going = stopper.goes_on(rows.folds, gain, done + 1)
+        if not going.any():
+            break
+        rows = rows if going.all() else rows.only(going)
+    stacked = ([np.array(part) for part in zip(*own, strict=True)] for own in trees)
+    return [TreeSum(start, *parts) for start, parts in zip(starts, stacked, strict=True)]
+
+
+def refitted_values(tree_sum: TreeSum, rows: FoldRows, loss: Loss, settings: Boosting) -> np.ndarray:
+    """Return the leaf values that other rows give the trees' splits."""
+    raw = np.repeat(tree_sum.start[:, None], len(rows.bins), axis=1)
+    values = np.empty_like(tree_sum.values)
+    trust = _Trust(1, settings)
+    for at in range(len(values)):
+        tree = TreeSum(tree_sum.start, tree_sum.columns[[at]], tree_sum.cuts[[at]], values[[at]])
+        leaves = tree.leaves(rows.bins)[0]
+        half = (rows.parts + at) % 2
+        sums = _sums(leaves, half, *_slopes(raw, rows.Y, rows.weights, loss), values.shape[1])
+        values[at] = trust.steps(np.zeros(1, dtype=np.intp), sums)[0]
+        raw += values[at].T[:, leaves]
+    return values
+
+
+def _slopes(raw: np.ndarray, Y: np.ndarray, weights: np.ndarray, loss: Loss) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's weighted residual and curvature."""
     mean = loss.mean(raw)
-    return (Y - mean) * weights[:, None], loss.curvature(mean) * weights[:, None]
+    return (Y - mean) * weights, loss.curvature(mean) * weights
 
 
-def leaf_values(nodes: np.ndarray, slope: np.ndarray, curvature: np.ndarray, growth: Boosting) -> np.ndarray:
-    """Take one damped Newton step in each leaf."""
-    flat, n_leaves = nodes.ravel(), len(nodes) << growth.depth
-    pull, stiffness = (
-        np.array([np.bincount(flat, output.ravel(), n_leaves) for output in part.transpose(1, 0, 2)])
-        for part in (slope, curvature)
-    )
-    return (growth.rate * pull / (stiffness + growth.penalty)).astype(slope.dtype)
-
-
-def _descend(
-    bins: np.ndarray, starts: np.ndarray, nodes: np.ndarray, columns: np.ndarray, cuts: np.ndarray
+def _sums(
+    leaves: np.ndarray, in_bag: np.ndarray, slope: np.ndarray, curvature: np.ndarray, n_leaves: int
 ) -> np.ndarray:
-    cells = columns.take(nodes)
-    cells += starts
-    children = nodes + nodes
-    children += bins.take(cells) > cuts.take(nodes)
-    return children
-
-
-class _SplitSearch:
-    """Finds the best split of every node from some of the rows, by one histogram per level."""
-
-    def __init__(
-        self, bins: np.ndarray, weights: np.ndarray, rows: slice, allowed: np.ndarray, growth: Boosting
-    ) -> None:
-        self.growth, self.rows, self.bins = growth, rows, bins[rows].astype(np.float32)
-        self.own_columns = np.nonzero(allowed)[1].reshape(len(allowed), -1)
-        self.shared = bool(allowed.all())
-        top = bins.max(0).astype(np.intp)
-        self.widths = np.maximum(1, -(-top // (growth.bins_per_tree - 1)))
-        self.n_bins = int((-(-top // self.widths)).max()) + 1
-        self.n_columns = min(_COLUMNS_PER_TREE, self.own_columns.shape[1])
-        folds, self.used_rows = np.nonzero(weights[:, rows])
-        self.rows_by_fold = np.split(self.used_rows, np.searchsorted(folds, np.arange(1, len(weights))))
-        self.used = folds * len(self.bins) + self.used_rows
-        self.used_nodes = folds * len(bins) + np.arange(len(bins))[rows][self.used_rows]
-        # A sparse matrix adds up its repeated entries when made dense: the quickest histogram that SciPy has.
-        size, n_cells = len(folds) * self.n_columns, self.n_bins * self.n_columns * len(weights)
-        parts = (np.zeros(size, np.complex64), np.zeros(size, np.int32), np.array([0, size], np.int32))
-        self.tallies = [sparse.csr_array(parts, shape=(1, n_cells << level)) for level in range(growth.depth)]
-        # One product both adds up the bins and sets the real and imaginary parts apart.
-        regroup = np.einsum("ab,cd->cabd", np.tri(self.n_bins), np.eye(2))
-        self.regroup = regroup.reshape(2 * self.n_bins, -1).astype(np.float32)
-
-    def begin(self, slope: np.ndarray, curvature: np.ndarray, rng: np.random.Generator) -> "_SplitSearch":
-        """Draw the next tree's columns and cuts."""
-        slope = slope[:, :, self.rows]
-        if slope.shape[1] > _SKETCH:
-            slope = rng.standard_normal((_SKETCH, slope.shape[1]), dtype=np.float32) @ slope
-        padding = [np.zeros_like(slope[:, 0])] * (slope.shape[1] % 2 == 0)
-        channels = np.stack([*slope.transpose(1, 0, 2), *padding, curvature[:, :, self.rows].mean(1)], axis=2)
-        # As complex numbers, two channels are summed in one pass.
-        paired = channels.reshape(-1, channels.shape[2]).take(self.used, axis=0).view(np.complex64)
-        self.channel_pairs = [pair.repeat(self.n_columns) for pair in paired.T]
-        self.columns = self.own_columns[
-            :, np.sort(rng.permutation(self.own_columns.shape[1])[: self.n_columns])
+    """Sum the slope and the curvature by leaf, out of the bag, in it and in all: (2, 3, leaves, outputs)."""
+    codes = leaves + n_leaves * in_bag
+    if len(slope) <= _FEW_OUTPUTS:
+        both = [
+            np.array([np.bincount(codes, row, 2 * n_leaves) for row in each]).T for each in (slope, curvature)
         ]
-        self.shifts = (rng.random() * self.widths).astype(np.intp)
-        coarse = (
-            (self.bins + (self.shifts + 0.5).astype(np.float32)) / self.widths.astype(np.float32)
-        ).astype(np.int32)
-        first_cells = np.arange(self.n_columns, dtype=np.int32) * self.n_bins
-        if self.shared:
-            self.cells = (coarse[:, self.columns[0]] + first_cells).take(self.used_rows, axis=0)
-        else:
-            pairs = zip(self.columns, self.rows_by_fold, strict=True)
-            self.cells = (
-                np.concatenate([coarse.take(own, axis=1).take(rows, axis=0) for own, rows in pairs])
-                + first_cells
-            )
-        return self
+    else:
+        adder = summing(codes, 2 * n_leaves, np.ones(len(codes), dtype=slope.dtype))
+        both = [adder @ each.T for each in (slope, curvature)]
+    halves = np.array(both, dtype=np.float32).reshape(2, 2, n_leaves, -1)
+    return np.concatenate([halves, halves.sum(1, keepdims=True)], axis=1)
 
-    def best_splits(self, nodes: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return each node's column, and the last of its fine bins that goes left."""
-        left = self._left_sums(nodes.take(self.used_nodes), level)
-        right = left[:, -1:] - left
-        gain = self._fit(left) + self._fit(right)  # the last bin stands for no split
-        if self.growth.min_leaf:
-            gain[:-1] *= np.minimum(left[-1, :-1], right[-1, :-1]) >= self.growth.min_leaf
-        by_node = (
-            gain.reshape(self.n_bins, -1, self.n_columns).transpose(1, 0, 2).reshape(len(nodes) << level, -1)
+
+class _Trust:
+    """How much of each level's gain has lately held on the rows that did not choose its splits."""
+
+    def __init__(self, n_folds: int, settings: Boosting) -> None:
+        self.settings = settings
+        self.record = np.zeros((n_folds, 2, settings.depth))  # the gains that held, and those claimed
+
+    def steps(self, folds: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the leaf values (leaves, outputs), and each fold's gain on the unseen rows."""
+        changes, stiffness, root = self._changes_by_level(sums)
+        gains = np.empty((len(folds), 2, self.settings.depth))
+        for level, (change, weight) in enumerate(zip(changes, stiffness, strict=True)):
+            products = change[:2] * (change[1] * weight)
+            gains[:, :, level] = products.reshape(2, len(folds), -1).sum(2).T
+        self.record[folds] = _MEMORY * self.record[folds] + gains
+        held = np.clip(self.record[folds, 0] / (self.record[folds, 1] + 1e-12), 0, 1)
+        trust = _LEAST_TRUST + (1 - _LEAST_TRUST) * _EAGERNESS * held / (1 + (_EAGERNESS - 1) * held)
+        values = root
+        for level, change in enumerate(changes):
+            values = values.repeat(2, axis=0) + change[2] * trust[:, level].repeat(2 << level)[:, None]
+        return (self.settings.rate * values).astype(np.float32), (trust * gains[:, 0]).sum(1)
+
+    def _changes_by_level(self, sums: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray], np.ndarray]:
+        """Return each node's Newton step less its parent's, its unseen curvature, and the root's step."""
+        levels = [sums]
+        for _ in range(self.settings.depth):
+            levels.insert(0, levels[0][:, :, ::2] + levels[0][:, :, 1::2])
+        steps = [pull / (stiffness + self.settings.penalty) for pull, stiffness in levels]
+        changes = [own - parent.repeat(2, axis=1) for parent, own in pairwise(steps)]
+        return changes, [level[1, 0] for level in levels[1:]], steps[0][2]
+
+
+class _Stopper:
+    """Stops a fold some rounds after its trees cease to help rows that they were not grown on."""
+
+    def __init__(self, n_folds: int) -> None:
+        self.recent = np.zeros(n_folds)
+        self.total = np.zeros(n_folds)
+        self.last_useful = np.zeros(n_folds)
+
+    def goes_on(self, folds: np.ndarray, gain: np.ndarray, n_rounds: int) -> np.ndarray:
+        self.recent[folds] = _MEMORY * self.recent[folds] + (1 - _MEMORY) * gain
+        self.total[folds] += gain
+        is_useful = self.recent[folds] > _NEGLIGIBLE * np.maximum(self.total[folds], 0)
+        self.last_useful[folds[is_useful]] = n_rounds
+        return n_rounds < _OVERRUN * self.last_useful[folds] + _PATIENCE
+
+
+@dataclass(frozen=True)
+class _Growing(TreeRows):
+    """The training rows of the folds that have not stopped, and their outputs so far."""
+
+    Y: np.ndarray
+    weights: np.ndarray
+    parts: np.ndarray
+    raw: np.ndarray
+
+    @classmethod
+    def of(cls, folds: list[FoldRows], starts: list[np.ndarray]) -> "_Growing":
+        bins, Y, weights, parts = zip(*folds, strict=True)
+        owner = np.repeat(np.arange(len(folds)), list(map(len, bins)))
+        width = max(each.shape[1] for each in bins)
+        padded = np.vstack([np.pad(each, ((0, 0), (0, width - each.shape[1]))) for each in bins])
+        raw = np.array(starts, dtype=np.float32).T.take(owner, axis=1)
+        joined = np.ascontiguousarray(np.hstack(Y)), np.concatenate(weights), np.concatenate(parts)
+        return cls(np.arange(len(folds)), owner, np.ascontiguousarray(padded), *joined, raw)
+
+    def only(self, going: np.ndarray) -> "_Growing":
+        kept = np.flatnonzero(going[self.owner])
+        owner = (np.cumsum(going) - 1)[self.owner[kept]]
+        Y = self.Y.take(kept, axis=1)
+        raw = self.raw.take(kept, axis=1)
+        return _Growing(
+            self.folds[going], owner, self.bins[kept], Y, self.weights[kept], self.parts[kept], raw
         )
-        cut, at = np.divmod(by_node.argmax(1), self.n_columns)
-        column = self.columns[np.arange(len(at)) >> level, at]
-        return column, np.minimum((cut + 1) * self.widths[column] - self.shifts[column] - 1, 255).astype(
-            np.uint8
-        )
-
-    def _left_sums(self, nodes: np.ndarray, level: int) -> np.ndarray:
-        """Return the sums up to each bin, (channels, bins, nodes × columns)."""
-        tally, first = self.tallies[level], (nodes * (self.n_columns * self.n_bins)).astype(np.int32)
-        np.add(self.cells.ravel(), first.repeat(self.n_columns), out=tally.indices)
-        sums = np.empty((len(self.channel_pairs), 2 * self.n_bins, tally.shape[1] // self.n_bins), np.float32)
-        for pair, out in zip(self.channel_pairs, sums, strict=True):
-            tally.data = pair
-            np.matmul(self.regroup, tally.toarray().view(np.float32).reshape(-1, 2 * self.n_bins).T, out=out)
-        return sums.reshape(2 * len(sums), self.n_bins, -1)
-
-    def _fit(self, sums: np.ndarray) -> np.ndarray:
-        squares = sums[0] ** 2
-        for channel in sums[1:-1]:
-            squares += channel**2
-        squares /= sums[-1] + self.growth.penalty
-        return squares

@@ -29,6 +29,14 @@ class Head(ABC):
     def decode(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """Return the decisions and, where there are any, the probabilities."""
 
+    @abstractmethod
+    def outputs_of(self, decisions: np.ndarray, proba: np.ndarray | None) -> np.ndarray:
+        """Undo `decode`."""
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return True
+
     @property
     def threshold(self) -> float | None:
         """The probability above which a label is given, where the rule has one."""

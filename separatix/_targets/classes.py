@@ -38,6 +38,12 @@ class ClassHead(Head):
         proba = np.maximum(outputs, 0) / self.discount.astype(outputs.dtype)
         return outputs.argmax(1), proba / proba.sum(1, keepdims=True)
 
+    def outputs_of(self, decisions: np.ndarray, proba: np.ndarray | None) -> np.ndarray:
+        assert proba is not None
+        outputs = proba * self.discount.astype(proba.dtype)
+        outputs /= outputs.sum(1, keepdims=True)
+        return outputs[:, 1:] if len(self.favour) == 2 else outputs
+
     @property
     def skews_probabilities(self) -> bool:
         return bool(self.favour.max() > _WORTH_MATCHING)

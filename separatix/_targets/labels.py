@@ -36,6 +36,10 @@ class LabelHead(Head):
     def decode(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return outputs > self.cutoff, outputs.clip(_SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)
 
+    def outputs_of(self, decisions: np.ndarray, proba: np.ndarray | None) -> np.ndarray:
+        assert proba is not None
+        return proba
+
     def tuned(self, outputs: np.ndarray) -> Self:
         """Set the threshold to half the F1 that these probabilities promise, which maximises it."""
         if self.cutoff is not None:

@@ -34,6 +34,13 @@ class QuantityHead(Head):
     def decode(self, outputs: np.ndarray) -> tuple[np.ndarray, None]:
         return outputs * self.scale + self.centre, None
 
+    def outputs_of(self, decisions: np.ndarray, proba: np.ndarray | None) -> np.ndarray:
+        return (decisions - self.centre) / self.scale
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return False
+
     def in_target_units(self, coef: np.ndarray) -> np.ndarray:
         coef = coef * self.scale[:, None]
         return coef[0] if len(coef) == 1 else coef

@@ -4,19 +4,22 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.datasets import make_friedman1
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor, NearestNeighbors
+from sklearn.tree import DecisionTreeRegressor
 
 from separatix._probes.batch import Batch, Projection, Space
 from separatix._probes.kernel import fit_nystrom
-from separatix._probes.learner import fit_features
+from separatix._probes.learner import Size, fit_features
 from separatix._probes.neighbors import Neighbors
 from separatix._probes.trees import Trees
 from separatix._solvers.glm import Effort
 from separatix._solvers.losses import Logistic, Softmax, Squared
 from separatix._solvers.neighbors import nearest
+from separatix._solvers.splits import TreeGrower, TreeRows
 
 PENALTY = 3.0
 EXACT = Effort(max_steps=500, tolerance=1e-7, penalty=PENALTY)
@@ -77,25 +80,45 @@ def test_nystrom_features_give_the_same_kernel():
     assert_allclose(ours @ ours.T, expected @ expected.T, atol=0.01)
 
 
-@pytest.mark.parametrize("classify", [False, True], ids=["squared", "logistic"])
-def test_boosting_matches_when_every_cut_is_tried(classify):
+def test_a_tree_is_scikit_learns_when_every_cut_is_tried():
     rng = np.random.default_rng(0)
-    X = rng.integers(8, size=(900, 4)).astype(float)
-    y = np.sin(X[:, 0]) + (X[:, 1] > 3) * (X[:, 2] - 3) / 2 + rng.normal(size=900) / 2
-    y = y > 0 if classify else y
+    X = rng.integers(8, size=(2, 450, 4))
+    y = np.sin(X[..., 0]) + (X[..., 1] > 3) * (X[..., 2] - 3) / 2 + rng.normal(size=(2, 450)) / 2
+    rows = TreeRows(np.arange(2), np.repeat(np.arange(2), 450), X.reshape(-1, 4).astype(np.uint8))
+    slope = y.reshape(1, -1).astype(np.float32)
+    grower = TreeGrower(rows, depth=3, n_bins=16, penalty=1e-6, min_leaf=0.5)
+    leaves = grower.grow(rows, np.arange(900), slope, np.ones_like(slope), rng)[2]
+    means = np.bincount(leaves, y.ravel()) / np.bincount(leaves)
+    for fold, found in enumerate(means[leaves].reshape(2, -1)):
+        assert_allclose(found, DecisionTreeRegressor(max_depth=3).fit(X[fold], y[fold]).predict(X[fold]))
+
+
+@pytest.mark.parametrize("noise", [0.3, 10.0], ids=["clean", "noisy"])
+@pytest.mark.parametrize("classify", [False, True], ids=["squared", "logistic"])
+def test_boosting_is_as_good_as_scikit_learns_with_early_stopping(classify, noise):
+    X, y = make_friedman1(3000, noise=noise, random_state=0)
+    y = y > np.median(y) if classify else y / y.std()
     batch = batch_of(X, y, Logistic() if classify else Squared())
-    models, held_out = Trees(
-        rounds=6, depth=2, rate=0.3, bins_per_tree=16, rows_per_tree=900, penalty=1.0
-    ).fit(batch)
+    models, held_out = Trees.sized(Size(3000, 10, 1)).fit(batch)
     theirs = (HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor)(
-        max_iter=6, max_depth=2, learning_rate=0.3, l2_regularization=1.0, min_samples_leaf=1
+        early_stopping=True, random_state=0
     )
-    for train, test, found in zip(batch.train, batch.tests, held_out, strict=True):
+    errors = []
+    for model, train, test, found in zip(models, batch.train, batch.tests, held_out, strict=True):
+        assert_allclose(model.predict(batch.X[test]), found, atol=1e-4)
         theirs.fit(X[train], y[train])
         expected = theirs.predict_proba(X[test])[:, 1] if classify else theirs.predict(X[test])
-        assert_allclose(found[:, 0], expected, atol=1e-3)
-    for model, test, found in zip(models, batch.tests, held_out, strict=True):
-        assert_allclose(model.predict(batch.X[test]), found, atol=1e-4)
+        errors.append([np.mean((each - y[test]) ** 2) / y.var() for each in (found[:, 0], expected)])
+    ours, reference = np.mean(errors, axis=0)
+    assert ours < reference + 0.005
+
+
+def test_boosting_stops_early_on_noise():
+    rng = np.random.default_rng(0)
+    batch = batch_of(rng.normal(size=(1500, 8)), rng.normal(size=1500), Squared())
+    models, held_out = Trees.sized(Size(1500, 8, 1)).fit(batch)
+    assert np.mean([len(model.tree_sum.values) for model in models]) < models[0].settings.rounds / 3
+    assert np.concatenate(held_out).var() < 0.03
 
 
 @pytest.mark.parametrize(("n_references", "count"), [(5, 5), (37, 1), (301, 10), (4001, 3)])
