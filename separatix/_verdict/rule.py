@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from separatix._cohort.cohort import Cohort, Doubt
-from separatix._evidence.intervals import PAIRED, Z_95, Scores
+from separatix._evidence.intervals import PAIRED, Scores
 from separatix._evidence.support import Growth
+from separatix._messages import named
 from separatix._probes.polynomial import MAX_PAIRED_COLUMNS
 from separatix._probes.registry import CORE, USUAL_PROBES, Family
 from separatix._verdict.scores import CLEAR, LadderScores
@@ -19,6 +20,9 @@ USEFUL_SIGNAL = 0.05
 MUCH_BETTER = 0.03
 _ROWS_TO_RULE_OUT = 300
 _ROWS_TO_BE_SURE = 120
+# In standard errors. High confidence needs the lead over a simpler family to be this clear,
+_SURELY_AHEAD = 2.3
+_SURELY_NOT_FAR_BEHIND = 1.8  # and a richer one to be short of MUCH_BETTER by this much.
 
 
 @dataclass(frozen=True)
@@ -101,7 +105,7 @@ def _with_signal(ladder: LadderScores) -> Verdict:
         )
     at = families.index(family)
     if close := [simpler for simpler in families[:at] if not _surely_worse(ladder, simpler, family)]:
-        verdict = verdict.doubted("medium", f"Its lead over {close[-1].noun} is narrow.")
+        verdict = verdict.doubted("medium", _why_despite(ladder, close[-1], family))
     if rivals := [richer for richer in families[at + 1 :] if _may_be_better(ladder, richer, family)]:
         rival = ladder.leader(rivals)
         far = ladder.vote(
@@ -119,19 +123,30 @@ def _short_of_perfect(ladder: LadderScores, scores: Scores, family: Family) -> f
 
 
 def _surely_worse(ladder: LadderScores, simpler: Family, chosen: Family) -> bool:
-    def holds(scores: Scores) -> bool:
-        gap = ladder.gap(scores, chosen, simpler)
-        return gap.point > 1.3 * ladder.min_gain + gap.margin(2.3)
+    return ladder.vote(
+        lambda scores: ladder.gap(scores, chosen, simpler).stands_out(ladder.min_gain, _SURELY_AHEAD)
+    )
 
-    return ladder.vote(holds)
+
+def _why_despite(ladder: LadderScores, simpler: Family, chosen: Family) -> str:
+    """Explain a narrow lead. Below ``min_gain``, it is not the lead that rules the simpler family out."""
+    if ladder.vote(lambda scores: ladder.gap(scores, chosen, simpler).point >= ladder.min_gain):
+        return f"Its lead over {simpler.noun} is narrow."
+    lead = f"It leads {simpler.noun} by less than {named('min_gain')}"
+    winners = [family for family in ladder.families if ladder.beats(family, simpler)]
+    if winners:
+        winner = ladder.leader(winners).noun
+        return f"{lead}, but {winner} clearly beats that model and not this one."
+    return f"{lead}, but that model does not show the signal on its own."
 
 
 def _may_be_better(ladder: LadderScores, richer: Family, chosen: Family) -> bool:
     def holds(scores: Scores) -> bool:
         gap = ladder.gap(scores, richer, chosen)
-        possible = _short_of_perfect(ladder, scores, chosen)
-        nearly_won = gap.stands_out(0.5 * ladder.min_gain, 0.5)
-        return nearly_won or min(gap.point + gap.margin(Z_95), possible) > max(MUCH_BETTER, ladder.min_gain)
+        at_most = min(
+            gap.point + gap.margin(_SURELY_NOT_FAR_BEHIND), _short_of_perfect(ladder, scores, chosen)
+        )
+        return gap.stands_out(ladder.min_gain, 0.5) or at_most > max(MUCH_BETTER, ladder.min_gain)
 
     return ladder.vote(holds)
 
@@ -202,6 +217,14 @@ def about_probes(finished: Sequence[str], growth: Growth | None) -> Iterator[Dou
         yield "low", f"Not every probe ran: {', '.join(absent)} did not."
     if growth and growth.is_growing:
         yield "medium", "A richer family is still gaining with more rows."
+
+
+def about_candidates(ladder: LadderScores, candidates: Sequence[str], probe: str) -> Iterator[Doubt]:
+    """A model that clearly beats the probe shows that the probes have missed something."""
+    for name in candidates:
+        is_scored = all({name, probe} <= scores.points.keys() for scores in ladder.metrics)
+        if is_scored and ladder.judge(name, probe) == "better":
+            yield "medium", f"The probes miss something that your {name!r} finds."
 
 
 def about_findings(findings: Sequence[Finding]) -> Iterator[Doubt]:
