@@ -21,7 +21,7 @@ _EAGERNESS = 3  # a level whose gain holds by a quarter is followed by half
 # The gain on unseen rows runs out early, since earlier trees have already fitted those rows.
 _OVERRUN = 1.4
 _PATIENCE = 8
-_NEGLIGIBLE = 4e-5  # a round's gain, as a share of all so far
+_NEGLIGIBLE = 5e-4  # a round's gain at a rate of 1, as a share of all so far
 _FEW_OUTPUTS = 3  # more are summed by a sparse product
 _CELLS_AT_ONCE = 200_000
 
@@ -87,7 +87,7 @@ def boost(folds: list[FoldRows], loss: Loss, settings: Boosting, seed: int) -> l
     rows = _Growing.of(folds, starts)
     grower = TreeGrower(rows, settings.depth, settings.bins_per_tree, settings.penalty, settings.min_leaf)
     trust = _Trust(len(folds), settings)
-    stopper = _Stopper(len(folds))
+    stopper = _Stopper(len(folds), settings.rate * _NEGLIGIBLE)
     n_parts = int(rows.parts.max()) + 1
     n_in_bag = int(np.clip(n_parts * settings.rows_per_tree / len(folds[0].weights), 1, (n_parts + 1) // 2))
     trees: list[list] = [[] for _ in folds]
@@ -180,7 +180,8 @@ class _Trust:
 class _Stopper:
     """Stops a fold some rounds after its trees cease to help rows that they were not grown on."""
 
-    def __init__(self, n_folds: int) -> None:
+    def __init__(self, n_folds: int, negligible: float) -> None:
+        self.negligible = negligible
         self.recent = np.zeros(n_folds)
         self.total = np.zeros(n_folds)
         self.last_useful = np.zeros(n_folds)
@@ -188,7 +189,7 @@ class _Stopper:
     def goes_on(self, folds: np.ndarray, gain: np.ndarray, n_rounds: int) -> np.ndarray:
         self.recent[folds] = _MEMORY * self.recent[folds] + (1 - _MEMORY) * gain
         self.total[folds] += gain
-        is_useful = self.recent[folds] > _NEGLIGIBLE * np.maximum(self.total[folds], 0)
+        is_useful = self.recent[folds] > self.negligible * np.maximum(self.total[folds], 0)
         self.last_useful[folds[is_useful]] = n_rounds
         return n_rounds < _OVERRUN * self.last_useful[folds] + _PATIENCE
 

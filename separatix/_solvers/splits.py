@@ -41,6 +41,7 @@ class TreeGrower:
         self.n_columns = min(width, int(np.clip(_COLUMN_SHARE * width, _FEWEST_COLUMNS, _MOST_COLUMNS)))
         self.merit = np.zeros(self.tops.shape)
         self.n_draws = np.zeros(self.tops.shape)
+        self.tallies: dict[int, sparse.csr_array] = {}
         # One product both adds up the bins and sets the real and imaginary parts apart.
         regroup = np.einsum("ab,cd->cabd", np.tri(n_bins), np.eye(2))
         self.regroup = regroup.reshape(2 * n_bins, -1).astype(np.float32)
@@ -56,7 +57,7 @@ class TreeGrower:
         """Split by the ``used`` rows. Return each fold's columns and cuts by node, and every row's leaf."""
         n_folds = len(rows.folds)
         pairs = _channels(slope.take(used, axis=1), curvature.take(used, axis=1), rng)
-        channels = np.tile(pairs, self.n_columns)
+        channels = pairs.repeat(self.n_columns, axis=1)
         offset = rng.random()
         drawn = self._draw_columns(rows.folds, rng)
         widths = np.maximum(1, -(-np.take_along_axis(self.tops[rows.folds], drawn, 1) // (self.n_bins - 1)))
@@ -98,7 +99,7 @@ class TreeGrower:
     def _coarse_cells(
         self, rows: TreeRows, used: np.ndarray, drawn: np.ndarray, widths: np.ndarray, shifts: np.ndarray
     ) -> np.ndarray:
-        """Return each used row's place in a node's histogram, as (drawn columns, rows)."""
+        """Return each used row's place in a node's histogram, as (rows, drawn columns)."""
         ends = np.searchsorted(rows.owner.take(used), np.arange(len(drawn) + 1))
         first_cells = np.arange(self.n_columns) * self.n_bins
         # Division is far faster in floats, and the half keeps it clear of rounding.
@@ -109,7 +110,7 @@ class TreeGrower:
         for fold, columns in enumerate(drawn):
             own = slice(ends[fold], ends[fold + 1])
             np.divide(by_column[columns, own] + added[fold], divisors[fold], out=cells[:, own])
-        return cells.astype(np.int32)
+        return cells.T.astype(np.int32, order="C")
 
     def _best_splits(
         self, cells: np.ndarray, channels: np.ndarray, nodes: np.ndarray, n_nodes: int
@@ -131,11 +132,14 @@ class TreeGrower:
     ) -> np.ndarray:
         """Return the sums up to each bin, (channels, bins, nodes × columns)."""
         per_node = self.n_columns * self.n_bins
-        places = cells + (nodes * per_node).astype(np.int32)
+        places = cells.ravel() + (nodes * per_node).astype(np.int32).repeat(self.n_columns)
         sums = np.empty((len(channels), 2 * self.n_bins, n_nodes * self.n_columns), dtype=np.float32)
         # A sparse matrix adds up its repeated entries when made dense: the quickest histogram that SciPy has.
-        ends = np.array([0, places.size], dtype=np.int32)
-        tally = sparse.csr_array((channels[0], places.ravel(), ends), shape=(1, n_nodes * per_node))
+        if n_nodes not in self.tallies:  # making one costs more than a small histogram does
+            self.tallies[n_nodes] = sparse.csr_array((1, n_nodes * per_node), dtype=np.complex64)
+        tally = self.tallies[n_nodes]
+        tally.indices = places
+        tally.indptr[1] = places.size
         for pair, out in zip(channels, sums, strict=True):
             tally.data = pair
             np.matmul(self.regroup, tally.toarray().view(np.float32).reshape(-1, 2 * self.n_bins).T, out=out)
