@@ -107,7 +107,7 @@ sys.modules.update(dict.fromkeys(extras))
 import sklearn.utils.fixes
 for name in extras:
     del sys.modules[name]
-import separatix
+from separatix import *
 print([name for name in extras if name in sys.modules])
 """
     assert run(code) == "[]"

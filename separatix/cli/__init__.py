@@ -2,15 +2,15 @@
 
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
-from separatix._display.text import blanked
 from separatix._messages import for_command_line
 from separatix._version import __version__
-from separatix.cli import _compare, _demo, _diagnose, _drivers, _schema
-from separatix.cli._options import Parser, UsageError
+from separatix.cli._parser import Parser, UsageError
 
 __all__ = ["main"]
 
@@ -39,14 +39,34 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (Exception, KeyboardInterrupt) as error:
         status, message = _explain(error)
         _settle_output()
-        line = blanked(" ".join(message.split()))
+        line = _one_line(message)
         with suppress(OSError):
             print(f"separatix: error: {line}", file=sys.stderr, flush=True)
         return status
     return 0
 
 
+@contextmanager
+def _interrupt_held() -> Iterator[None]:
+    """Put off Ctrl-C to the block's end. An import that it cuts short may print it, or blame a library."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    received = []
+    signal.signal(signal.SIGINT, lambda number, frame: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if received:
+        raise KeyboardInterrupt
+
+
 def _run(argv: Sequence[str] | None) -> None:
+    with _interrupt_held():  # nothing slow is imported before this
+        from separatix.cli import _compare, _demo, _diagnose, _drivers, _schema
+
     parser = Parser(
         prog="separatix",
         description="Is there signal in this data, and what is the simplest kind of model that captures it?",
@@ -59,6 +79,12 @@ def _run(argv: Sequence[str] | None) -> None:
     with suppress(SystemExit), for_command_line():  # --help and --version have printed their answer
         args = parser.parse_args(argv)
         args.run(args)
+
+
+def _one_line(message: str) -> str:
+    from separatix._display.text import blanked  # it loads NumPy
+
+    return blanked(" ".join(message.split()))
 
 
 def _explain(error: BaseException) -> tuple[int, str]:

@@ -1,12 +1,15 @@
 """``separatix compare``: stored reports side by side."""
 
 import argparse
+import glob
+import os
 from pathlib import Path
 from typing import Any
 
 from separatix._report.comparison import compare
 from separatix._report.diagnostic import DiagnosticReport
-from separatix.cli._options import Outputs, Parser, add_command
+from separatix.cli._options import Outputs, add_command
+from separatix.cli._parser import Parser
 
 
 def add_to(commands: Any) -> Parser:
@@ -26,13 +29,21 @@ def add_to(commands: Any) -> Parser:
 
 def run(args: argparse.Namespace) -> None:
     outputs = Outputs(html=args.html)
-    outputs.check(args.reports)
-    paths = list(dict.fromkeys(map(Path, args.reports)))
+    names = [name for pattern in args.reports for name in _expanded(pattern)]
+    outputs.check(names)
+    paths = list(dict.fromkeys(map(Path, names)))
     stems_differ = len({path.stem for path in paths}) == len(paths)
     found = compare(
         {path.stem if stems_differ else str(path): _read(path) for path in paths}, scoring=args.scoring
     )
     outputs.deliver(str(found), html=found.to_html)
+
+
+def _expanded(pattern: str) -> list[str]:
+    """Expand a pattern that the shell has not, as on Windows. A file's own name is never a pattern."""
+    if os.path.exists(pattern):
+        return [pattern]
+    return sorted(glob.glob(pattern)) or [pattern]
 
 
 def _read(path: Path) -> DiagnosticReport:

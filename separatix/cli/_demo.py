@@ -10,7 +10,8 @@ from sklearn import datasets
 from separatix._display.text import number
 from separatix._estimator import diagnose
 from separatix._report.diagnostic import DiagnosticReport
-from separatix.cli._options import Parser, add_command
+from separatix.cli._options import add_command
+from separatix.cli._parser import Parser
 
 _LINE = "{:<27}{:>6}{:>8}{:>7}  {}"
 _IN_FULL = "two rings (made)"

@@ -10,7 +10,8 @@ from separatix._estimator import SeparabilityDiagnostic, report_on
 from separatix._settings import BUDGETS
 from separatix._targets.reading import MODES
 from separatix.cli import _options as options
-from separatix.cli._options import Outputs, Parser, UsageError
+from separatix.cli._options import Outputs
+from separatix.cli._parser import Parser, UsageError
 from separatix.geometry._describe import TOPOLOGIES
 
 _FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
@@ -56,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
     parameters = _parameters(args)
     # Twice what is judged, so that the diagnostic samples too, and so checks the trend with more rows.
     max_rows = 2 * max(args.max_samples or BUDGETS[args.budget].max_rows, BUDGETS["standard"].max_rows)
-    table = options.read_file(args, max_rows, keep_rare=args.target_mode != "regression")
+    table = options.read_file(args, max_rows, target_mode=args.target_mode)
     X, Y, groups = options.split_roles(table)
     y = Y.iloc[:, 0] if Y.shape[1] == 1 else Y.apply(_flags_as_numbers)
     report = report_on(
@@ -71,7 +72,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _folds(text: str) -> int | str:
     if text not in ("time", "shuffled") and not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of folds, time or shuffled")
+        hint = " (to hold out a fifth at a time, pass 5)" if "." in text or "%" in text else ""
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of folds{hint}, time or shuffled")
     return int(text) if text.isdecimal() else text
 
 

@@ -10,7 +10,8 @@ from separatix._cohort.preparation import read_columns
 from separatix._cohort.scaling import fit_scaling
 from separatix._display.text import listed
 from separatix.cli import _options as options
-from separatix.cli._options import Outputs, Parser
+from separatix.cli._options import Outputs
+from separatix.cli._parser import Parser
 from separatix.drivers import find_drivers
 from separatix.drivers._inputs import DriverSettings
 

@@ -8,25 +8,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, NoReturn
+from typing import Any
 
 from separatix._files import write_whole
+from separatix.cli._parser import Parser, UsageError
 from separatix.data.files import FileTable, read_table
 
-_READING = ("groups", "weights", "drop", "decimal", "day_first", "encoding", "sheet")
-
-
-class UsageError(Exception):
-    """The arguments are wrong."""
-
-
-class Parser(argparse.ArgumentParser):
-    """Raises its errors, which are then shown without the usage text."""
-
-    def error(self, message: str) -> NoReturn:
-        if message.endswith("required: FILE"):  # --target and --drop take every word after them
-            message += ", before the options"
-        raise UsageError(f"{message[:1].upper()}{message[1:]}. See `{self.prog} --help`.")
+_READING = ("groups", "weights", "time", "drop", "header", "decimal", "day_first", "encoding", "sheet")
 
 
 def add_command(commands: Any, name: str, summary: str, **more: Any) -> Parser:
@@ -39,7 +27,11 @@ def add_file_command(commands: Any, name: str, summary: str) -> Parser:
     parser = add_command(commands, name, summary, usage=usage)
     several: dict[str, Any] = {"metavar": "COLUMN", "nargs": "+", "action": "extend"}
     add = parser.add_argument
-    add("file", metavar="FILE", help="a CSV, TSV, Parquet or xlsx file")
+    add(
+        "file",
+        metavar="FILE",
+        help="a CSV, TSV, JSON, Parquet, xlsx, ARFF or Stata file; - is standard input",
+    )
     add("--target", required=True, help="what to predict: one column or several", **several)
     add("--drop", default=[], help="columns to leave out", **several)
     add("--groups", metavar="COLUMN", help="rows with one value here, such as a patient's, stay in one fold")
@@ -50,6 +42,11 @@ def add_file_command(commands: Any, name: str, summary: str) -> Parser:
 
 
 def _add_reading(group: Any) -> None:
+    group.add_argument(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="the first row holds names, even numbers; or there is none, and columns go by position from 1",
+    )
     group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     order = group.add_mutually_exclusive_group()
     for flag, first, example in (("--day-first", True, "1 February"), ("--month-first", False, "2 January")):
@@ -87,10 +84,10 @@ def say(args: argparse.Namespace, step: str) -> None:
         print(step, file=sys.stderr, flush=True)
 
 
-def read_file(args: argparse.Namespace, max_rows: int, keep_rare: bool) -> FileTable:
+def read_file(args: argparse.Namespace, max_rows: int, **more: Any) -> FileTable:
     say(args, f"Reading {args.file!r}")
     reading = {name: value for name, value in vars(args).items() if name in _READING}
-    return read_table(args.file, args.target, max_rows=max_rows, keep_rare=keep_rare, **reading)
+    return read_table(args.file, args.target, max_rows=max_rows, **reading, **more)
 
 
 def split_roles(table: FileTable) -> tuple[Any, Any, Any]:

@@ -4,7 +4,8 @@ import argparse
 from importlib.resources import files
 from typing import Any
 
-from separatix.cli._options import Parser, add_command
+from separatix.cli._options import add_command
+from separatix.cli._parser import Parser
 
 _FILES = {"diagnose": "_report/report.schema.json", "drivers": "drivers/drivers.schema.json"}
 

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from separatix._messages import for_command_line
+from separatix.data.files import _formats as formats
 from separatix.data.files import _sampling as sampling
-from separatix.data.files import _sources as sources
+from separatix.data.files import _typed as typed
 from separatix.data.files import read_table
 
 N = 12
@@ -235,7 +236,7 @@ def test_sample_is_spent_on_rows_with_a_target(read):
 
 @pytest.mark.parametrize("head", ["a", "é", "好好"])
 def test_utf8_survives_where_only_the_start_is_examined(read, monkeypatch, head):
-    monkeypatch.setattr(sources, "_ENCODING_BYTES", 1002)
+    monkeypatch.setattr(formats, "_ENCODING_BYTES", 1002)
     assert read("x,Kind\n" + f"1,{head}\n" * 500 + "2,−ü\n").frame["Kind"].iloc[-1] == "−ü"
 
 
@@ -266,7 +267,7 @@ def test_ctrl_c_inside_a_query_is_an_interrupt(long, monkeypatch):
     def interrupted(db, relation):
         raise RuntimeError("Query interrupted")  # what DuckDB makes of the signal
 
-    monkeypatch.setattr(sources, "_count", interrupted)
+    monkeypatch.setattr(typed, "count_rows", interrupted)
     with pytest.raises(KeyboardInterrupt):
         read_table(long[1] / "a.parquet", "y")
 

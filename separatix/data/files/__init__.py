@@ -1,4 +1,4 @@
-"""CSV, TSV, Parquet and xlsx files as pandas frames. Reading needs the ``cli`` extra."""
+"""Data files as pandas frames. Reading needs the ``cli`` extra."""
 
 from separatix.data.files._reader import FileTable, read_table
 

@@ -2,15 +2,43 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import pairwise
 
+from separatix._messages import either
 from separatix.data.tables._cells import spell
 from separatix.data.tables._spellings import GAPS
 
 _LISTED = 8
 
 HEAD_ROWS, TAIL_ROWS = 60, 6
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user has said of a file."""
+
+    targets: list[str]
+    header: bool | None
+    encoding: str | None
+    sheet: str | None
+
+    @property
+    def names(self) -> list[str]:
+        """The targets that can show where the header is. A number may stand in any row."""
+        return [] if self.header is False else list(filter(LETTER.search, self.targets))
+
+
+def position_name(position: int | str) -> str:
+    """Return the name of a column that has none, counting from 1."""
+    return f"column {position}"
+
+
+def _no_header_advice() -> str:
+    return (
+        f"If the file has no header, pass {either('header=False', '--no-header')} and count columns from 1."
+    )
 
 
 def key(name: str) -> str:
@@ -28,41 +56,26 @@ def find_column(wanted: str, names: list[str]) -> int:
     if found:
         numbers = " and ".join(str(j + 1) for j in found)
         raise ValueError(f"Columns {numbers} are each named {wanted!r}. Rename all but one.")
-    if near := get_close_matches(key(wanted), keys, n=1):
+    if near := LETTER.search(wanted) and get_close_matches(key(wanted), keys, n=1):
         raise ValueError(f"No column is named {wanted!r}. Did you mean {names[keys.index(near[0])]!r}?")
     listed = ", ".join(repr(name[:40]) for name in names[:_LISTED]) + ", ..." * (len(names) > _LISTED)
-    raise ValueError(f"No column is named {wanted!r}. The header has: {listed}.")
+    advice = f" {_no_header_advice()}" if wanted.isdecimal() else ""
+    raise ValueError(f"No column is named {wanted!r}. The header has: {listed}.{advice}")
 
 
 def distinct_names(names: list[str]) -> list[str]:
     """Name unnamed columns by their position, and add the position to a name that repeats."""
     uses = Counter(names)
     return [
-        name if name and uses[name] == 1 else f"{name} (column {j})" if name else f"column {j}"
+        name if name and uses[name] == 1 else f"{name} (column {j})" if name else position_name(j)
         for j, name in enumerate(names, 1)
     ]
 
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
-_LETTER = re.compile(r"[^\W\d]")
-_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,e+-]*")
-
-
-def separator_beside(target: str, lines: list[str]) -> str:
-    """Return the separator that sets the target's name apart, or "" if none does.
-
-    DuckDB alone takes decimal commas for separators when every cell has one.
-    """
-    pairs = pairwise(filter(str.strip, lines))  # unlike a title, a header splits no finer than the next line
-    splits = [(a, mark) for a, b in pairs for mark in ",;\t|" if 0 < a.count(mark) <= b.count(mark)]
-    marks = {cell.strip('" \n').casefold(): mark for line, mark in splits[::-1] for cell in line.split(mark)}
-    name = target.casefold()
-    near = (
-        [name]
-        if name in marks
-        else get_close_matches(name, list(filter(_LETTER.search, marks)), n=1, cutoff=0.7)
-    )
-    return marks[near[0]] if near else ""
+LETTER = re.compile(r"[^\W\d]")
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,eE+-]*")
+_YEAR = re.compile(r"(1[89]|2[01])\d\d")
 
 
 def names_all(cells: list[str], targets: list[str]) -> bool:
@@ -70,12 +83,59 @@ def names_all(cells: list[str], targets: list[str]) -> bool:
     return set(map(key, targets)) <= set(map(key, cells))
 
 
-def find_header(head: list[list[str]], targets: list[str]) -> int:
-    """Return the first row that is about as full as any, among those that name the targets if some do."""
-    naming = [i for i, row in enumerate(head) if names_all(row, targets)]
-    filled = {i: _filled(head[i]) for i in naming or range(len(head))}
+def find_header(head: list[list[str]], request: Request, width: int | None) -> int:
+    """Return the first row that is about as full as any, among those that name the targets if some do.
+
+    Spaces split a title too, so between them the header must also have about the table's ``width``.
+    """
+    rows = [i for i, row in enumerate(head) if width is None or 0 <= width - _filled(row) <= (i == 0)]
+    naming = [i for i in rows if names_all(head[i], request.names)]
+    if width and not (naming and request.names) and _filled(head[0]) > width:
+        naming = [0]  # names with spaces in them
+    filled = {i: _filled(head[i]) for i in naming or rows or range(len(head))}
     most = max(filled.values())
-    return next(i for i, count in filled.items() if count >= max(0.6 * most, min(2, most)))
+    top = next(i for i, count in filled.items() if count >= max(0.6 * most, min(2, most)))
+    if not request.header and _is_data(head[top:], request.names):
+        shown = ", ".join(cell[:20] for cell in head[top][:4])
+        raise ValueError(
+            f"Row {top + 1} ({shown}, ...) holds data, not names. {_no_header_advice()} "
+            f"If these are names, pass {either('header=True', '--header')}."
+        )
+    return top
+
+
+def _is_data(rows: list[list[str]], names: list[str]) -> bool:
+    """Tell whether the first row has numbers, and nothing that marks it as a header."""
+    numbers = list(filter(_NUMBER.fullmatch, rows[0]))
+    if not numbers or _is_series(numbers):
+        return False
+    wanted = set(map(key, names))
+    for top, *rest in zip(*rows, strict=True):
+        is_word = LETTER.search(top) and not _NUMBER.fullmatch(top) and top.lower() not in GAPS
+        if is_word and top not in rest and (key(top) in wanted or _are_numbers(rest)):
+            return False
+    return True
+
+
+def _is_series(numbers: list[str]) -> bool:
+    """Tell whether numbers are rising years, or count up from 0 or 1 as pandas names columns."""
+    if len(numbers) > 1 and all(map(_YEAR.fullmatch, numbers)):
+        return all(a < b for a, b in pairwise(numbers))
+    counted = list(map(str, range(len(numbers) + 1)))
+    return len(numbers) > 3 and numbers in (counted[:-1], counted[1:])
+
+
+def _are_numbers(cells: list[str]) -> bool:
+    return sum(map(bool, map(_NUMBER.fullmatch, cells))) > 0.8 * len(cells)
+
+
+def count_titles(head: list[list[str]]) -> int:
+    """Count the comments and lone remarks above a table that has no header."""
+    is_wide = max(map(_filled, head)) > 2
+    is_title = [
+        row[0].startswith("#") and row[0].lower() not in GAPS or is_wide and _filled(row) == 1 for row in head
+    ]
+    return is_title.index(False) if False in is_title else 0
 
 
 def is_units_row(body: list[list[str]]) -> bool:
@@ -85,7 +145,7 @@ def is_units_row(body: list[list[str]]) -> bool:
     cells = [(top, rest) for top, *rest in zip(*body, strict=True) if top.lower() not in GAPS]
     if any(top in rest for top, rest in cells):
         return False
-    return any(sum(map(bool, map(_NUMBER.fullmatch, rest))) > 0.8 * len(rest) for _, rest in cells)
+    return any(_are_numbers(rest) for _, rest in cells)
 
 
 def count_footer(last_first: list[list[str]], body: list[list[str]]) -> int:

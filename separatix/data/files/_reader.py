@@ -1,28 +1,23 @@
 """Read a file, or a sample of it, into a frame."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from separatix._extras import require
-from separatix.data.files._layout import distinct_names, find_column
+from separatix._messages import check_choice
+from separatix._targets.reading import MODES
+from separatix.data.files._database import Database, PandasColumn, PandasFrame, Source, database
+from separatix.data.files._formats import open_source
+from separatix.data.files._layout import Request, distinct_names, find_column, position_name
 from separatix.data.files._sampling import rows_query, sample_rows
-from separatix.data.files._sources import (
-    WORKBOOKS,
-    Database,
-    PandasColumn,
-    PandasFrame,
-    Source,
-    open_parquet,
-    open_text,
-    open_workbook,
-)
-from separatix.data.files._values import TextColumns, narrow, plain_numbers
+from separatix.data.files._unpacking import unpacked
+from separatix.data.files._values import TextColumns, narrow, plain_numbers, spells_a_number_twice
+
+Name = str | int
 
 
 @dataclass(frozen=True)
@@ -32,8 +27,8 @@ class FileTable:
     Attributes
     ----------
     frame : pandas.DataFrame
-        The rows in file order, with the target and group columns and without the dropped ones
-        or the weights.
+        The rows in file order, with the target, group and time columns and without the dropped
+        ones or the weights.
     targets : tuple of str
         The target columns, as the frame names them.
     groups : str or None
@@ -46,6 +41,8 @@ class FileTable:
         The weights column, times the weights that give a sample the file's class frequencies.
     sampled : bool
         Whether the frame is a sample.
+    time : str or None
+        The time column, as the frame names it.
     """
 
     frame: PandasFrame
@@ -55,15 +52,30 @@ class FileTable:
     notes: tuple[str, ...]
     weights: np.ndarray | None
     sampled: bool
+    time: str | None = None
+
+
+@dataclass(frozen=True)
+class _Roles:
+    """The positions of the named columns, and of all columns to read."""
+
+    targets: list[int]
+    group: int | None
+    weight: int | None
+    time: int | None
+    kept: list[int]
 
 
 def read_table(
     path: str | os.PathLike,
-    target: str | Sequence[str] = (),
+    target: Name | Sequence[Name] = (),
     *,
-    groups: str | None = None,
-    weights: str | None = None,
-    drop: str | Sequence[str] = (),
+    groups: Name | None = None,
+    weights: Name | None = None,
+    time: Name | None = None,
+    drop: Name | Sequence[Name] = (),
+    header: bool | None = None,
+    target_mode: str = "auto",
     max_rows: int | None = None,
     keep_rare: bool = True,
     decimal: str | None = None,
@@ -71,14 +83,21 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> FileTable:
-    """Read a CSV, TSV, Parquet or xlsx file.
+    """Read delimited text, JSON, Parquet, a workbook, ARFF or Stata, plain or compressed.
 
     Parameters
     ----------
     path : str or path
-        One local file. It is never taken as a pattern or a URL.
-    target, groups, weights, drop : str, or for ``target`` and ``drop`` a list of str
+        One local file or pipe, or the string "-" for standard input. It is never taken as a
+        pattern or a URL.
+    target, groups, weights, time, drop : str, or for ``target`` and ``drop`` a list of str
         Column names. Letter case, spaces and underscores need not match.
+    header : bool, optional
+        False if the file has no header: columns then go by position, from 1. True if its header
+        is a row of numbers, which by default is refused.
+    target_mode : {"auto", "classification", "regression"}
+        Whether a rare word among the target's numbers is a class or a missing value, and whether
+        1.1 and 1.10 are two labels or one number.
     max_rows : int, optional
         Sample a longer file to at most this many rows, the same ones each time.
     keep_rare : bool
@@ -99,6 +118,7 @@ def read_table(
 
     Examples
     --------
+    >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
     ...     _ = Path(folder, "a.csv").write_text("Size;Kind\\n1,5;Oak\\n2,5;ash\\n")
     ...     read_table(Path(folder, "a.csv"), "kind").frame["Size"].tolist()
@@ -108,25 +128,54 @@ def read_table(
         raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
     if max_rows is not None and max_rows < 1:
         raise ValueError(f"The sample must have at least 1 row, not {max_rows}.")
-    with _database(Path(path)) as (db, scratch):
-        source = _open(db, Path(path), scratch, _listed(target), encoding, sheet)
-        targets, group, weight, kept = _resolve(source, _listed(target), groups, weights, _listed(drop))
+    check_choice("target_mode", target_mode, MODES)
+    request = Request(_listed(target), header, encoding, sheet)
+    with database(str(path)) as (db, folder):
+        file = unpacked(None if path == "-" else Path(path), folder)
+        source = open_source(db, file, folder, request)
+        if not source.n_rows:
+            raise ValueError(f"{file.name!r} has a header but no rows of data.")
+        roles = _resolve(source, request, (groups, weights, time), _listed(drop))
         sample = None
         if max_rows is not None and source.n_rows > max_rows:
-            sample = sample_rows(db, source, int(max_rows), targets, group, keep_rare)
-        frame, plain = _fetch(db, source, kept, sample.positions if sample else None)
+            keep_rare = keep_rare and target_mode != "regression"
+            sample = sample_rows(db, source, int(max_rows), roles.targets, roles.group, keep_rare)
+        cells, plain = _fetch(db, source, roles, sample.positions if sample else None)
+    text = TextColumns(
+        source.separator, decimal, day_first, target_mode, {"."} if any(plain.values()) else set()
+    )
     names = distinct_names(source.names)
-    target_names = [names[j] for j in targets]
-    group_name = None if group is None else names[group]
-    text = TextColumns(source.separator, decimal, day_first, {"."} if any(plain.values()) else set())
-    raw = {names[j]: frame[f"c{j}"] for j in kept if source.is_text[j] and j not in plain}
-    columns = {names[j]: narrow(frame[f"c{j}"].to_numpy()) if j in plain else frame[f"c{j}"] for j in kept}
-    frame = require("pandas", "cli").DataFrame(columns | text.read(raw, target_names, group_name))
+    frame = _typed(cells, source, roles, plain, text)
     row_weights = sample.weights if sample else None
-    if weight is not None:
-        row_weights = _as_weights(frame.pop(names[weight])) * (1 if row_weights is None else row_weights)
-    notes = (*source.notes, *(sample.notes if sample else ()), *text.notes)
-    return FileTable(frame, tuple(target_names), group_name, source.n_rows, notes, row_weights, bool(sample))
+    if roles.weight is not None:
+        row_weights = _as_weights(frame.pop(names[roles.weight])) * (
+            1 if row_weights is None else row_weights
+        )
+    return FileTable(
+        frame,
+        targets=tuple(names[j] for j in roles.targets),
+        groups=None if roles.group is None else names[roles.group],
+        n_rows=source.n_rows,
+        notes=(*source.notes, *(sample.notes if sample else ()), *text.notes),
+        weights=row_weights,
+        sampled=bool(sample),
+        time=None if roles.time is None else names[roles.time],
+    )
+
+
+def _typed(
+    cells: PandasFrame, source: Source, roles: _Roles, plain: dict[int, bool], text: TextColumns
+) -> PandasFrame:
+    """Return the columns under their names, with the text among them read as numbers, dates or labels."""
+    names = distinct_names(source.names)
+    columns = {
+        names[j]: narrow(cells[f"c{j}"].to_numpy()) if j in plain else cells[f"c{j}"] for j in roles.kept
+    }
+    raw = {names[j]: cells[f"c{j}"] for j in roles.kept if source.is_text[j] and j not in plain}
+    group = None if roles.group is None else names[roles.group]
+    return require("pandas", "cli").DataFrame(
+        columns | text.read(raw, [names[j] for j in roles.targets], group)
+    )
 
 
 def _as_weights(column: PandasColumn) -> np.ndarray:
@@ -135,84 +184,53 @@ def _as_weights(column: PandasColumn) -> np.ndarray:
     return column.to_numpy(float, na_value=np.nan)
 
 
-@contextmanager
-def _database(path: Path) -> Iterator[tuple[Database, Path]]:
-    """Give a private connection and a scratch file, and turn failures to read into one-line errors."""
-    duckdb = require("duckdb", "cli")
-    require("pandas", "cli")
-    config = {"autoinstall_known_extensions": False}
-    try:
-        with TemporaryDirectory() as folder, duckdb.connect(config=config | {"temp_directory": folder}) as db:
-            db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            yield db, Path(folder, "cells.csv")
-    except OSError as error:
-        raise ValueError(f"Cannot read {str(path)!r}: {error.strerror or error}.") from None
-    except (duckdb.Error, RuntimeError) as error:
-        if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
-            raise KeyboardInterrupt from None  # DuckDB turns Ctrl-C into an error of its own
-        raise ValueError(f"Cannot read {path.name!r}: {_cause(str(error))}") from None
-
-
-def _cause(message: str) -> str:
-    if "sniffing" in message:
-        return (
-            "its rows do not form a table. Look for a quote that is not closed, or not doubled inside a cell."
-        )
-    lines = message.partition("Possible ")[0].splitlines()
-    telling = [line for line in lines[:3] if line and not line.startswith(("Original Line", "LINE"))]
-    return " ".join(telling)[:300]
-
-
-def _open(
-    db: Database, path: Path, scratch: Path, targets: list[str], encoding: str | None, sheet: str | None
-) -> Source:
-    with open(path, "rb") as file:
-        magic = file.read(4)
-    if magic == b"PAR1" or path.suffix.lower() == ".parquet":
-        source = open_parquet(db, path)
-    elif path.suffix.lower() in WORKBOOKS:
-        source = open_workbook(db, path, scratch, targets, sheet)
-    else:
-        source = open_text(db, path, scratch, targets, encoding)
-    if not source.n_rows:
-        raise ValueError(f"{path.name!r} has a header but no rows of data.")
-    return source
-
-
-def _resolve(
-    source: Source, targets: list[str], groups: str | None, weights: str | None, drop: list[str]
-) -> tuple[list[int], int | None, int | None, list[int]]:
-    """Return the positions of the targets, of the groups, of the weights, and of all columns to read."""
+def _resolve(source: Source, request: Request, others: tuple[Name | None, ...], drop: list[str]) -> _Roles:
     shown = distinct_names(source.names)
 
     def find(name: str) -> int:
+        if request.header is False:
+            return _by_position(name, source)
         return shown.index(name) if name in shown else find_column(name, source.names)
 
-    found = list(dict.fromkeys(map(find, targets)))
-    group, weight = (None if name is None else find(name) for name in (groups, weights))
+    targets = list(dict.fromkeys(map(find, request.targets)))
+    group, weight, time = (None if name is None else find(str(name)) for name in others)
     dropped = set(map(find, drop))
-    if clash := [j for j in found if j in dropped or j == group]:
+    if clash := [j for j in targets if j in dropped or j == group]:
         raise ValueError(f"{shown[clash[0]]!r} is the target, so it cannot also be dropped or be the groups.")
-    if weight is not None and weight in (*found, group):
+    if weight is not None and weight in (*targets, group):
         raise ValueError(f"{shown[weight]!r} is the target or the groups, so it cannot also be the weights.")
-    return found, group, weight, [j for j in source.used if j in (group, weight) or j not in dropped]
+    if time is not None and time in (*targets, weight):
+        raise ValueError(f"{shown[time]!r} is the target or the weights, so it cannot also be the time.")
+    kept = [j for j in source.used if j in (group, weight, time) or j not in dropped]
+    return _Roles(targets, group, weight, time, kept)
+
+
+def _by_position(name: str, source: Source) -> int:
+    name = position_name(name) if name.isdecimal() else name
+    if name not in filter(None, source.names):
+        raise ValueError(f"With no header, columns go by position, 1 to {len(source.used)}; got {name!r}.")
+    return source.names.index(name)
 
 
 def _fetch(
-    db: Database, source: Source, kept: list[int], positions: np.ndarray | None
+    db: Database, source: Source, roles: _Roles, positions: np.ndarray | None
 ) -> tuple[PandasFrame, dict[int, bool]]:
     """Return the rows in file order, and the text columns that were cast to numbers on the way."""
+    kept = roles.kept
     columns = ", ".join(["pos", *(f"c{j}" for j in kept)])
     if positions is None:
         db.execute(f"CREATE VIEW picked AS SELECT {columns} FROM source")
     else:
         db.execute(f"CREATE TABLE picked AS {rows_query(db, positions, columns, source.n_rows)}")
     plain = plain_numbers(db, [j for j in kept if source.is_text[j]])
+    for j in list(plain):
+        if j in (*roles.targets, roles.group) and spells_a_number_twice(db, j):
+            del plain[j]
     typed = ", ".join(
         ["pos", *(f"TRY_CAST(c{j} AS DOUBLE) AS c{j}" if j in plain else f"c{j}" for j in kept)]
     )
     return db.execute(f"SELECT {typed} FROM picked").df().sort_values("pos", ignore_index=True), plain
 
 
-def _listed(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+def _listed(names: Name | Sequence[Name]) -> list[str]:
+    return [str(names)] if isinstance(names, Name) else list(map(str, names))

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from separatix.data.files._sources import Database, Source
+from separatix.data.files._database import Database, Source, literal
+from separatix.data.files._values import missing_spellings
 
 MAX_CLASSES = 1_000
 RARE_ROWS = 200  # a class keeps this many rows, or all that it has
@@ -38,6 +39,7 @@ def sample_rows(
     db: Database, source: Source, max_rows: int, targets: list[int], group: int | None, keep_rare: bool
 ) -> FileSample:
     """Draw at most ``max_rows`` rows."""
+    _blank_missing(db, source, targets)
     labelled = " AND ".join(f"c{j} IS NOT NULL" for j in targets) or "true"
     classes = [j for j in targets if keep_rare and _holds_classes(db, j)]
     notes = []
@@ -61,6 +63,25 @@ def sample_rows(
     if np.isin(rare.units, drawn).all():
         return FileSample(np.sort(drawn), None, notes)
     return _weighted(db, np.sort(_first_seen(rare.units, drawn)[:max_rows]), rare, "pos", labelled, notes)
+
+
+def _blank_missing(db: Database, source: Source, targets: list[int]) -> None:
+    """Make NULL of the targets that are missing in another way, such as NA or NaN."""
+    if not targets:
+        return
+    columns = [f"CASE WHEN {_is_missing(db, source, j)} THEN NULL ELSE c{j} END AS c{j}" for j in targets]
+    db.execute("ALTER VIEW source RENAME TO as_written")
+    db.execute(f"CREATE VIEW source AS SELECT * REPLACE ({', '.join(columns)}) FROM as_written")
+
+
+def _is_missing(db: Database, source: Source, j: int) -> str:
+    if not source.is_text[j]:
+        return f"isnan(TRY_CAST(c{j} AS DOUBLE))"
+    commonest = (
+        f"SELECT trim(c{j}) AS cell FROM source WHERE c{j} IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1"
+    )
+    spellings = missing_spellings(_fetch(db, f"{commonest} LIMIT 200"))
+    return f"lower(trim(c{j})) IN ({', '.join(map(literal, spellings))})"
 
 
 def _weighted(

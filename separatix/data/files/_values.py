@@ -1,6 +1,7 @@
 """Give a file's text columns their types: numbers, dates, or tidy labels."""
 
 import re
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,16 +9,19 @@ import numpy as np
 
 from separatix._extras import require
 from separatix._messages import either, setting
-from separatix.data.files._sources import Database, PandasColumn, literal
+from separatix.data.files._database import Database, PandasColumn, literal, single
 from separatix.data.tables._columns import Strings, seconds
 from separatix.data.tables._spellings import COMMA, DATE, GAPS, MIN_SHARE, NULLS, POINT, TIME, detect, gaps_in
 
 _PLAIN = r" *-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)? *"
 _MAYBE_THOUSANDS = r" *-?[1-9]\d{0,2}\.\d{3} *"
 
-
 _UNIT = re.compile(r"(?<=\d) [^\d\s]{1,6}$")
-_MAX_LABELS = 100  # a target with more distinct numbers is a measurement, so a word in it is a slip
+_CURRENCY = re.compile("[$€£¥]")
+_FILLER = re.compile(r"[*#?_.-]+")  # as in ***, printed where there is no value
+_MAX_LABELS = 100  # a target with more distinct numbers is a measurement, so anything else in it is a slip
+# With more distinct numbers than these, a rare word in a target is a slip too.
+_MAX_WHOLE_LABELS, _MAX_FRACTIONAL_LABELS = 30, 10
 
 
 def plain_numbers(db: Database, columns: list[int]) -> dict[int, bool]:
@@ -39,6 +43,33 @@ def plain_numbers(db: Database, columns: list[int]) -> dict[int, bool]:
     return dict(db.execute(query).fetchall())
 
 
+def spells_a_number_twice(db: Database, j: int) -> bool:
+    """Tell whether a cast would merge cells of ``picked``, such as 1.1 and 1.10."""
+    number = f"TRY_CAST(c{j} AS DOUBLE)"
+    return single(
+        db, f"SELECT count(DISTINCT c{j}) > count(DISTINCT {number}) FROM picked WHERE {number} % 1 <> 0"
+    )
+
+
+def missing_spellings(texts: list[str]) -> frozenset[str]:
+    """Return what means "missing", in lower case, in a column with these distinct values."""
+    fillers = set(filter(_FILLER.fullmatch, texts))
+    present = [text for text in texts if text.lower() not in GAPS and text not in fillers]
+    if present and (~np.isnan(_as_numbers(present))).mean() >= MIN_SHARE:
+        return GAPS | fillers
+    return _null_labels(texts)
+
+
+def _null_labels(labels: list[str]) -> frozenset[str]:
+    codes = list(filter(None, labels))
+    two_letters = len(codes) > 2 and all(len(code) == 2 and code.isupper() for code in codes)
+    return NULLS - {"na"} if two_letters else NULLS  # North America, Namibia
+
+
+def _as_numbers(texts: list[str]) -> np.ndarray:
+    return np.fmin(POINT.parse(texts), COMMA.parse(texts))
+
+
 def narrow(values: np.ndarray) -> Any:
     """Return whole numbers as integers, so that 12.0 and 12 are one label."""
     present = values[~np.isnan(values)]
@@ -56,23 +87,65 @@ class TextColumns:
     separator: str | None
     decimal: str | None
     day_first: bool | None
+    target_mode: str
     marks: set[str]  # the decimal marks that some column is sure to use
     notes: list[str] = field(default_factory=list)
 
     def read(self, columns: dict[str, PandasColumn], labels: list[str], groups: str | None) -> dict[str, Any]:
         """Return the typed values of each column. Labels and groups lose no cell to a guess."""
         strings = {name: Strings.of(*_factorize(series)) for name, series in columns.items()}
-        exact = {name for name in labels if name in strings and len(strings[name].distinct) <= _MAX_LABELS}
+        for name in filter(strings.__contains__, labels):
+            strings[name] = self._without_strays(name, strings[name])
+        exact = {name for name in labels if name in strings and self._holds_labels(strings[name])}
         numbers = {
             name: _readings(column, name in exact or name == groups) for name, column in strings.items()
         }
         self.marks |= {mark for found in numbers.values() if len(found) == 1 for mark in found}
+        for name in filter(numbers.get, strings):
+            if name == groups or name in exact and self.target_mode != "regression":
+                numbers[name] = self._unless_merging(name, strings[name], numbers[name], name == groups)
         return {
             name: self._read(name, column, numbers[name], name in labels) for name, column in strings.items()
         }
 
+    def _holds_labels(self, target: Strings) -> bool:
+        return self.target_mode == "classification" or len(target.distinct) <= _MAX_LABELS
+
+    def _without_strays(self, name: str, target: Strings) -> Strings:
+        """Blank the few cells of a numeric target that are no numbers, unless they could be a class."""
+        if not self._holds_labels(target):
+            return target  # it is read like any column
+        values = _as_numbers(target.distinct)
+        present = ~gaps_in(target.distinct)
+        strays = np.isnan(values) & present
+        if self.target_mode != "regression":
+            is_stray = (
+                _has_no_digit if self.target_mode == "auto" and _is_measured(values) else _FILLER.fullmatch
+            )
+            strays &= np.array([bool(is_stray(text)) for text in target.distinct])
+        counts = target.counts()
+        n_numbers, n_strays = counts[~np.isnan(values)].sum(), counts[strays].sum()
+        if not n_strays or n_numbers < MIN_SHARE * counts[present].sum():
+            return target
+        self._note(name, int(n_strays), "numbers")
+        return Strings(np.where(strays, "", np.array(target.distinct, dtype=object)).tolist(), target.codes)
+
+    def _unless_merging(self, name: str, column: Strings, readings: dict, is_groups: bool) -> dict:
+        """Give up the readings as numbers where they would merge two labels, such as 1.1 and 1.10."""
+        values = next(iter(readings.values()))[0]
+        pair = _twin_labels(column, values, min_share=0 if is_groups else 1 - MIN_SHARE)
+        is_measured = self.target_mode == "auto" and len(np.unique(values)) > _MAX_WHOLE_LABELS
+        if not pair or (is_measured and not is_groups):
+            return readings
+        remedy = "write them alike" if is_groups else f"pass {setting('target_mode', 'regression')}"
+        self.notes.append(
+            f"Kept {pair[0]!r} and {pair[1]!r} apart in {name!r}. If they are one number, {remedy}."
+        )
+        return {}
+
     def _read(self, name: str, column: Strings, readings: dict, is_label: bool) -> Any:
         if readings:
+            _refuse_mixed_currencies(name, column)
             values, slips = readings[self._mark(name, column, readings)]
             self._note(name, slips, "numbers")
             return narrow(values[column.codes])
@@ -99,6 +172,39 @@ class TextColumns:
     def _note(self, name: str, slips: int, kind: str) -> None:
         if slips:
             self.notes.append(f"Cells of {name!r} that are not {kind} were read as missing: {slips:,}.")
+
+
+def _has_no_digit(text: str) -> bool:
+    return not any(map(str.isdigit, text))
+
+
+def _is_measured(values: np.ndarray) -> bool:
+    distinct = np.unique(values[np.isfinite(values)])
+    return len(distinct) > (_MAX_FRACTIONAL_LABELS if (distinct % 1).any() else _MAX_WHOLE_LABELS)
+
+
+def _twin_labels(column: Strings, values: np.ndarray, min_share: float) -> list[str]:
+    """Return two spellings of one fraction that each have this share of its cells, if there are such."""
+    spellings: dict[float, Counter] = defaultdict(Counter)
+    for text, value, count in zip(column.distinct, values, column.counts(), strict=True):
+        if np.isfinite(value) and value % 1:
+            spellings[value][text] += count
+    for uses in spellings.values():
+        common = [
+            text for text, count in uses.items() if count > (min_share and max(1, min_share * uses.total()))
+        ]
+        if len({len(re.sub(r"\D", "", text).lstrip("0")) for text in common}) > 1:  # not 0.5 and .5
+            return sorted(common)[:2]
+    return []
+
+
+def _refuse_mixed_currencies(name: str, column: Strings) -> None:
+    signs = sorted(set(_CURRENCY.findall("".join(column.distinct))))
+    if len(signs) > 1:
+        raise ValueError(
+            f"Column {name!r} mixes currencies ({', '.join(signs)}). "
+            f"Convert them to one, or leave it out with {setting('drop')}."
+        )
 
 
 def _factorize(series: PandasColumn) -> tuple[list, np.ndarray]:
@@ -143,10 +249,9 @@ def _labels(column: Strings) -> np.ndarray:
     texts = [
         text[:-1] if text[-1:] == "." and text[:-1].casefold() in known else text for text in column.distinct
     ]
-    keys, labels, codes = Strings(texts, column.codes).levels()
-    two_letters = len(keys) > 3 and all(len(label) == 2 and label.isupper() for label in labels[1:])
-    nulls = NULLS - {"na"} if two_letters else NULLS  # North America, Namibia
-    cells = [None if key in nulls else label for key, label in zip(keys, labels, strict=True)]
+    _, labels, codes = Strings(texts, column.codes).levels()
+    nulls = _null_labels(labels)
+    cells = [None if label.casefold() in nulls else label for label in labels]
     return np.array(cells, dtype=object)[codes]
 
 

@@ -1,0 +1,181 @@
+"""Text with a row on each line: load every cell as text, and find the table among them."""
+
+import csv
+from pathlib import Path
+
+from separatix.data.files._database import (
+    QUOTE_REMEDY,
+    Database,
+    Source,
+    aliases,
+    count_rows,
+    file_literal,
+    limit_memory,
+    literal,
+    single,
+)
+from separatix.data.files._dialect import SPACES, Dialect, dialect_of
+from separatix.data.files._layout import (
+    HEAD_ROWS,
+    TAIL_ROWS,
+    Request,
+    count_footer,
+    count_titles,
+    find_header,
+    is_units_row,
+    position_name,
+)
+from separatix.data.tables._cells import spell
+
+_LAST_ROW = "<end of the file>"
+
+
+def open_delimited(db: Database, path: Path, request: Request) -> Source:
+    dialect = dialect_of(path, next(iter(request.names), ""))
+    if dialect.separator == SPACES:
+        path = _spaces_as_commas(path, request.header is not False)
+    return load_table(db, path, dialect, request)
+
+
+def _spaces_as_commas(path: Path, has_header: bool) -> Path:
+    """Rewrite cells that runs of spaces and tabs set apart, which DuckDB cannot read."""
+    copy = path.with_name("cells.csv")
+    with open(path, encoding="utf-8") as text, open(copy, "w", encoding="utf-8", newline="") as cells:
+        # NumPy writes a header as a comment, and R puts a backslash before a quote inside a cell.
+        lines = (
+            line.removeprefix("# " * has_header).replace('\\"', '""').expandtabs(1).strip() for line in text
+        )
+        rows = csv.reader(lines, delimiter=" ", skipinitialspace=True, strict=True)
+        try:
+            csv.writer(cells, lineterminator="\n").writerows([cell or " " for cell in row] for row in rows)
+        except csv.Error:
+            raise ValueError(f"The quotes up to line {rows.line_num} do not pair. {QUOTE_REMEDY}") from None
+    return copy
+
+
+def load_table(db: Database, path: Path, dialect: Dialect, request: Request) -> Source:
+    """Make ``source`` the rows between the header and any footer."""
+    width = _load_cells(db, path, dialect)
+    head = _rows(db, f"ORDER BY rowid LIMIT {HEAD_ROWS}")
+    if not head:
+        raise ValueError("The file is empty.")
+    if request.header is False:
+        above = count_titles(head)
+        names = [position_name(j + 1) if j < dialect.width else "" for j in range(width)]
+        start, units, rows = above, False, "cells"
+    else:
+        above = find_header(head, request, dialect.width if dialect.separator == SPACES else None)
+        names = head[above]
+        start, units, rows = above + 1, is_units_row(head[above + 1 :]), _unlike_row(above, width)
+    footer = count_footer(_rows(db, f"ORDER BY rowid DESC LIMIT {TAIL_ROWS}"), head[start:])
+    db.execute(
+        f"CREATE VIEW source AS SELECT rowid AS pos, * FROM {rows} "
+        f"WHERE rowid >= {start + units} AND rowid < {count_rows(db, 'cells') - footer}"
+    )
+    skipped = {f"rows above the {'header' if start > above else 'table'}": above}
+    skipped |= {"rows of units": units, "total or footer rows": footer}
+    notes = [f"Left out {what}: {count:d}." for what, count in skipped.items() if count]
+    if dialect.short_header and (above, start) == (0, 1) and _has_row_names(db, dialect.width - 1):
+        names = ["", *names[:-1]]
+        notes.append(
+            "The header has one name fewer than the rows have cells, so column 1 was taken as row names."
+        )
+    used = _used_columns(db, names)
+    if dialect.separator == SPACES and used:
+        _refuse_short_rows(db, used[-1])
+    return Source(names, used, [True] * width, count_rows(db, "source"), dialect.separator, tuple(notes))
+
+
+def _unlike_row(header: int, width: int) -> str:
+    """Return the rows that do not repeat the header, as SQL."""
+    same = " AND ".join(f"h.c{j} IS NOT DISTINCT FROM cells.c{j}" for j in range(min(width, 8)))
+    return f"cells ANTI JOIN (FROM cells WHERE rowid = {header}) h ON {same}"
+
+
+def _load_cells(db: Database, path: Path, dialect: Dialect) -> int:
+    """Fill ``cells`` with the rows that are not all blanks or dashes, and return its width."""
+    with open(path, "a", encoding="utf-8", newline="") as text:
+        text.write(f"\n{_LAST_ROW}\n")  # DuckDB drops, without a word, all that follows a quote left open
+    separator = "," if dialect.separator == SPACES else dialect.separator
+    quote = "" if dialect.one_row_a_line else '"'
+    width = dialect.widest + 1  # a spare column shows the rows that are too long
+    limit_memory(db, width)
+    types = ", ".join(f"c{j}: 'VARCHAR'" for j in range(width))
+    scan = (
+        f"SELECT {aliases(width) if quote else ', '.join(map(_unquoted, range(width)))} "
+        f"FROM read_csv({file_literal(path)}, auto_detect=false, header=false, columns={{{types}}}, "
+        f"delim={literal(separator)}, quote='{quote}', escape='{quote}', null_padding=true, parallel=false, "
+        "hive_partitioning=false)"
+    )
+    db.execute(
+        f"CREATE TABLE cells AS FROM ({scan}) WHERE regexp_matches(concat({aliases(width)}), '[^-\\s]')"
+    )
+    n_rows = count_rows(db, "cells")
+    if not single(db, f"DELETE FROM cells WHERE rowid = {n_rows - 1} AND c0 = '{_LAST_ROW}'"):
+        raise ValueError(f"{_row(n_rows)} opens a quote that is never closed. {QUOTE_REMEDY}")
+    if quote and dialect.width > 1:
+        _refuse_swallowed_rows(db, separator, dialect.width)
+    return width
+
+
+def _unquoted(j: int) -> str:
+    is_quoted = f"""starts_with(c{j}, '"') AND regexp_full_match(c{j}, '"([^"]|""|\\\\")*"')"""
+    return f"""CASE WHEN {is_quoted} THEN nullif(replace(c{j}[2:-2], '""', '"'), '') ELSE c{j} END AS c{j}"""
+
+
+def _refuse_swallowed_rows(db: Database, separator: str, width: int) -> None:
+    """Two stray quotes make one cell of the rows between them. Unlike prose, it has a row's separators."""
+    spaced = single(db, "SELECT avg(starts_with(c1, ' ')::INT) > 0.5 FROM (FROM cells LIMIT 100)")
+    prose = "chr(0)" if spaced else literal(separator + " ")
+    rows = f"SELECT rowid, concat({aliases(width)}) AS text FROM cells"
+    breaks = "(len(regexp_split_to_array(text, '\\n+')) - 1)"
+    marks = f"len(string_split(text, {literal(separator)})) - len(string_split(text, {prose}))"
+    first, share = db.execute(
+        f"SELECT min(rowid) FILTER (swallows), avg(swallows::INT) FROM ("
+        f"SELECT rowid, {marks} >= 0.8 * {breaks} * {width - 1} AS swallows "
+        f"FROM ({rows}) WHERE contains(text, chr(10)))"
+    ).fetchall()[0]
+    if share and share >= 0.5:
+        raise ValueError(f"{_row(first)} opens a quote that takes in the rows below it. {QUOTE_REMEDY}")
+
+
+def _has_row_names(db: Database, last: int) -> bool:
+    """Tell whether the last column has values, and the first could name the rows."""
+    return single(
+        db,
+        f"SELECT count(c{last}) > 0 AND count(DISTINCT c0) = count(*) "
+        "AND count(*) FILTER (TRY_CAST(c0 AS DOUBLE) % 1 <> 0) < count(*) / 2 FROM source",
+    )
+
+
+def _used_columns(db: Database, names: list[str]) -> list[int]:
+    """Leave out columns with neither name nor values, and refuse values beyond the header's end."""
+    first = {
+        j: single(db, f"SELECT min(pos) FROM source WHERE trim(c{j}) <> ''")
+        for j, name in enumerate(names)
+        if not name
+    }
+    used = [j for j in range(len(names)) if first.get(j, 0) is not None]
+    if used and not names[used[-1]]:
+        raise ValueError(
+            f"{_row(first[used[-1]])} has more cells than the table has columns. "
+            "Name every column, and put quotes around cells that contain the separator."
+        )
+    return used
+
+
+def _refuse_short_rows(db: Database, last: int) -> None:
+    short = single(db, f"SELECT min(pos) FROM source WHERE c{last} IS NULL")
+    if short is not None:
+        raise ValueError(
+            f"{_row(short)} has too few cells, and spaces do not show which is missing. "
+            "Write NA in empty cells and quote those with spaces, or save the file as CSV."
+        )
+
+
+def _row(position: int) -> str:
+    return f"Row {position + 1} (not counting blank rows)"
+
+
+def _rows(db: Database, clause: str) -> list[list[str]]:
+    return [spell(row) for row in db.execute(f"FROM cells {clause}").fetchall()]
