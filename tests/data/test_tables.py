@@ -88,14 +88,14 @@ def test_calendar_parts_follow_the_local_clock():
     X = pd.DataFrame({"x": 1.0, "t": times})
     for table in (X, pl.from_pandas(X), X.astype({"t": str}), X.to_numpy()):
         encoder, matrix = encode(table)
-        assert_allclose(matrix[:, 1:], np.c_[days, times.month, times.day_of_week, times.hour])
+        assert_allclose(matrix[:, 1:], np.c_[days, times.month, times.day, times.day_of_week, times.hour])
         assert encoder.date_features_.tolist() == [1]
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
-@given(st.lists(st.sampled_from(["red", " Red", "BLUE", "blue ", "dark  green", "ß", "None"]), max_size=30))
+@given(st.lists(st.sampled_from(["red", " red", "blue ", "dark  green", "ß", "none"]), max_size=30))
 def test_levels_match_scikit_learn(cells):
-    cells = cells + ["red", "blue", "dark green", "ß", "none"] * 2
+    cells = cells + ["Red", "BLUE", "dark green", "ß", "none"] * 2
     clean = [[" ".join(cell.split()).casefold()] for cell in cells]
     expected = OneHotEncoder(sparse_output=False).fit_transform(clean)
     for X in (pd.DataFrame({"c": cells}), pl.DataFrame({"c": cells}), np.array(cells)[:, None]):
@@ -115,22 +115,48 @@ def test_declared_categories_stay_levels_whatever_dtype_follows():
 
 
 @both
-def test_many_levels_are_sparse_and_capped(frame):
+def test_many_levels_are_sparse(frame):
     encoder, matrix = encode(frame({"x": [nan, 1.0] * 2250, "c": [f"s{i % 1500}" for i in range(4500)]}))
-    assert matrix.format == "csr" and matrix.shape == (4500, 1002)
+    assert matrix.format == "csr" and matrix.shape == (4500, 1501)
     assert np.isnan(matrix[0, 0]) and (matrix[:, 1:].sum(axis=1) == 1).all()
     assert list(encoder.subjects_) == [1]
 
 
+def test_levels_past_the_limit_are_pooled():
+    cells = [f"s{i}" for i in range(10_050)] * 2 + ["s9999"]
+    encoder = TableEncoder()
+    matrix = encoder.fit_transform(pd.DataFrame({"c": cells}))
+    assert matrix.shape[1] == 10_001 and matrix[:, -1].sum() == 100
+    assert "c=s9999" in encoder.get_feature_names_out()
+
+
+@pytest.mark.parametrize("pattern", ["k{}", "New Town{} NY", "Senior clerk grade {}"])
+def test_thousands_of_repeated_names_are_levels(pattern):
+    cells = [pattern.format(i % 3000) for i in range(15_000)]
+    encoder = TableEncoder().fit(pd.DataFrame({"c": cells}))
+    assert kinds(encoder) == ["category"] and encoder.columns_[0].n_features == 3000
+
+
+def test_a_column_in_which_half_the_cells_repeat_is_no_identifier():
+    cells = [f"a{i}" for i in range(2000)] + [f"b{i}" for i in range(1000)] * 2
+    encoder = TableEncoder().fit(pd.DataFrame({"c": cells}))
+    assert encoder.columns_[0].detail == "3000 levels, 2000 pooled as rare"
+
+
+def test_short_notes_among_a_stock_phrase_are_text():
+    cells = ["no comment"] * 3000 + [f"w{i % 50} v{i // 50}" for i in range(2000)]
+    assert kinds(TableEncoder().fit(pd.DataFrame({"c": cells}))) == ["text"]
+
+
 @both
-def test_text_is_tfidf_of_each_cells_start(frame):
+def test_text_is_tfidf_of_whole_cells(frame):
     words = np.random.default_rng(0).integers(400, size=(300, 12))
     texts = [" ".join(f"w{word}" for word in row) for row in words]
     texts[0] = "w1 " * 100_000 + "w2"
     encoder, matrix = encode(frame({"note": texts}))
-    reference = TfidfVectorizer(min_df=2, sublinear_tf=True).fit([text[:2000] for text in texts] + [""])
+    reference = TfidfVectorizer(min_df=2, sublinear_tf=True).fit([*texts, ""])
     assert sparse.issparse(matrix) and kinds(encoder) == ["text"]
-    assert_allclose(matrix.toarray(), reference.transform([text[:2000] for text in texts]).toarray())
+    assert_allclose(matrix.toarray(), reference.transform(texts).toarray())
 
 
 def test_a_few_slips_do_not_cost_a_numeric_column():
