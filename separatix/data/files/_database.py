@@ -88,8 +88,8 @@ def _cause(message: str) -> str:
         return f"row {line} is over 2 MB, the limit. Look for a stray quote, or save the file as Parquet."
     if "maximum_object_size" in message:
         return "one JSON object in it is too large. Save it as a list of records, or as JSON Lines."
-    if "Malformed JSON" in message:  # DuckDB names the scratch copy
-        return "it is not valid JSON," + message.partition('",')[2].partition("Try ")[0].splitlines()[0]
+    if "Malformed JSON in file" in message:  # DuckDB names the scratch copy
+        return "it is not valid JSON," + message.partition('",')[2].partition("\n")[0].partition(" Try ")[0]
     lines = message.partition("Possible ")[0].splitlines()
     telling = [line for line in lines[:3] if line and not line.startswith(("Original Line", "LINE"))]
     return " ".join(telling)[:300]

@@ -27,7 +27,7 @@ def open_json(db: Database, file: LocalFile) -> Source:
         f"CREATE TABLE records AS FROM read_json_objects({file_literal(file.path)}, format='auto', "
         f"maximum_object_size={MAX_OBJECT}, hive_partitioning=false)"
     )
-    if single(db, "SELECT bool_and(json[1] = '{') FROM records") is not True:
+    if single(db, "SELECT bool_and(starts_with(json, '{')) FROM records") is not True:
         raise _not_a_table(file)
     if count_rows(db, "records") == 1:
         return _open_document(db, file)

@@ -206,10 +206,10 @@ def _resolve(source: Source, request: Request, others: tuple[Name | None, ...], 
 
 
 def _by_position(name: str, source: Source) -> int:
-    name = position_name(name) if name.isdecimal() else name
-    if name not in filter(None, source.names):
+    column = position_name(name) if name.isdecimal() else name
+    if column not in filter(None, source.names):
         raise ValueError(f"With no header, columns go by position, 1 to {len(source.used)}; got {name!r}.")
-    return source.names.index(name)
+    return source.names.index(column)
 
 
 def _fetch(

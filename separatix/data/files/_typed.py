@@ -24,7 +24,8 @@ _ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+('.*?'|".*?"|\S+)\s*(.*)""", re.
 
 
 def open_parquet(db: Database, path: Path) -> Source:
-    scan = f"read_parquet({file_literal(path)}, hive_partitioning=false)"
+    # Most writers leave NaN out of their statistics, which DuckDB would otherwise trust.
+    scan = f"read_parquet({file_literal(path)}, hive_partitioning=false, can_have_nan=true)"
     types = [row[1] for row in db.execute(f"DESCRIBE FROM {scan}").fetchall()]
     limit_memory(db, len(types))
     db.execute(
