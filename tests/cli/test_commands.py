@@ -188,3 +188,11 @@ def test_nor_does_a_page_or_a_comparison(run):
     run(f"{FAST} kind --html a.html")
     page = Path("a.html").read_text("utf-8")
     assert "--min-gain (±" in page and "min_gain (" not in page
+
+
+def test_a_file_with_no_header_and_a_pattern_that_the_shell_left(run, frame):
+    frame.to_csv("b.csv.gz", index=False, header=False)
+    assert run("diagnose a.csv --target kind --budget fast --json named.json").status == 0
+    assert run("diagnose b.csv.gz --no-header --target 4 --drop 2 --budget fast --json bare.json").status == 0
+    done = run("compare *.json")
+    assert done.status == 0 and "named" in done.out and "bare" in done.out

@@ -23,6 +23,18 @@ status = main(["demo"])
 print("R" + chr(178))
 sys.exit(status)
 """
+INTERRUPTED_IMPORT = """
+import runpy, signal, sys
+
+class CtrlC:
+    def find_spec(self, name, path, target=None):
+        if name == "numpy":
+            signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.meta_path.insert(0, CtrlC())
+runpy.run_module("separatix", run_name="__main__")
+"""
 
 
 @pytest.mark.parametrize(
@@ -33,6 +45,9 @@ sys.exit(status)
         ("diagnose a.csv", 2, "required: --target"),
         (f"{BASE} --budget huge", 2, "invalid choice"),
         (f"{BASE} --cv often", 2, "not a number of folds"),
+        (f"{BASE} --cv 0.2", 2, "to hold out a fifth at a time, pass 5"),
+        ("diagnose a.csv --target 4", 1, "pass --no-header"),
+        ("compare *.json", 1, "No such file"),
         (f"{BASE} --cv 1", 1, "--cv must be 2 to 1,000 folds"),
         (f"{BASE} --cv shuffled --groups town", 2, "split the groups"),
         (f"{BASE} --min-gain -1", 1, "--min-gain must be"),
@@ -79,6 +94,11 @@ def test_an_interrupt_leaves_the_old_file_and_no_other(run, monkeypatch, owner, 
     monkeypatch.setattr(owner, step, interrupt)
     assert run(f"{BASE} --budget fast --json out.json").status == 130
     assert sorted(os.listdir()) == ["a.csv", "out.json"] and Path("out.json").read_text() == "old"
+
+
+def test_ctrl_c_during_the_first_import_is_one_line():
+    done = subprocess.run([sys.executable, "-c", INTERRUPTED_IMPORT, "demo"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "separatix: error: Interrupted.\n")
 
 
 def test_a_missing_extra_gives_the_install_command(run, monkeypatch):

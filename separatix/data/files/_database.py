@@ -89,7 +89,10 @@ def _cause(message: str) -> str:
     if "maximum_object_size" in message:
         return "one JSON object in it is too large. Save it as a list of records, or as JSON Lines."
     if "Malformed JSON in file" in message:  # DuckDB names the scratch copy
-        return "it is not valid JSON," + message.partition('",')[2].partition("\n")[0].partition(" Try ")[0]
+        return (
+            "it is not valid JSON,"
+            + message.partition('",')[2].partition("\n")[0].partition(" Try ")[0].rstrip()
+        )
     lines = message.partition("Possible ")[0].splitlines()
     telling = [line for line in lines[:3] if line and not line.startswith(("Original Line", "LINE"))]
     return " ".join(telling)[:300]

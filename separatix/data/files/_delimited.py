@@ -20,7 +20,7 @@ from separatix.data.files._layout import (
     TAIL_ROWS,
     Request,
     count_footer,
-    count_titles,
+    find_first_data,
     find_header,
     is_units_row,
     position_name,
@@ -41,16 +41,22 @@ def _spaces_as_commas(path: Path, has_header: bool) -> Path:
     """Rewrite cells that runs of spaces and tabs set apart, which DuckDB cannot read."""
     copy = path.with_name("cells.csv")
     with open(path, encoding="utf-8") as text, open(copy, "w", encoding="utf-8", newline="") as cells:
-        # NumPy writes a header as a comment, and R puts a backslash before a quote inside a cell.
-        lines = (
-            line.removeprefix("# " * has_header).replace('\\"', '""').expandtabs(1).strip() for line in text
-        )
-        rows = csv.reader(lines, delimiter=" ", skipinitialspace=True, strict=True)
-        try:
-            csv.writer(cells, lineterminator="\n").writerows([cell or " " for cell in row] for row in rows)
-        except csv.Error:
-            raise ValueError(f"The quotes up to line {rows.line_num} do not pair. {QUOTE_REMEDY}") from None
+        writer = csv.writer(cells, lineterminator="\n")
+        for number, line in enumerate(text, 1):
+            # NumPy writes a header as a comment.
+            writer.writerow(_split_at_spaces(line.removeprefix("# ") if has_header else line, number))
     return copy
+
+
+def _split_at_spaces(line: str, number: int) -> list[str]:
+    if '"' not in line:
+        return line.split()
+    line = line.replace('\\"', '""').replace("\t", " ").strip()  # R puts a backslash before an inner quote
+    try:
+        cells = next(csv.reader([line], delimiter=" ", skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise ValueError(f"The quotes in line {number} do not pair. {QUOTE_REMEDY}") from None
+    return [cell or " " for cell in cells]  # so that an empty cell differs from an absent one
 
 
 def load_table(db: Database, path: Path, dialect: Dialect, request: Request) -> Source:
@@ -60,30 +66,43 @@ def load_table(db: Database, path: Path, dialect: Dialect, request: Request) -> 
     if not head:
         raise ValueError("The file is empty.")
     if request.header is False:
-        above = count_titles(head)
         names = [position_name(j + 1) if j < dialect.width else "" for j in range(width)]
-        start, units, rows = above, False, "cells"
+        notes = _view_without_header(db, head)
     else:
-        above = find_header(head, request, dialect.width if dialect.separator == SPACES else None)
-        names = head[above]
-        start, units, rows = above + 1, is_units_row(head[above + 1 :]), _unlike_row(above, width)
-    footer = count_footer(_rows(db, f"ORDER BY rowid DESC LIMIT {TAIL_ROWS}"), head[start:])
-    db.execute(
-        f"CREATE VIEW source AS SELECT rowid AS pos, * FROM {rows} "
-        f"WHERE rowid >= {start + units} AND rowid < {count_rows(db, 'cells') - footer}"
-    )
-    skipped = {f"rows above the {'header' if start > above else 'table'}": above}
-    skipped |= {"rows of units": units, "total or footer rows": footer}
-    notes = [f"Left out {what}: {count:d}." for what, count in skipped.items() if count]
-    if dialect.short_header and (above, start) == (0, 1) and _has_row_names(db, dialect.width - 1):
-        names = ["", *names[:-1]]
-        notes.append(
-            "The header has one name fewer than the rows have cells, so column 1 was taken as row names."
-        )
+        top = find_header(head, request, dialect.width if dialect.separator == SPACES else None)
+        names = head[top]
+        notes = _view_under_header(db, head, top)
+        if dialect.short_header and not top and _has_row_names(db, dialect.width - 1):
+            names = ["", *names[:-1]]
+            notes.append("Took column 1 for row names: the header has a name for all cells but one.")
     used = _used_columns(db, names)
     if dialect.separator == SPACES and used:
         _refuse_short_rows(db, used[-1])
     return Source(names, used, [True] * width, count_rows(db, "source"), dialect.separator, tuple(notes))
+
+
+def _view_without_header(db: Database, head: list[list[str]]) -> list[str]:
+    top = find_first_data(head)
+    return _left_out("rows above the table", top) + _view_down_to_footer(db, "cells", head, top)
+
+
+def _view_under_header(db: Database, head: list[list[str]], top: int) -> list[str]:
+    units = is_units_row(head[top + 1 :])
+    notes = _left_out("rows above the header", top) + _left_out("rows of units", units)
+    return notes + _view_down_to_footer(db, _unlike_row(top, len(head[top])), head, top + 1 + units)
+
+
+def _view_down_to_footer(db: Database, rows: str, head: list[list[str]], start: int) -> list[str]:
+    footer = count_footer(_rows(db, f"ORDER BY rowid DESC LIMIT {TAIL_ROWS}"), head[start:])
+    db.execute(
+        f"CREATE VIEW source AS SELECT rowid AS pos, * FROM {rows} "
+        f"WHERE rowid >= {start} AND rowid < {count_rows(db, 'cells') - footer}"
+    )
+    return _left_out("total or footer rows", footer)
+
+
+def _left_out(what: str, count: int) -> list[str]:
+    return [f"Left out {what}: {count:d}."] if count else []
 
 
 def _unlike_row(header: int, width: int) -> str:
@@ -93,7 +112,7 @@ def _unlike_row(header: int, width: int) -> str:
 
 
 def _load_cells(db: Database, path: Path, dialect: Dialect) -> int:
-    """Fill ``cells`` with the rows that are not all blanks or dashes, and return its width."""
+    """Fill ``cells`` with the rows that are not all blanks, dashes or separators, and return its width."""
     with open(path, "a", encoding="utf-8", newline="") as text:
         text.write(f"\n{_LAST_ROW}\n")  # DuckDB drops, without a word, all that follows a quote left open
     separator = "," if dialect.separator == SPACES else dialect.separator
@@ -108,12 +127,12 @@ def _load_cells(db: Database, path: Path, dialect: Dialect) -> int:
         "hive_partitioning=false)"
     )
     db.execute(
-        f"CREATE TABLE cells AS FROM ({scan}) WHERE regexp_matches(concat({aliases(width)}), '[^-\\s]')"
+        f"CREATE TABLE cells AS FROM ({scan}) WHERE regexp_matches(concat({aliases(width)}), '[^-,;\\s]')"
     )
     n_rows = count_rows(db, "cells")
     if not single(db, f"DELETE FROM cells WHERE rowid = {n_rows - 1} AND c0 = '{_LAST_ROW}'"):
         raise ValueError(f"{_row(n_rows)} opens a quote that is never closed. {QUOTE_REMEDY}")
-    if quote and dialect.width > 1:
+    if quote and dialect.width > 1 and not dialect.from_sheet:
         _refuse_swallowed_rows(db, separator, dialect.width)
     return width
 
@@ -125,18 +144,20 @@ def _unquoted(j: int) -> str:
 
 def _refuse_swallowed_rows(db: Database, separator: str, width: int) -> None:
     """Two stray quotes make one cell of the rows between them. Unlike prose, it has a row's separators."""
-    spaced = single(db, "SELECT avg(starts_with(c1, ' ')::INT) > 0.5 FROM (FROM cells LIMIT 100)")
-    prose = "chr(0)" if spaced else literal(separator + " ")
-    rows = f"SELECT rowid, concat({aliases(width)}) AS text FROM cells"
-    breaks = "(len(regexp_split_to_array(text, '\\n+')) - 1)"
-    marks = f"len(string_split(text, {literal(separator)})) - len(string_split(text, {prose}))"
+    is_spaced = single(db, "SELECT avg(starts_with(c1, ' ')::INT) > 0.5 FROM (FROM cells LIMIT 100)")
+    text = "text" if is_spaced else f"replace(text, {literal(separator + ' ')}, '')"
+    marks = f"(len(string_split({text}, {literal(separator)})) - 1)"
+    expected = f"(len(regexp_split_to_array(text, '\\n+')) - 1) * {width - 1}"
     first, share = db.execute(
-        f"SELECT min(rowid) FILTER (swallows), avg(swallows::INT) FROM ("
-        f"SELECT rowid, {marks} >= 0.8 * {breaks} * {width - 1} AS swallows "
-        f"FROM ({rows}) WHERE contains(text, chr(10)))"
+        "SELECT min(rowid) FILTER (swallows), avg(swallows::INT) FROM ("
+        f"SELECT rowid, {marks} >= 0.8 * {expected} AS swallows "
+        f"FROM (SELECT rowid, concat({aliases(width)}) AS text FROM cells) WHERE contains(text, chr(10)))"
     ).fetchall()[0]
     if share and share >= 0.5:
-        raise ValueError(f"{_row(first)} opens a quote that takes in the rows below it. {QUOTE_REMEDY}")
+        raise ValueError(
+            f"{_row(first)} opens a quote that takes in the rows below it. {QUOTE_REMEDY} "
+            "If they are one cell, save the file as Parquet."
+        )
 
 
 def _has_row_names(db: Database, last: int) -> bool:

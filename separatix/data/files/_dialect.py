@@ -15,7 +15,8 @@ from separatix.data.files._layout import HEAD_ROWS, LETTER, key
 SPACES = " "
 _MARKS = "\t;|,"  # the later ones are likelier to occur inside cells
 _MAX_LINE = 2_000_000  # DuckDB's limit
-_QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|""|(?<=\\)")*?"(?![^\s,;|])')
+_QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"\\]|\\"?|"")*"(?![^\s,;|])')
+_DECIMAL_COMMAS = re.compile(r"\s*(-?\d+(,\d+)?( +|$))+")
 _ALIGNED_NUMBERS = re.compile(r"\d\.? {2,}[-\d]")
 
 
@@ -26,6 +27,7 @@ class Dialect:
     widest: int
     short_header: bool = False  # it has one cell fewer than every row, as above R's row names
     one_row_a_line: bool = False  # so a quote that is left open is part of its cell
+    from_sheet: bool = False  # so no quote is stray
 
 
 def dialect_of(path: Path, target: str) -> Dialect:
@@ -34,15 +36,19 @@ def dialect_of(path: Path, target: str) -> Dialect:
     if not lines:
         raise ValueError("The file is empty.")
     bare = _QUOTED.sub("q", "".join(lines)).rstrip("\n").split("\n")
-    separator = _beside(target, lines) or _evenest(bare)
-    first, *others = widths = _widths(bare, separator)
+    separator = _beside(target, lines) or _evenest(_uncommented(bare))
+    first, *others = widths = _widths(_uncommented(bare), separator)
     return Dialect(
         separator,
         width=Counter(widths).most_common(1)[0][0],
-        widest=max(widths),
+        widest=max(_widths(bare, separator)),
         short_header=set(others) == {first + 1},
         one_row_a_line=separator == "\t" and _has_even_tabs(path),
     )
+
+
+def _uncommented(lines: list[str]) -> list[str]:
+    return [line for line in lines if not line.startswith("#")] or lines
 
 
 def _beside(target: str, lines: list[str]) -> str:
@@ -58,7 +64,6 @@ def _beside(target: str, lines: list[str]) -> str:
 
 def _evenest(lines: list[str]) -> str:
     """Return the separator that gives the most lines one width."""
-    lines = [line for line in lines if not line.startswith("#")] or lines
     even = {mark: _evenness(lines, mark) for mark in _MARKS + SPACES}
     best = max(_MARKS, key=even.__getitem__)
     if even[SPACES] < 0.5:
@@ -66,6 +71,10 @@ def _evenest(lines: list[str]) -> str:
     if best == "\t":  # tabs may only be aligning the columns, several at a time or along with spaces
         aligned = even[SPACES] == even[best] and _ALIGNED_NUMBERS.search(lines[-1])
         return SPACES if aligned or even[SPACES] > even[best] else best
+    if even[SPACES] == 1 and _DECIMAL_COMMAS.fullmatch(lines[-1]):
+        return SPACES
+    if even[SPACES] == 1 > even[best] and best not in lines[0]:  # the header has only spaces
+        return SPACES
     return SPACES if sum(best in line for line in lines) < len(lines) / 2 else best
 
 

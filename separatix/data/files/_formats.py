@@ -21,6 +21,12 @@ _JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\[')
 _ARFF = re.compile(r"(?:\s|%.*)*+@relation\s", re.IGNORECASE)
 _HEAD_CHARACTERS = 1 << 16
 
+# A label, then index:value pairs, not all of which could be times of day.
+_LIBSVM = (
+    rb"(?=.*\d:(?![0-5]\d\b))(#[^\n]*\n)*"
+    rb"[-+.,\de]+( qid:\d+)?([ \t]+\d+:[-+.\de]+)+\s*(\n[-+.,\de]+[ \t]|\d*:?[-+]?$)"
+)
+
 _SAVE = "Save it as CSV or Parquet"
 # How each format starts, its name, and what to do instead.
 _REFUSED = (
@@ -31,7 +37,7 @@ _REFUSED = (
         f"{_SAVE}, from SAS or with pandas.read_sas",
     ),
     (
-        rb"(#[^\n]*\n)*[-+.,\de]+( qid:\d+)?([ \t]+\d+:[-+.\de]+){2,}\s*(\n[-+.,\de]+[ \t]|\d*:?[-+]?$)",
+        _LIBSVM,
         "in the libsvm format",
         "Load it with sklearn.datasets.load_svmlight_file, and pass X and y to separatix.diagnose",
     ),

@@ -36,7 +36,7 @@ def open_json(db: Database, file: LocalFile) -> Source:
 
 def _open_document(db: Database, file: LocalFile) -> Source:
     """Read a lone object, which either wraps the records or maps each name to a column."""
-    document = json.loads(single(db, "FROM records"))
+    document = json.loads(single(db, "SELECT json(json) FROM records"))
     tables = [key for key, value in document.items() if _holds_records(value)]
     if len(tables) == 1:
         db.execute(

@@ -58,7 +58,8 @@ def find_column(wanted: str, names: list[str]) -> int:
         raise ValueError(f"Columns {numbers} are each named {wanted!r}. Rename all but one.")
     if near := LETTER.search(wanted) and get_close_matches(key(wanted), keys, n=1):
         raise ValueError(f"No column is named {wanted!r}. Did you mean {names[keys.index(near[0])]!r}?")
-    listed = ", ".join(repr(name[:40]) for name in names[:_LISTED]) + ", ..." * (len(names) > _LISTED)
+    named = [repr(name[:40]) for name in names if name]
+    listed = ", ".join(named[:_LISTED]) + ", ..." * (len(named) > _LISTED)
     advice = f" {_no_header_advice()}" if wanted.isdecimal() else ""
     raise ValueError(f"No column is named {wanted!r}. The header has: {listed}.{advice}")
 
@@ -96,9 +97,8 @@ def find_header(head: list[list[str]], request: Request, width: int | None) -> i
     most = max(filled.values())
     top = next(i for i, count in filled.items() if count >= max(0.6 * most, min(2, most)))
     if not request.header and _is_data(head[top:], request.names):
-        shown = ", ".join(cell[:20] for cell in head[top][:4])
         raise ValueError(
-            f"Row {top + 1} ({shown}, ...) holds data, not names. {_no_header_advice()} "
+            f"Row {top + 1} ({_start_of(head[top])}) holds data, not names. {_no_header_advice()} "
             f"If these are names, pass {either('header=True', '--header')}."
         )
     return top
@@ -129,13 +129,25 @@ def _are_numbers(cells: list[str]) -> bool:
     return sum(map(bool, map(_NUMBER.fullmatch, cells))) > 0.8 * len(cells)
 
 
-def count_titles(head: list[list[str]]) -> int:
-    """Count the comments and lone remarks above a table that has no header."""
+def find_first_data(head: list[list[str]]) -> int:
+    """Return the first row that is no comment or lone remark, in a file that is said to have no header."""
     is_wide = max(map(_filled, head)) > 2
-    is_title = [
-        row[0].startswith("#") and row[0].lower() not in GAPS or is_wide and _filled(row) == 1 for row in head
-    ]
-    return is_title.index(False) if False in is_title else 0
+    data = (i for i, row in enumerate(head) if not (_is_comment(row) or (is_wide and _filled(row) == 1)))
+    top = next(data, 0)
+    if is_units_row(head[top:]):
+        raise ValueError(
+            f"Row {top + 1} ({_start_of(head[top])}) holds names, not data. "
+            f"Leave out {either('header=False', '--no-header')}, and use those names."
+        )
+    return top
+
+
+def _is_comment(row: list[str]) -> bool:
+    return row[0] == "#" or row[0].startswith(("# ", "##"))
+
+
+def _start_of(row: list[str]) -> str:
+    return ", ".join([cell[:20] for cell in row if cell][:4]) + ", ..." * (_filled(row) > 4)
 
 
 def is_units_row(body: list[list[str]]) -> bool:

@@ -26,7 +26,7 @@ def open_workbook(db: Database, file: LocalFile, scratch: Path, request: Request
     except require("python_calamine", "cli").CalamineError as error:
         raise ValueError(f"{file.name!r} is not a readable workbook: {error}.") from None
     cells.apply(_durations_as_seconds).to_csv(scratch, header=False, index=False, lineterminator="\n")
-    source = load_table(db, scratch, Dialect(",", cells.shape[1], cells.shape[1]), request)
+    source = load_table(db, scratch, Dialect(",", cells.shape[1], cells.shape[1], from_sheet=True), request)
     return replace(source, notes=(*notes, *source.notes))
 
 
