@@ -195,8 +195,13 @@ def test_parquet_names_stay_as_written(read):
     }
 
 
-def test_json_fields_may_be_nested_absent_or_alike(read):
-    records = [{"t": 1, "T": "007", "a/b": {"c": 1.5}, "tags": [1]}, {"T": "008", "t": "NA", "late": True}]
+@pytest.mark.parametrize("batch", [1, 1000])
+def test_json_fields_may_be_nested_absent_or_alike(read, monkeypatch, batch):
+    monkeypatch.setattr(_json, "_BATCH", batch)
+    records = [
+        {"t": 1, "T": "007", "a/b": {"c": 1.5}, "tags": [1]},
+        {"T": "008", "t": "NA", "late": True, "a/b": None},
+    ]
     table = read(json.dumps(records), "T")
     assert list(table.frame) == ["t", "T", "a/b.c", "late"]
     assert table.frame.iloc[0].tolist() == [1, "007", 1.5, None]
@@ -335,6 +340,14 @@ def test_limits_of_size(read, monkeypatch, owner, limit, form):
     monkeypatch.setattr(owner, limit, 3)
     with pytest.raises(ValueError, match="the limit"):
         read(FORMATS[form])
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped(a=content)])
+def test_a_file_that_swells_is_stopped(read, monkeypatch, pack):
+    monkeypatch.setattr(_unpacking, "ANY_RATIO", 100)
+    assert read(pack(CSV)).n_rows == N
+    with pytest.raises(ValueError, match="over 200 times its size"):
+        read(pack(b"0,0\n" * 100_000))
 
 
 def test_a_full_temporary_folder_is_not_blamed_on_the_file(read, monkeypatch):

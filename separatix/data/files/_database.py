@@ -87,7 +87,9 @@ def _cause(message: str) -> str:
     if "Maximum line size" in message:
         return f"row {line} is over 2 MB, the limit. Look for a stray quote, or save the file as Parquet."
     if "maximum_object_size" in message:
-        return "one JSON object in it is too large. Save it as a list of records, or as JSON Lines."
+        return (
+            "one JSON object in it is over 30 MB, the limit. Save it as a list of records, or as JSON Lines."
+        )
     if "Malformed JSON in file" in message:  # DuckDB names the scratch copy
         return (
             "it is not valid JSON,"

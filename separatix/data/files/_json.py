@@ -1,6 +1,7 @@
 """JSON and JSON Lines: a record is a row, and a nested field is a column such as ``address.town``."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,6 +21,10 @@ from separatix.data.files._unpacking import MB, LocalFile
 from separatix.data.tables._cells import spell
 
 MAX_OBJECT, MAX_FIELDS = 30 * MB, 5_000
+_BATCH = 2 * MB
+_LIST = "LIST"
+
+Field = tuple[str, ...]  # the keys that lead to it
 
 
 def open_json(db: Database, file: LocalFile) -> Source:
@@ -41,7 +46,7 @@ def _open_document(db: Database, file: LocalFile) -> Source:
     if len(tables) == 1:
         db.execute(
             "CREATE OR REPLACE TABLE records AS "
-            f"SELECT unnest(json_extract(json, {_pointer(tables)})::JSON[]) AS json FROM records"
+            f"SELECT unnest(json_extract(json, {_pointer(tuple(tables))})::JSON[]) AS json FROM records"
         )
         return _open_records(db, file, [f"Read the records under {tables[0]!r}."])
     shapes = {
@@ -64,19 +69,16 @@ def _not_a_table(file: LocalFile) -> ValueError:
 
 
 def _open_records(db: Database, file: LocalFile, notes: list[str]) -> Source:
-    structure = json.loads(single(db, "SELECT json_group_structure(json) FROM records"))
-    leaves = dict(_leaves(structure, ()))
-    fields = {path: kind for path, kind in leaves.items() if path and not isinstance(kind, list)}
+    kinds = _field_types(db, file)
+    parents = {path[:depth] for path in kinds for depth in range(len(path))}
+    lists = [path for path in kinds if _LIST in kinds[path]]
+    fields = [path for path in kinds if path and path not in parents and _LIST not in kinds[path]]
     if not fields:
         raise _not_a_table(file)
-    if len(fields) > MAX_FIELDS:
-        raise ValueError(
-            f"{file.name!r} has {len(fields):,} fields, and the limit for JSON is {MAX_FIELDS:,}. "
-            "Save the columns that you need as CSV or Parquet."
-        )
-    if lists := [".".join(path) for path in leaves if path not in fields]:
-        notes.append(f"Left out fields that hold lists: {listed(lists)}.")
-    is_text = [kind != "DOUBLE" for kind in fields.values()]  # as text, long whole numbers keep their digits
+    if lists:
+        notes.append(f"Left out fields that hold lists: {listed(list(map('.'.join, lists)))}.")
+    # As text, long whole numbers keep their digits.
+    is_text = [kinds[path] - {"NULL", "BIGINT", "UBIGINT"} != {"DOUBLE"} for path in fields]
     columns = (f"cells[{j + 1}]::{'VARCHAR' if text else 'DOUBLE'} AS c{j}" for j, text in enumerate(is_text))
     limit_memory(db, len(fields))
     db.execute(
@@ -87,13 +89,32 @@ def _open_records(db: Database, file: LocalFile, notes: list[str]) -> Source:
     return Source(names, list(range(len(names))), is_text, count_rows(db, "records"), ",", tuple(notes))
 
 
-def _leaves(structure: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+def _field_types(db: Database, file: LocalFile) -> dict[Field, set[str]]:
+    """Return the types that each field takes. DuckDB keeps all that it surveys in memory, hence batches."""
+    n_rows, size = db.execute("SELECT count(*), sum(strlen(json)) FROM records").fetchall()[0]
+    step = max(1, _BATCH * n_rows // size)
+    kinds = defaultdict(set)
+    for start in range(0, n_rows, step):
+        batch = f"records WHERE rowid >= {start} AND rowid < {start + step}"
+        for path, kind in _leaves(
+            json.loads(single(db, f"SELECT json_group_structure(json) FROM {batch}")), ()
+        ):
+            kinds[path].add(kind)
+        if len(kinds) > MAX_FIELDS:
+            raise ValueError(
+                f"{file.name!r} has over {MAX_FIELDS:,} fields, the limit for JSON. "
+                "Save the columns that you need as CSV or Parquet."
+            )
+    return kinds
+
+
+def _leaves(structure: Any, path: Field) -> Iterator[tuple[Field, str]]:
     if not isinstance(structure, dict):
-        yield path, structure
+        yield path, _LIST if isinstance(structure, list) else structure
         return
     for key, inner in structure.items():
         yield from _leaves(inner, (*path, key))
 
 
-def _pointer(path: list[str] | tuple[str, ...]) -> str:
+def _pointer(path: Field) -> str:
     return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path))

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import re
+import shutil
 import sys
 import zlib
 from collections.abc import Callable
@@ -20,7 +21,7 @@ MAX_COPIED = 4_000 * MB
 MAX_RATIO, ANY_RATIO = 200, 250 * MB
 
 ZIP = b"PK\x03\x04"
-_STREAMS: dict[bytes, Callable[[Path], Any]] = {
+_STREAMS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
@@ -69,37 +70,51 @@ def unpacked(path: Path | None, folder: Path) -> LocalFile:
 def _rereadable(path: Path | None, copy: Path) -> LocalFile:
     if path is not None and path.is_file():
         return LocalFile(path, path.name)
-    refusal = f"The limit for a pipe is {MAX_COPIED // MB:,} MB. Save the data as a file."
     if path is not None:
         with open(path, "rb") as pipe:
-            _copy(pipe, copy, MAX_COPIED, refusal)
+            _copy(pipe, copy, _check_piped)
         return LocalFile(copy, path.name)
     if sys.stdin is None or sys.stdin.isatty():
         raise ValueError("Nothing is piped to standard input. Pipe a file in, or give its name.")
-    _copy(sys.stdin.buffer, copy, MAX_COPIED, refusal)
+    _copy(sys.stdin.buffer, copy, _check_piped)
     return LocalFile(copy, "standard input")
+
+
+def _check_piped(size: int) -> None:
+    if size > MAX_COPIED:
+        raise ValueError(
+            f"The data is over {MAX_COPIED // MB:,} MB, the limit for a pipe. Save it as a file."
+        )
 
 
 def _decompressed(file: LocalFile, copy: Path) -> LocalFile:
     start = file.start()
-    limit = min(MAX_COPIED, max(ANY_RATIO, MAX_RATIO * file.path.stat().st_size))
-    refusal = f"{file.name!r} unpacks to over {limit // MB:,} MB, the limit at its size. Unpack it first."
+    if start.startswith(ZIP):
+        return _unzipped(file, copy)
     for magic, open_stream in _STREAMS.items():
         if re.match(magic, start):
-            with open_stream(file.path) as stream:
-                _copy(stream, copy, limit, refusal)
+            with open(file.path, "rb") as packed, open_stream(packed) as stream:
+                _copy(stream, copy, lambda size: _check_unpacked(file.name, packed.tell(), size))
             return LocalFile(copy, re.sub(r"(?i)\.(gz|bz2|xz)$", "", file.name))
-    if not start.startswith(ZIP):
-        return file
+    return file
+
+
+def _unzipped(file: LocalFile, copy: Path) -> LocalFile:
     with ZipFile(file.path) as archive:
         if _WORKBOOK_PARTS & set(archive.namelist()):
             return file
         member = _data_member(archive, file.name)
-        if member.file_size > limit:
-            raise ValueError(refusal)
-        with archive.open(member) as stream:
-            _copy(stream, copy, limit, refusal)
+        _check_unpacked(file.name, member.compress_size, member.file_size)
+        with archive.open(member) as stream, open(copy, "wb") as plain:
+            shutil.copyfileobj(stream, plain)  # zipfile stops at the declared size
     return LocalFile(copy, PurePosixPath(member.filename).name)
+
+
+def _check_unpacked(name: str, packed: int, size: int) -> None:
+    if size > MAX_COPIED:
+        raise ValueError(f"{name!r} unpacks to over {MAX_COPIED // MB:,} MB, the limit. Unpack it first.")
+    if size > max(ANY_RATIO, MAX_RATIO * packed):
+        raise ValueError(f"{name!r} unpacks to over {MAX_RATIO} times its size, the limit. Unpack it first.")
 
 
 def _data_member(archive: ZipFile, name: str) -> ZipInfo:
@@ -113,9 +128,8 @@ def _data_member(archive: ZipFile, name: str) -> ZipInfo:
     return data[0]
 
 
-def _copy(stream: IO[bytes], path: Path, limit: int, refusal: str) -> None:
+def _copy(stream: IO[bytes], path: Path, check_size: Callable[[int], None]) -> None:
     with open(path, "wb") as copy:
         while block := stream.read(MB):
-            if copy.tell() + len(block) > limit:
-                raise ValueError(refusal)
+            check_size(copy.tell() + len(block))
             copy.write(block)
