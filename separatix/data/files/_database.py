@@ -88,7 +88,7 @@ def _cause(message: str) -> str:
         return f"row {line} is over 2 MB, the limit. Look for a stray quote, or save the file as Parquet."
     if "maximum_object_size" in message:
         return (
-            "one JSON object in it is over 30 MB, the limit. Save it as a list of records, or as JSON Lines."
+            "one JSON object in it is over 16 MB, the limit. Save it as a list of records, or as JSON Lines."
         )
     if "Malformed JSON in file" in message:  # DuckDB names the scratch copy
         return (

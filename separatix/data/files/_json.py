@@ -20,7 +20,8 @@ from separatix.data.files._typed import open_frame
 from separatix.data.files._unpacking import MB, LocalFile
 from separatix.data.tables._cells import spell
 
-MAX_OBJECT, MAX_FIELDS = 30 * MB, 5_000
+MAX_OBJECT = 16 * MB  # DuckDB reserves many times this, and twice as much passes its memory cap
+MAX_FIELDS = 5_000
 _BATCH = 2 * MB
 _LIST = "LIST"
 
