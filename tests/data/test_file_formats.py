@@ -22,6 +22,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from separatix.data.files import _database, _json, _typed, _unpacking, _workbooks, read_table
+from separatix.data.tables import TableEncoder
 
 N = 40
 CLEAN = pd.DataFrame(
@@ -278,6 +279,11 @@ def test_a_sample_draws_no_missing_target(read, gap):
 def test_a_sample_keeps_labels_that_look_missing(read):
     for labels in (["NA", "EU", "AS"], ["None", "Mild", "Severe"]):
         assert set(read(with_target(labels * 100), max_rows=60).frame["kind"]) == set(labels)
+
+
+def test_two_currencies_in_a_frame_are_not_one_quantity():
+    frame = pd.DataFrame({"mixed": ["$5", "¥5"] * 9, "one": ["$5", "$6"] * 9})
+    assert [column.kind for column in TableEncoder().fit(frame).columns_] == ["category", "number"]
 
 
 def test_the_time_column_is_resolved_and_kept(read):

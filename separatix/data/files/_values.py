@@ -11,13 +11,23 @@ from separatix._extras import require
 from separatix._messages import either, setting
 from separatix.data.files._database import Database, PandasColumn, literal, single
 from separatix.data.tables._columns import Strings, seconds
-from separatix.data.tables._spellings import COMMA, DATE, GAPS, MIN_SHARE, NULLS, POINT, TIME, detect, gaps_in
+from separatix.data.tables._spellings import (
+    COMMA,
+    DATE,
+    GAPS,
+    MIN_SHARE,
+    NULLS,
+    POINT,
+    TIME,
+    currencies_in,
+    detect,
+    gaps_in,
+)
 
 _PLAIN = r" *-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)? *"
 _MAYBE_THOUSANDS = r" *-?[1-9]\d{0,2}\.\d{3} *"
 
 _UNIT = re.compile(r"(?<=\d) [^\d\s]{1,6}$")
-_CURRENCY = re.compile("[$€£¥]")
 _FILLER = re.compile(r"[*#?_.-]+")  # as in ***, printed where there is no value
 _MAX_LABELS = 100  # a target with more distinct numbers is a measurement, so anything else in it is a slip
 # With more distinct numbers than these, a rare word in a target is a slip too.
@@ -145,10 +155,10 @@ class TextColumns:
 
     def _read(self, name: str, column: Strings, readings: dict, is_label: bool) -> Any:
         if readings:
-            _refuse_mixed_currencies(name, column)
             values, slips = readings[self._mark(name, column, readings)]
             self._note(name, slips, "numbers")
             return narrow(values[column.codes])
+        _refuse_mixed_currencies(name, column)
         _refuse_mixed_marks(name, column)
         if not is_label and (dates := read_dates(name, column, self.day_first)):
             self._note(name, dates[1], "dates")
@@ -199,8 +209,9 @@ def _twin_labels(column: Strings, values: np.ndarray, min_share: float) -> list[
 
 
 def _refuse_mixed_currencies(name: str, column: Strings) -> None:
-    signs = sorted(set(_CURRENCY.findall("".join(column.distinct))))
-    if len(signs) > 1:
+    signs = currencies_in(column.distinct)
+    probe = [text for text in column.distinct[:200] if text.lower() not in GAPS]
+    if len(signs) > 1 and np.isfinite(_as_numbers(probe)).mean() >= MIN_SHARE:
         raise ValueError(
             f"Column {name!r} mixes currencies ({', '.join(signs)}). "
             f"Convert them to one, or leave it out with {setting('drop')}."

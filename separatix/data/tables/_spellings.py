@@ -111,6 +111,12 @@ def code_as_number(text: str) -> float | None:
     return float(text) if _NUMERAL.fullmatch(text) else None
 
 
+def currencies_in(distinct: list[str]) -> list[str]:
+    """Return the currency signs that occur. Amounts in several are not one quantity."""
+    text = "".join(distinct)
+    return [sign for sign in "$€£¥" if sign in text]
+
+
 def gaps_in(distinct: list[str]) -> np.ndarray:
     """Return a mask of the texts that spell "missing"."""
     return np.fromiter(map(GAPS.__contains__, map(str.lower, distinct)), bool, len(distinct))
@@ -125,7 +131,7 @@ def detect(
         return None
     best, counts, present = None, column.counts(), ~gaps_in(column.distinct)
     for spelling in spellings:
-        if np.isfinite(spelling.parse(probe)).mean() < 0.5:
+        if np.isfinite(spelling.parse(probe)).mean() < 0.5 or len(currencies_in(column.distinct)) > 1:
             continue
         values = spelling.parse(column.distinct)
         failed = np.isnan(values) & present
