@@ -14,8 +14,8 @@ from separatix._solvers.moments import significance_bar, top_mask
 
 _FACTOR_LIMIT = 8  # deviations; further out, one row's square would rule the fit
 _SCREENING_COST = 4e8  # rows × columns² in each fold
-_FEWEST_SCREENING_ROWS = 300
-MAX_PAIRED_COLUMNS = int((_SCREENING_COST / _FEWEST_SCREENING_ROWS) ** 0.5)
+_FEWEST_SCREENING_ROWS = 800  # whatever the cost: on fewer, a product is lost among a million pairs
+MAX_PAIRED_COLUMNS = 2048  # two million pairs; time and memory grow with their number
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,7 @@ def _shortlist(
 ) -> np.ndarray:
     """Return the likeliest pairs, by one matrix product for each output, as positions in a square matrix."""
     n_rows = int(_SCREENING_COST / (values.shape[1] if allowed is True else allowed.sum()) ** 2)
+    n_rows = max(n_rows, _FEWEST_SCREENING_ROWS)
     rows = np.flatnonzero(residuals.shares[fold])[:n_rows]
     outputs = residuals.values[fold][: max(1, n_rows // max(1, len(rows))), rows]
     values, shares = values[rows] * allowed, residuals.shares[fold, rows]
