@@ -59,7 +59,9 @@ class Polynomial(Learner):
             [weight[power].prod(1) * self.product_scale ** (power.shape[1] - 1) for power in powers]
         )
         scale = np.hstack([batch.base.allowed(), np.tile(background, (len(picked), 1)), picked])
-        return fit_features(features, scale, batch, Effort(), with_statistics=True)
+        # Columns screened from many fit the noise, so the classes look more cleanly separated than they are.
+        effort = Effort(select="always" if batch.is_wide else "if_noisy")
+        return fit_features(features, scale, batch, effort, with_statistics=True)
 
 
 @dataclass(frozen=True)
