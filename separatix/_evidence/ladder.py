@@ -97,7 +97,7 @@ class Ladder:
     @property
     def size(self) -> Size:
         batch = self.parts[0].batch
-        return Size(batch.X.shape[0], len(batch.columns), len(batch.Y), batch.is_narrowed)
+        return Size(batch.X.shape[0], len(batch.columns), len(batch.Y), batch.is_narrowed, batch.loss.coupled)
 
     def learners(self, *names: str) -> dict[str, Learner]:
         """Return the named probes' learners, or the whole ladder's, sized to this cohort."""

@@ -36,6 +36,7 @@ class Size(NamedTuple):
     n_columns: int
     n_outputs: int
     is_narrowed: bool = False
+    has_many_classes: bool = False  # three or more, of which each row has one
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ To add a probe, write its `Learner` and list it here.
 
 from dataclasses import dataclass
 
+from separatix._probes.discriminant import Discriminant
 from separatix._probes.kernel import Kernel
 from separatix._probes.learner import Learner, Size
 from separatix._probes.linear import Dummy, Linear, ScreenedLinear
@@ -82,6 +83,7 @@ PROBES = {
     BASELINE: ProbeEntry(None, Dummy, cost=0),
     "linear": ProbeEntry(LINEAR, Linear, cost=3),
     "linear_screened": ProbeEntry(LINEAR, ScreenedLinear, cost=7),
+    "linear_discriminant": ProbeEntry(LINEAR, Discriminant, cost=1),
     "smooth_poly": ProbeEntry(SMOOTH, Polynomial, cost=4),
     "smooth_spline": ProbeEntry(SMOOTH, Spline, cost=2),
     "knn": ProbeEntry(LOCAL, Neighbors, cost=1),
