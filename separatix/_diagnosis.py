@@ -1,6 +1,7 @@
 """The steps of one diagnosis, in order."""
 
 import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 
@@ -9,12 +10,18 @@ from joblib import effective_n_jobs
 from sklearn.base import clone
 
 from separatix._cohort.building import build_cohort, with_resubstitution
-from separatix._cohort.cohort import Cohort
+from separatix._cohort.cohort import Cohort, Doubt
+from separatix._cohort.hazards import Selection
+from separatix._cohort.hazards.dependence import dependence_of
+from separatix._cohort.hazards.harm import MIN_HARM
 from separatix._cohort.inputs import Inputs
+from separatix._cohort.planning import Setting
 from separatix._cohort.preparation import front_steps
 from separatix._cohort.sampling import limit_rows
+from separatix._display.text import number, setting_label
 from separatix._evidence.estimators import name_estimators, run_estimators
 from separatix._evidence.ladder import Ladder
+from separatix._evidence.settings import SettingScore, score_briefly, swing
 from separatix._evidence.study import Study
 from separatix._evidence.support import measure_growth, measure_support
 from separatix._messages import named, setting
@@ -22,17 +29,29 @@ from separatix._probes.estimator import Probe
 from separatix._probes.recipes import environment
 from separatix._probes.registry import BASELINE, LADDER, MLP, USUAL_PROBES
 from separatix._report.diagnostic import DiagnosticReport
-from separatix._report.evidence import NetworkTrial, Outcome
+from separatix._report.evidence import NetworkTrial, Outcome, WithoutLeak
 from separatix._report.writing import write_report
 from separatix._settings import Settings
 from separatix._verdict.networks import SKILL_TRIGGER, NetworkLead, best_skill
-from separatix._verdict.rule import about_data, about_findings, about_probes, decide, insufficient
+from separatix._verdict.rule import (
+    BOTTLENECK,
+    INCONCLUSIVE,
+    USEFUL_SIGNAL,
+    Verdict,
+    about_data,
+    about_findings,
+    about_probes,
+    decide,
+    insufficient,
+)
 from separatix._verdict.scores import LadderScores
+from separatix.checks._overlooked import find_overlooked
 from separatix.checks._suite import check_data
 from separatix.geometry import describe_geometry
 
 _CELLS_WORTH_THREADS = 20_000
 _WITHOUT_FEATURE_MAPS = (BASELINE, "linear")
+_MEMORISING = ("linear", "knn", "trees")  # between them, they find what knowing a subject or a time gives
 
 
 @dataclass
@@ -62,8 +81,18 @@ class Diagnosis:
         n_rows = min(self.limit.max_rows, self.inputs.n_usable)
         self.say(f"Preparing {n_rows:,} of {len(self.inputs.target):,} rows")
         ladder = self._ladder(self.limit.max_rows, self.settings.limits.repeat_rows)
-        outcome = self._judge(ladder)
-        for step in (self._with_growth, self._with_networks, self._with_geometry, self._with_doubts):
+        outcome = self._with_settings(self._judge(ladder), ladder)
+        if better := _setting_to_switch_to(outcome):
+            ladder = replace(ladder, cohort=dependence_of(ladder.cohort).deciding(better))
+            outcome = self._with_settings(self._judge(ladder), ladder, outcome.holds_for)
+        for step in (
+            self._with_growth,
+            self._with_networks,
+            self._with_geometry,
+            self._without_leaks,
+            self._with_earned_verdict,
+            self._with_doubts,
+        ):
             outcome = step(outcome, ladder)
         probe = outcome.verdict.probe
         study = replace(outcome.study, recommended=probe if probe in outcome.study.ladder else None)
@@ -162,6 +191,59 @@ class Diagnosis:
             study, self.limit, support, scores, verdict, findings, networks, config, skipped=skipped
         )
 
+    def _with_settings(self, outcome: Outcome, ladder: Ladder, known: Sequence[SettingScore] = ()) -> Outcome:
+        """Score the other settings too. One that is looser may favour another probe, so several run."""
+        scores = outcome.scores and outcome.scores.metrics[0]
+        probe = outcome.reference_probe
+        if not scores or probe not in scores.points:
+            return outcome
+        dependence = dependence_of(ladder.cohort)
+        found = [SettingScore.of(dependence.decides, scores, probe, decides=True)]
+        earlier = {each.setting: replace(each, decides=False) for each in known}
+        for other in dependence.others if outcome.judged else ():
+            if other in earlier:
+                found.append(earlier[other])
+                continue
+            self.say(f"Scoring on {setting_label(other.name, other.column)}")
+            probes = [probe]
+            if dependence.decides.is_strict:
+                probes += [name for name in _MEMORISING if name in outcome.study.ladder]
+            if brief := score_briefly(replace(ladder, cohort=dependence.under(other)), probes, outcome.study):
+                found.append(SettingScore.of(other, *brief))
+        return replace(outcome, holds_for=tuple(found))
+
+    def _without_leaks(self, outcome: Outcome, ladder: Ladder) -> Outcome:
+        """Give the verdict that the other columns support, where a few all but settle the target."""
+        cohort = ladder.cohort
+        leak = next((each for each in outcome.findings if each.code == "leak" and each.columns), None)
+        if leak is None or outcome.judged is None:
+            return outcome
+        sources = [at for at in range(cohort.columns.n_given) if cohort.column_name(at) in leak.columns]
+        hidden = tuple(sorted({*cohort.hidden, *sources}))
+        self.say("Judging without the suspect columns")
+        ladder = replace(ladder, cohort=cohort.rearranged(hidden=hidden))
+        scores = self._scores(self._study(ladder, self._probes_to_run(cohort)[0]))
+        if scores is None:
+            return outcome
+        return replace(outcome, without_leak=WithoutLeak(leak.columns, scores, decide(scores)))
+
+    def _with_earned_verdict(self, outcome: Outcome, ladder: Ladder) -> Outcome:
+        """Claim no signal that selection explains, and rule none out that a raw column shows."""
+        verdict = outcome.verdict
+        selection = ladder.cohort.found(Selection)
+        if verdict.family and selection and selection.may_be_all:
+            return replace(outcome, verdict=Verdict(INCONCLUSIVE, "low"))
+        if verdict.recommendation != BOTTLENECK:
+            return outcome
+        if any(outcome.holds_for[0].is_clearly_below(each) for each in outcome.holds_for):
+            verdict = verdict.doubted("medium", "There is signal in another setting than this verdict's.")
+        overlooked = find_overlooked(ladder.cohort)
+        if overlooked and overlooked.share > USEFUL_SIGNAL:
+            verdict = Verdict(INCONCLUSIVE, "low")
+        if overlooked:
+            verdict = verdict.doubted("medium", overlooked.describe())
+        return replace(outcome, verdict=verdict, overlooked=overlooked)
+
     def _with_growth(self, outcome: Outcome, ladder: Ladder) -> Outcome:
         """A verdict on a sample may not hold on all rows, if a richer family is pulling ahead."""
         scores = outcome.judged
@@ -233,6 +315,31 @@ class Diagnosis:
             *about_probes(outcome.study.ladder, outcome.growth),
             *about_findings(outcome.findings),
             *about_data(ladder.cohort, has_signal=verdict.family is not None),
+            *_about_periods(outcome),
         ):
             verdict = verdict.doubted(*doubt)
         return replace(outcome, verdict=verdict)
+
+
+def _setting_to_switch_to(outcome: Outcome) -> Setting | None:
+    """The small model proposed the folds. Where the probes themselves disagree with it, they decide."""
+    dependence = dependence_of(outcome.study.cohort)
+    if len(outcome.holds_for) < 2 or (dependence.was_asked_for and dependence.decides.is_strict):
+        return None
+    deciding, *others = outcome.holds_for
+    lowest = min(others, key=lambda each: each.gain)
+    if lowest.setting.is_strict and lowest.is_clearly_below(deciding):
+        return lowest.setting
+    usual = next((each for each in others if not each.setting.is_strict), None)
+    if usual and outcome.verdict.family and usual.gain - min(deciding.gain, lowest.gain) < MIN_HARM / 2:
+        return usual.setting
+    return None
+
+
+def _about_periods(outcome: Outcome) -> Iterator[Doubt]:
+    probe = outcome.study.main_probe
+    if outcome.study.cohort.plan != "forward" or outcome.verdict.family is None or probe is None:
+        return
+    if ends := swing(outcome.study, outcome.reference_probe):
+        worst, best = map(number, ends)
+        yield "medium", f"The score swings from one period to the next, between {worst} and {best}."

@@ -43,11 +43,17 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         and scorers then take the estimator for a classifier, so name the mode when you use them.
     candidates : list or dict of estimators, optional
         Your own models, run on the same folds and compared with the recommended probe.
-    preprocessor : transformer, optional
-        Cloned and fitted inside each training fold, so that supervised steps cannot leak.
-    cv : int, splitter or list of splits, optional
-        A splitter or a list is obeyed as given. An int sets the number of folds, which still keep groups
-        and copies together and follow a drifting series.
+    preprocessor : transformer or sampler, optional
+        Cloned and fitted inside each training fold, so that supervised steps cannot leak. A sampler or a
+        pipeline of imbalanced-learn changes the training rows only.
+    cv : int, "shuffled", "time", splitter or list of splits, optional
+        By default the folds hold out whole subjects or later rows, where shuffled ones would clearly flatter
+        the score. An int sets their number. "shuffled" says that the rows are exchangeable. "time" trains on
+        earlier rows only, by the table's time column or else in its order. A splitter or a list is obeyed.
+    group_column : str or int, optional
+        The column of X that names subjects. It forms the groups, and is not a feature.
+    time_column : str or int, optional
+        The column of X that orders the rows. Each fold trains on earlier rows only.
     scoring : str, optional
         Replaces the primary metrics: "accuracy", "balanced_accuracy", "f1_macro", "f1_micro",
         "jaccard_samples", "roc_auc", "average_precision", "neg_log_loss", "neg_brier_score", "r2",
@@ -113,6 +119,8 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         candidates: Any = None,
         preprocessor: Any = None,
         cv: Any = None,
+        group_column: str | int | None = None,
+        time_column: str | int | None = None,
         scoring: str | None = None,
         budget: str = "standard",
         min_gain: float = 0.01,
@@ -129,6 +137,8 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         self.candidates = candidates
         self.preprocessor = preprocessor
         self.cv = cv
+        self.group_column = group_column
+        self.time_column = time_column
         self.scoring = scoring
         self.budget = budget
         self.min_gain = min_gain
@@ -210,6 +220,7 @@ def diagnose(
     ----------
     X, y, groups, sample_weight
         As for `SeparabilityDiagnostic.fit`. An index that is X's in another order is refused.
+        ``groups="shop"`` means ``group_column="shop"``.
     **parameters
         Those of `SeparabilityDiagnostic`. Here ``target_mode`` defaults to "auto".
 
@@ -236,6 +247,9 @@ def report_on(
     file: FileOrigin | None = None,
 ) -> DiagnosticReport:
     """Do the work of `diagnose`, on rows that may have come from a file."""
+    if isinstance(groups, str):
+        parameters = {**parameters, "group_column": groups}
+        groups = None
     settings = SeparabilityDiagnostic(**{"target_mode": "auto", **parameters, "refit": False})._settings()
     with one_blas_thread() as threads:
         inputs = settings.check_inputs(X, y, sample_weight, groups)

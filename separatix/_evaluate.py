@@ -12,10 +12,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from separatix._cohort.building import build_cohort
+from separatix._cohort.building import ORDERS, build_cohort
 from separatix._cohort.cohort import Cohort
 from separatix._cohort.folds import MAX_SPLITS
 from separatix._cohort.inputs import Inputs, check_inputs
+from separatix._cohort.named_columns import check_order, with_named_columns
 from separatix._cohort.preparation import front_steps
 from separatix._evidence.estimators import name_estimators, run_estimators
 from separatix._evidence.study import Study
@@ -30,6 +31,8 @@ def evaluate(
     *,
     cv: Any = None,
     groups: ArrayLike | None = None,
+    group_column: str | int | None = None,
+    time_column: str | int | None = None,
     sample_weight: ArrayLike | None = None,
     scoring: str | None = None,
     preprocessor: Any = None,
@@ -47,12 +50,15 @@ def evaluate(
         Passed to the estimators as it is.
     y : array-like of shape (rows,) or (rows, outputs)
         Rows without a target are left out.
-    cv : int, splitter, list of splits or "prefit", optional
-        A number of folds, planned as the ladder's are: shuffled and stratified, with groups and copied rows
-        kept together. A splitter or a list is obeyed exactly. "prefit" scores fitted estimators on X and y
+    cv : int, "shuffled", "time", splitter, list of splits or "prefit", optional
+        A number of folds, planned as the ladder's are: with groups and copied rows kept together, and
+        holding out subjects or later rows where shuffled folds would flatter. "shuffled" and "time" are as
+        for ``diagnose``. A splitter or a list is obeyed exactly. "prefit" scores fitted estimators on X and y
         without refitting. By default "prefit" if the estimators are fitted, and otherwise 5.
     groups : array-like of shape (rows,), optional
         Labels of rows that belong together.
+    group_column, time_column : str or int, optional
+        The columns of X that name the subjects and order the rows. The estimators still get all of X.
     sample_weight : array-like of shape (rows,), optional
         Used for scoring, and for training where ``fit`` takes it or, under metadata routing, requests it.
     scoring : str, optional
@@ -87,6 +93,8 @@ def evaluate(
     with one_blas_thread():
         inputs = check_inputs(X, y, sample_weight, groups, _target_mode(named.values()), raw=True)
         inputs.require_aligned()
+        check_order(cv, time_column)
+        inputs = with_named_columns(inputs, group_column, time_column)
         inputs.target.metric(scoring)  # an unknown name fails before the slow part
         if _is_prefit(cv, named.values(), preprocessor):
             cv = "prefit"
@@ -111,9 +119,12 @@ def _target_mode(estimators: Collection) -> str:
 
 
 def _is_prefit(cv: Any, estimators: Collection, preprocessor: Any) -> bool:
+    if isinstance(cv, str) and cv in ORDERS:
+        return False
     if isinstance(cv, str) and cv != "prefit":
         raise ValueError(
-            f"cv must be a number of folds, a splitter, a list of splits or 'prefit', not {cv!r}."
+            "cv must be a number of folds, 'shuffled', 'time', a splitter, a list of splits or 'prefit', "
+            f"not {cv!r}."
         )
     fitted = [_is_fitted(estimator) for estimator in estimators]
     if not (isinstance(cv, str) or (cv is None and any(fitted))):
@@ -146,9 +157,9 @@ def _with_known_classes(inputs: Inputs, estimators: Collection) -> Inputs:
 
 def _cohort(inputs: Inputs, cv: Any, max_rows: int, seed: int) -> Cohort:
     """Given splits are obeyed exactly, so their hazards shape only the intervals and the notes."""
-    keep = ["synthetic", "counters"]
+    keep = ["synthetic", "counters", "subjects"]
     if isinstance(cv, Integral):
         check_scalar(cv, "cv", Integral, min_val=2, max_val=MAX_SPLITS)
-    else:
+    elif not (isinstance(cv, str) and cv in ORDERS):
         keep += ["copies", "strays"]
     return build_cohort(inputs, cv=cv, max_rows=max_rows, seed=seed, keep=keep)

@@ -9,8 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from separatix._cohort.building import ORDERS
 from separatix._cohort.folds import MAX_SPLITS
 from separatix._cohort.inputs import Inputs, check_inputs
+from separatix._cohort.named_columns import check_order, with_named_columns
+from separatix._cohort.preparation import is_sampler
 from separatix._extras import require
 from separatix._messages import check_choice, either, require_that
 from separatix._targets.reading import MODES
@@ -41,6 +44,8 @@ class Settings:
     candidates: Any
     preprocessor: Any
     cv: Any
+    group_column: Any
+    time_column: Any
     scoring: str | None
     budget: str
     min_gain: float
@@ -59,6 +64,7 @@ class Settings:
         check_choice("topology", self.topology, TOPOLOGIES)
         for name, (holds, wanted) in self._requirements().items():
             require_that(holds, name, wanted, getattr(self, name))
+        check_order(self.cv, self.time_column)
         if self.topology == "persistent":
             require("ripser", "topology")
 
@@ -69,7 +75,9 @@ class Settings:
             hasattr(self.cv, "split") or isinstance(self.cv, Iterable)
         )
         is_fold_count = _is_whole(self.cv, 2) and self.cv <= MAX_SPLITS
-        transforms = hasattr(self.preprocessor, "fit_transform") and not isinstance(self.preprocessor, type)
+        is_order = isinstance(self.cv, str) and self.cv in ORDERS
+        is_step = hasattr(self.preprocessor, "fit_transform") or is_sampler(self.preprocessor)
+        transforms = is_step and not isinstance(self.preprocessor, type)
         is_job_count = isinstance(self.n_jobs, Integral) and self.n_jobs != 0
         seeds = isinstance(self.random_state, np.random.RandomState | None) or _is_whole(self.random_state, 0)
         return {
@@ -88,17 +96,22 @@ class Settings:
                 'None or the name of a scorer, such as "roc_auc"',
             ),
             "cv": (
-                self.cv is None or is_splitter or is_fold_count,
-                either("None, 2 to 1,000 folds, a splitter or a list of splits", "2 to 1,000 folds"),
+                self.cv is None or is_splitter or is_fold_count or is_order,
+                either(
+                    'None, 2 to 1,000 folds, "shuffled", "time", a splitter or a list of splits',
+                    "2 to 1,000 folds",
+                ),
             ),
-            "preprocessor": (self.preprocessor is None or transforms, "None or a transformer"),
+            "preprocessor": (self.preprocessor is None or transforms, "None or a transformer or sampler"),
             "random_state": (seeds, f"{either('None, a RandomState or ')}a whole number, 0 or more"),
         }
 
     def check_inputs(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
     ) -> Inputs:
-        return check_inputs(X, y, sample_weight, groups, self.target_mode, raw=self.preprocessor is not None)
+        raw = self.preprocessor is not None
+        inputs = check_inputs(X, y, sample_weight, groups, self.target_mode, raw)
+        return with_named_columns(inputs, self.group_column, self.time_column)
 
     @property
     def limits(self) -> Budget:

@@ -1,24 +1,22 @@
 """Make the cohort that models are judged on, and the batches that a delivered model learns from."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
 
-from separatix._arrays import Matrix
 from separatix._cohort.cohort import Cohort, Policy, renumbered
-from separatix._cohort.folds import CV, contiguous_splits, given_splits, shuffled_splits
+from separatix._cohort.folds import CV, given_splits
 from separatix._cohort.hazards import HAZARDS
 from separatix._cohort.hazards.copies import find_copies, hash_rows, merge_copies
 from separatix._cohort.inputs import Inputs
-from separatix._cohort.preparation import Preparation, Steps, fit_reader, read_columns
+from separatix._cohort.preparation import Preparation, Steps, TrainingRows, fit_reader, read_columns
 from separatix._cohort.sampling import deal_batches, sample_rows
 from separatix._cohort.scaling import fit_scaling
-from separatix._targets import Target
 from separatix.data.tables._containers import take_rows
 
-_MAX_REPEATS = 4
+ORDERS = ("shuffled", "time")  # the names that cv takes
 
 
 def build_cohort(
@@ -37,14 +35,16 @@ def build_cohort(
     which tests every row.
     """
     cohort = _sampled(inputs, max_rows, seed)
+    order = cv if isinstance(cv, str) and cv in ORDERS else None
     if isinstance(cv, Integral):
         n_folds = int(cv)
         repeat_rows = 0
-    elif cv is not None:
+    elif cv is not None and order is None:
         cohort = _with_own_splits(cohort, cv)
+    policy = Policy(n_folds, keep, order, repeat_rows, seed)
     for hazard in HAZARDS:
-        cohort = hazard.defuse(cohort, Policy(n_folds, keep))
-    return cohort if cohort.has_own_splits else _with_folds(cohort, n_folds, repeat_rows, seed)
+        cohort = hazard.defuse(cohort, policy)
+    return cohort
 
 
 def _sampled(inputs: Inputs, max_rows: int, seed: int) -> Cohort:
@@ -56,7 +56,8 @@ def _sampled(inputs: Inputs, max_rows: int, seed: int) -> Cohort:
     cohort = Cohort(inputs, rows, matrix, columns, target, weights, each, rows, each, rows)
     if inputs.groups is None:
         return cohort
-    return replace(cohort, units=renumbered(inputs.groups[rows]), unit="group")
+    hidden = () if inputs.group_source is None else (inputs.group_source,)
+    return replace(cohort, units=renumbered(inputs.groups[rows]), unit="group", hidden=hidden)
 
 
 def _with_own_splits(cohort: Cohort, cv: CV) -> Cohort:
@@ -66,25 +67,9 @@ def _with_own_splits(cohort: Cohort, cv: CV) -> Cohort:
     return replace(cohort, splits=given_splits(cv, cohort.inputs, cohort.rows), plan="given")
 
 
-def _with_folds(cohort: Cohort, n_folds: int, repeat_rows: int, seed: int) -> Cohort:
-    n_rows = len(cohort.rows)
-    n_units = int(cohort.units.max()) + 1
-    if n_units < 2:
-        return cohort
-    if cohort.places is not None:
-        return replace(
-            cohort, splits=contiguous_splits(cohort.places, min(n_folds, n_rows)), plan="contiguous"
-        )
-    repeats = 1 if n_units <= n_folds else int(np.clip(repeat_rows // n_rows, 1, _MAX_REPEATS))
-    splits = shuffled_splits(cohort.target, cohort.units, min(n_folds, n_units), repeats, seed)
-    return replace(
-        cohort, splits=splits, plan="grouped" if cohort.is_grouped else "shuffled", repeats=repeats
-    )
-
-
 def with_resubstitution(cohort: Cohort) -> Cohort:
     """Let ungrouped rows that no plan can split be scored on themselves. That never supports a verdict."""
-    if cohort.has_own_splits or cohort.is_grouped:
+    if cohort.has_own_splits or cohort.is_grouped or cohort.plan == "forward":
         return cohort
     sizes = np.bincount(cohort.target.class_codes())
     can_be_split = (sizes >= 2).sum() >= min(2, cohort.target.n_classes) and len(cohort.rows) >= 4
@@ -92,15 +77,6 @@ def with_resubstitution(cohort: Cohort) -> Cohort:
         return cohort
     everyone = np.arange(len(cohort.rows))
     return replace(cohort, splits=((everyone, everyone),), plan="resubstitution", repeats=1)
-
-
-@dataclass(frozen=True)
-class TrainingRows:
-    """Some of the caller's rows as a probe learns from them."""
-
-    X: Matrix
-    target: Target
-    weights: np.ndarray
 
 
 def training_batches(
@@ -115,12 +91,15 @@ def training_batches(
     target = inputs.target.take(rows)
     target.check_varies()
     if cohort is None:
-        reader, numbers = fit_reader(steps, take_rows(inputs.X, rows), target, inputs.metadata(rows, weights))
+        X = take_rows(inputs.X, rows)
+        reader, given = fit_reader(steps, X, target, weights, inputs.metadata(rows, weights))
     else:
         reader = cohort.preparation.reader
         numbers = cohort.matrix if np.array_equal(rows, cohort.rows) else reader(take_rows(inputs.X, rows))
-    first = _canonical(TrainingRows(numbers, target, weights))
-    preparation = Preparation(reader, fit_scaling(first.X) if cohort is None else cohort.scaling)
+        given = TrainingRows(numbers, target, weights)
+    first = _canonical(given)
+    scaling = fit_scaling(first.X, target=first.target) if cohort is None else cohort.scaling
+    preparation = Preparation(reader, scaling)
 
     def prepared() -> Iterator[TrainingRows]:
         yield replace(first, X=preparation.scaling.transform(first.X))

@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from separatix._arrays import Matrix
 from separatix._cohort.folds import Splits, restrict_splits
@@ -26,6 +28,9 @@ class Policy:
 
     n_folds: int
     keep: Collection[str] = ()
+    order: str | None = None  # "shuffled" or "time", if the caller said which
+    repeat_rows: int = 0  # folds are repeated until about this many rows are tested
+    seed: int = 0
 
 
 class Hazard(ABC):
@@ -74,9 +79,8 @@ class Cohort:
     unit: str = "row"  # or "group", "copies" or "block"
     hazards: tuple[Hazard, ...] = ()
     hidden: tuple[int, ...] = ()  # the caller's columns that no probe may use
-    places: np.ndarray | None = None  # each row's place in time, where the folds must follow it
     splits: Splits = ()
-    plan: str = "none"  # "shuffled", "grouped", "contiguous", "given", "prefit" or "resubstitution"
+    plan: str = "none"  # "shuffled", "grouped", "forward", "given", "prefit" or "resubstitution"
     repeats: int = 1
 
     @cached_property
@@ -86,7 +90,7 @@ class Cohort:
 
     @cached_property
     def scaling(self) -> Scaling:
-        return fit_scaling(self.matrix, self.left_out)
+        return fit_scaling(self.matrix, self.left_out, self.target)
 
     @cached_property
     def cleaned(self) -> Matrix:
@@ -145,6 +149,18 @@ class Cohort:
     def noting(self, hazard: Hazard, **changes: Any) -> "Cohort":
         return replace(self, hazards=(*self.hazards, hazard), **changes)
 
+    def rearranged(self, **changes: Any) -> "Cohort":
+        """Return the same rows with other folds, units or hidden columns, keeping what work still holds."""
+        changed = replace(self, **changes)
+        if changed.hidden == self.hidden:
+            done = vars(self).keys() & {"scaling", "cleaned", "scaled", "preparation"}
+            vars(changed).update({name: vars(self)[name] for name in done})
+        return changed
+
+    def column_name(self, source: int) -> str:
+        """Return the name of one of the caller's own columns."""
+        return self.columns.readings[source].name if self.columns.encoder else self.columns.name(source)
+
     def take(self, keep: np.ndarray) -> "Cohort":
         """Return these rows, in the same folds."""
         kept = np.isin(self.owners, keep)
@@ -159,7 +175,6 @@ class Cohort:
             units=renumbered(self.units[keep]),
             members=self.members[kept],
             owners=position[self.owners[kept]],
-            places=None if self.places is None else self.places[keep],
             splits=restrict_splits(self.splits, position),
         )
 
@@ -172,6 +187,18 @@ class Cohort:
 def renumbered(codes: np.ndarray) -> np.ndarray:
     """Return codes from 0, with no gaps, in the same order."""
     return np.unique(codes, return_inverse=True)[1]
+
+
+def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return a code shared by rows that either code ties together."""
+    n_first = first.max() + 1
+    return renumbered(components(first, n_first + second, n_first + second.max() + 1)[first])
+
+
+def components(first: np.ndarray, second: np.ndarray, size: int) -> np.ndarray:
+    """Return a code for each of ``size`` items, shared by those that these pairs link."""
+    links = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(size, size))
+    return connected_components(links, directed=False)[1].astype(np.intp)
 
 
 def first_rows(units: np.ndarray) -> np.ndarray:

@@ -11,8 +11,10 @@ from separatix._cohort.inputs import Inputs
 from separatix._targets import Target
 
 Splits = tuple[tuple[np.ndarray, np.ndarray], ...]
-CV = Any  # None, a number of folds, a splitter, splits, or "prefit"
+CV = Any  # None, a number of folds, a splitter, splits, "shuffled", "time" or "prefit"
 MAX_SPLITS = 1000
+FIRST_TRAINING_SHARE = 0.4  # a model of less of the past says little about the one that is delivered
+_PANEL_PARTS = 3
 
 
 def shuffled_splits(target: Target, units: np.ndarray, n_folds: int, repeats: int, seed: int) -> Splits:
@@ -23,9 +25,33 @@ def shuffled_splits(target: Target, units: np.ndarray, n_folds: int, repeats: in
     return sum((_partition(deal(strata, units, n_folds, rng)) for _ in range(repeats)), ())
 
 
-def contiguous_splits(places: np.ndarray, n_folds: int) -> Splits:
-    """Cut the rows into equal stretches of time, given each row's place in time."""
-    return _partition(places * n_folds // len(places))
+def forward_splits(places: np.ndarray, units: np.ndarray, n_folds: int, gap: int) -> Splits:
+    """Test successive periods, each after training on the rows that came at least ``gap`` places before.
+
+    Rows of one moment share a place, and so a period. No unit is on both sides of a split.
+    """
+    n_rows = len(places)
+    ordered = np.sort(places)
+    wanted = np.linspace(FIRST_TRAINING_SHARE * n_rows, n_rows, n_folds + 1)[:-1].astype(int)
+    moments = np.unique(ordered)
+    if len(moments) < 2:
+        return ()
+    starts = np.unique(np.maximum(ordered[wanted], moments[1]))
+    splits: list[tuple[np.ndarray, np.ndarray]] = []
+    for start, stop in zip(starts, [*starts[1:], n_rows], strict=True):
+        train = np.flatnonzero(places < max(start - gap, start / 2))
+        test = np.flatnonzero((places >= start) & (places < stop))
+        splits += _with_units_apart(train, test, units)
+    return tuple((train, test) for train, test in splits if len(train) and len(test))
+
+
+def _with_units_apart(train: np.ndarray, test: np.ndarray, units: np.ndarray) -> Splits:
+    """In a panel every subject has a past, so the period is tested a part of the subjects at a time."""
+    is_shared = np.isin(units[train], units[test])
+    if is_shared.mean() <= 1 / _PANEL_PARTS:
+        return ((train[~is_shared], test),)
+    part = units % _PANEL_PARTS
+    return tuple((train[part[train] != k], test[part[test] == k]) for k in range(_PANEL_PARTS))
 
 
 def _partition(fold: np.ndarray) -> Splits:

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
 from separatix._arrays import check_weights, sorted_codes
-from separatix._cohort.scaling import target_sentinels
+from separatix._cohort.codes import target_codes
 from separatix._messages import either, named
 from separatix._targets import Quantities, Target, read_target
 from separatix._targets.quantities import EXTREME
@@ -20,6 +20,7 @@ from separatix.data.tables._containers import (
     index_in_another_order,
     is_categorical,
     is_table,
+    take_rows,
 )
 
 
@@ -46,6 +47,9 @@ class Inputs:
     misaligned: tuple[str, ...] = ()  # the arguments whose index is that of X in another order
     target_codes: tuple[float, ...] = ()  # sentinels in y, whose rows count as having no target
     file: FileOrigin | None = None
+    group_source: int | None = None  # the column of X that gave the groups
+    times: np.ndarray | None = None
+    time_source: int | None = None
 
     @cached_property
     def n_usable(self) -> int:
@@ -68,7 +72,7 @@ class Inputs:
         if not isinstance(self.target, Quantities):
             return self
         values = self.target.values if self.usable.all() else self.target.values[self.usable]
-        coded = target_sentinels(values)
+        coded = target_codes(values, lambda rows: take_rows(self.X, np.flatnonzero(self.usable)[rows]))
         if not coded.any():
             return self
         usable = self.usable.copy()
@@ -114,7 +118,7 @@ def check_inputs(
         raise ValueError(f"{cause} in every row that has weight. Pass rows that have a target.")
     present = values if usable.all() else values[usable]
     target, inferred = read_target(present, names, target_mode, is_categorical(y), for_fitting)
-    codes = None if groups is None else _read_groups(groups, X)
+    codes = None if groups is None else read_groups(groups, X)
     return Inputs(
         X, _spread(target, usable), weights, codes, usable, int(missing.sum()), inferred, misaligned
     )
@@ -170,7 +174,7 @@ def _read_weights(sample_weight: ArrayLike, X: Features) -> np.ndarray:
     return weights if 1 / EXTREME < weights.max() < EXTREME else weights / weights.max()
 
 
-def _read_groups(groups: ArrayLike, X: Features) -> np.ndarray:
+def read_groups(groups: ArrayLike, X: Features) -> np.ndarray:
     values, _, missing = _read_rows("groups", groups, X)
     if values.size != len(values):
         raise ValueError("groups has several columns. Pass one label for each row.")

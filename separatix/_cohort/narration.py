@@ -69,5 +69,12 @@ def describe_columns(cohort: Cohort) -> Iterator[str]:
         example = next(iter(scaling.sentinels.values()))[0]
         yield (
             f"Read {counted(scaling.n_sentinel_cells, 'cell')} as missing, being sentinel values "
-            f"(such as {example:g}) far from all others, in {listed(names)}."
+            f"(such as {example:g}) far from all others, in {listed(names)}. Each value keeps a flag."
+        )
+    rows, columns = scaling.wild_cells(cohort.matrix)
+    if len(rows):
+        value = cohort.matrix[rows[0], columns[0]]
+        yield (
+            f"Pulled in {counted(len(rows), 'cell')} far beyond the rest of the column, such as {value:g} in "
+            f"row {cohort.rows[rows[0]]:,} (counting from 0) of {cohort.columns.name(columns[0])!r}."
         )

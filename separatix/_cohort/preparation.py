@@ -125,9 +125,17 @@ def front_steps(hidden: tuple[int, ...], preprocessor: Any) -> Steps:
     steps: Steps = []
     if hidden:
         steps.append(("hide", HideColumns(hidden)))
-    if preprocessor is not None:
+    inner = [step for _, step in getattr(preprocessor, "steps", ()) if step not in (None, "passthrough")]
+    if any(map(is_sampler, inner)):  # an imbalanced-learn pipeline, whose samplers must act in fit alone
+        steps += [(f"preprocessor_{at}", step) for at, step in enumerate(inner)]
+    elif preprocessor is not None:
         steps.append(("preprocessor", preprocessor))
     return steps
+
+
+def is_sampler(step: Any) -> bool:
+    """Tell whether a step changes the training rows, as those of imbalanced-learn do."""
+    return hasattr(step, "fit_resample")
 
 
 def routed(estimator: Any, method: str, offered: Metadata) -> dict[str, np.ndarray]:
@@ -145,12 +153,47 @@ def _requested(step: Any, offered: Metadata) -> dict[str, np.ndarray]:
     return routed(step, "fit_transform", {name: offered[name] for name in wanted})
 
 
-def fit_steps(steps: Steps, X: Features, y: np.ndarray, offered: Metadata) -> tuple[Steps, Features]:
-    """Return fitted copies of the steps, and the rows after them."""
-    fitted = [(name, clone(step)) for name, step in steps]
-    for _, step in fitted:
-        X = step.fit_transform(copy_of(X), y, **_requested(step, offered))  # a step may work in place
-    return fitted, X
+def fit_steps(
+    steps: Steps, X: Features, y: np.ndarray, offered: Metadata
+) -> tuple[Steps, Features, np.ndarray, np.ndarray | None]:
+    """Return fitted copies of the transformers, and X and y after all the steps.
+
+    Last comes, if a sampler acted, each row's position among those given, or -1 for one that it made.
+    """
+    fitted = []
+    origins = None
+    for name, step in steps:
+        step = clone(step)
+        if is_sampler(step):
+            origins = np.arange(len(y)) if origins is None else origins
+            X, y = step.fit_resample(copy_of(X), y)
+            origins = _origins(step, origins, len(y))
+            offered = {}
+        else:
+            X = step.fit_transform(copy_of(X), y, **_requested(step, offered))  # a step may work in place
+            fitted.append((name, step))
+    return fitted, X, y, origins
+
+
+def _origins(sampler: Any, before: np.ndarray, n_rows: int) -> np.ndarray:
+    if hasattr(sampler, "sample_indices_"):
+        return before[sampler.sample_indices_]
+    kept = before if getattr(sampler, "_sampling_type", None) == "over-sampling" else before[:0]
+    return np.r_[kept, np.full(n_rows - len(kept), -1)]
+
+
+def resampled_weights(weights: np.ndarray, origins: np.ndarray) -> np.ndarray:
+    """Return the weights after a sampler. A row that it made has the mean."""
+    return np.where(origins < 0, weights.mean(), weights[origins])
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """Some of the caller's rows as a probe learns from them."""
+
+    X: Matrix
+    target: Target
+    weights: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -166,11 +209,21 @@ class Reader:
         return self.columns.transform(X)
 
 
-def fit_reader(steps: Steps, X: Features, target: Target, offered: Metadata) -> tuple[Reader, Matrix]:
+def fit_reader(
+    steps: Steps, X: Features, target: Target, weights: np.ndarray, offered: Metadata
+) -> tuple[Reader, TrainingRows]:
     """Fit on training rows, and return the reader with those rows as numbers."""
-    fitted, X = fit_steps(steps, X, target.decode(target.values), offered)
+    fitted, X, y, origins = fit_steps(steps, X, target.decode(target.values), offered)
     columns, matrix = read_columns(check_features(X))
-    return Reader(fitted, columns.without_rows()), matrix
+    reader = Reader(fitted, columns.without_rows())
+    if origins is None:
+        return reader, TrainingRows(matrix, target, weights)
+    # Each class keeps its total weight, so that the probabilities stay at the real frequencies.
+    totals = np.bincount(target.class_codes(), weights)
+    target = replace(target, values=target.encode(np.asarray(y).reshape(-1, *target.values.shape[1:])))
+    codes = target.class_codes()
+    weights = resampled_weights(weights, origins)
+    return reader, TrainingRows(matrix, target, weights * totals[codes] / np.bincount(codes, weights)[codes])
 
 
 @dataclass(frozen=True)
@@ -197,7 +250,7 @@ class Preparation:
     def layout(self) -> Layout:
         scaling = self.scaling
         columns = self.reader.columns
-        n_flags = len(scaling.flagged)
+        n_flags = len(scaling.flagged) + len(scaling.codes)
         centre = np.r_[scaling.centre, np.zeros(n_flags + len(scaling.kept_sparse))]
         scale = np.r_[scaling.scale, np.ones(n_flags), scaling.sparse_scale]
         numbers = np.flatnonzero(np.isfinite(scaling.scale))

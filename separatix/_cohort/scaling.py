@@ -1,14 +1,14 @@
-"""Put columns on one scale, with no units, no gaps and no sentinels."""
+"""Put columns on one scale, with no units, no gaps, no sentinels and no wild cells."""
 
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 from scipy import sparse
 
 from separatix._arrays import Matrix, filled_columns, spread_rows, take_columns
-
-_MIN_ORDINARY_ROWS = 10
+from separatix._cohort.codes import MIN_REPEATS, find_sentinels
+from separatix._cohort.wild import find_limits, wild_rows
+from separatix._targets import Target
 
 MAX_COLUMNS = 300
 _STEPS = 8
@@ -18,75 +18,6 @@ MAX_SPARSE_COLUMNS = 100_000
 _CELLS_AT_ONCE = 200_000
 # Dividing a rare flag or word by its tiny deviation would make it dwarf every other column.
 _RARE_SCALE = 0.4
-
-
-# How many distinct values may be cut from the (low, high) ends, the most first.
-_CUTS = sorted(product(range(4), repeat=2), key=sum, reverse=True)[:-1]
-_NINES = [10**digits - less for digits in range(2, 10) for less in (1, 2, 3)]
-_LONG_CODES = np.outer([-1, 1], [*_NINES, 99.9, 999.9, 9999.9]).ravel()
-_CODES = np.r_[_LONG_CODES, -9, -8, -7, -2, -1, 9]
-
-
-def find_sentinels(ordered: np.ndarray) -> dict[int, np.ndarray]:
-    """Return each column's sentinel values, given the sorted columns (columns, rows), NaN last."""
-    steps = np.diff(ordered, axis=1)
-    widest = np.fmax.reduce(steps, axis=1, initial=0)
-    span = np.fmax.reduce(ordered, axis=1) - ordered[:, 0]
-    varied = ordered[:, ordered.shape[1] // 20] != ordered[:, -1 - ordered.shape[1] // 20]
-    negative_code = (ordered[:, 0] < 0) & (widest >= 1) & np.isin(ordered[:, 0], _CODES)
-    suspects = np.flatnonzero(((widest > 0.4 * span) | negative_code) & varied)
-    finest = steps[suspects].min(1, where=steps[suspects] > 0, initial=np.inf)
-    found = {int(column): _cut_off(ordered[column]) for column in suspects[widest[suspects] > 3 * finest]}
-    return {column: values for column, values in found.items() if len(values)}
-
-
-def target_sentinels(y: np.ndarray) -> np.ndarray:
-    """Mark the cells of a quantity that hold a code such as -999. Any other extreme may be the real thing."""
-    coded = np.zeros(y.shape, dtype=bool)
-    for column in np.flatnonzero(np.isin([y.min(0), y.max(0)], _LONG_CODES).any(0)):
-        codes = np.intersect1d(_cut_off(np.sort(y[:, column])), _LONG_CODES)
-        coded[:, column] = np.isin(y[:, column], codes)
-    return coded
-
-
-def _cut_off(column: np.ndarray) -> np.ndarray:
-    column = column[~np.isnan(column)]
-    starts = np.r_[0, np.flatnonzero(np.diff(column)) + 1, len(column)]
-    values, counts = column[starts[:-1]], np.diff(starts)
-    for low, high in _CUTS:
-        stop = len(values) - high
-        if stop - low < 2 or starts[stop] - starts[low] < _MIN_ORDINARY_ROWS:
-            continue
-        ordinary, levels = column[starts[low] : starts[stop]], values[low:stop]
-        ends = [end for end in (slice(low), slice(stop, None)) if len(values[end])]
-        if all(_is_cut_off(values[end], counts[end], ordinary, levels) for end in ends):
-            return np.r_[values[:low], values[stop:]]
-    return values[:0]
-
-
-def _is_cut_off(end: np.ndarray, counts: np.ndarray, ordinary: np.ndarray, levels: np.ndarray) -> bool:
-    if not end.all():  # zero is an amount, however far it lies from the others
-        return False
-    gap = max(levels[0] - end[-1], end[0] - levels[-1])
-    few = len(end) <= 2 and counts.sum() <= 4 * len(ordinary)
-    if few and gap > _gap_needed(ordinary, len(levels), counts.min()):
-        return True
-    # A customary code that repeats needs less of a gap, and may fill most rows.
-    apart = gap > 0.75 * (levels[-1] - levels[0]) or (end[-1] < 0 <= levels[0] and len(levels) >= 5)
-    return bool(
-        apart and counts.min() >= 3 and np.isin(end, _CODES).all() and gap > 3 * np.median(np.diff(levels))
-    )
-
-
-def _gap_needed(ordinary: np.ndarray, n_distinct: int, repeats: int) -> float:
-    """Heavy tails and widely spaced levels make big gaps of their own, so they need a bigger one."""
-    span = ordinary[-1] - ordinary[0]
-    middle = ordinary[len(ordinary) * 9 // 10] - ordinary[len(ordinary) // 10]
-    if middle == 0:
-        return np.inf
-    if n_distinct == 2 or (repeats == 1 and span > 5 * middle):
-        return 90 * span
-    return (5 if repeats > 1 and n_distinct >= 10 else 12) * span
 
 
 # With only the column's mean in the gaps, a nonlinear probe would win by learning to impute.
@@ -138,6 +69,8 @@ class Scaling:
     n_sentinel_cells: int
     kept_sparse: np.ndarray
     sparse_scale: np.ndarray
+    limits: np.ndarray  # (2, centred columns): cells beyond them are pulled in
+    codes: tuple[tuple[int, float], ...]  # by raw column, the sentinels that one flag would confuse
     imputation: Imputation | None = None
 
     def transform(self, X: Matrix) -> Matrix:
@@ -164,11 +97,22 @@ class Scaling:
 
     def flag_names(self, names: np.ndarray) -> list[str]:
         """Name the flags of missing cells, given the raw columns' names."""
-        return [f"{name} is missing" for name in names[self.centred[self.flagged]]]
+        missing = [f"{name} is missing" for name in names[self.centred[self.flagged]]]
+        return missing + [f"{names[column]} is {code:g}" for column, code in self.codes]
+
+    def wild_cells(self, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows and the raw columns of the cells that are pulled in."""
+        values = take_columns(X, self.centred)
+        rows, at = np.nonzero((values < self.limits[0]) | (values > self.limits[1]))
+        columns = self.centred[at]
+        is_wild = np.ones(len(rows), dtype=bool)
+        for column, codes in self.sentinels.items():
+            is_wild &= (columns != column) | ~np.isin(values[rows, at], codes)
+        return rows[is_wild], columns[is_wild]
 
     def unscale(self, coef: np.ndarray, n_columns: int) -> np.ndarray:
         """Return a linear model's coefficients for the raw columns, then for the flags."""
-        ends = np.cumsum([len(self.centred), len(self.flagged), len(self.kept_sparse)])
+        ends = np.cumsum([len(self.centred), len(self.flagged) + len(self.codes), len(self.kept_sparse)])
         centred, flags, rest, _ = np.split(coef, ends, axis=1)
         raw = np.zeros((len(coef), n_columns))
         raw[:, self.centred], raw[:, self.kept_sparse] = centred / self.scale, rest / self.sparse_scale
@@ -178,7 +122,8 @@ class Scaling:
         scaled, missing = self._scale(X)
         if self.imputation is not None and missing.any():
             self.imputation.fill(scaled, missing)
-        return np.hstack([scaled, missing[:, self.flagged]], dtype=np.float32)
+        coded = [take_columns(X, np.array([column])) == code for column, code in self.codes]
+        return np.hstack([scaled, missing[:, self.flagged], *coded], dtype=np.float32)
 
     def _scale(self, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
         """Return the centred columns, with the mean in each missing cell, and those cells."""
@@ -187,17 +132,24 @@ class Scaling:
         for column, values in self.sentinels.items():
             at = np.searchsorted(self.centred, column)
             missing[:, at] |= np.isin(raw[:, at], values)
-        scaled = (np.where(missing, self.fill, raw) if missing.any() else raw) - self.centre
+        scaled = np.clip(np.where(missing, self.fill, raw) if missing.any() else raw, *self.limits)
+        scaled -= self.centre
         scaled /= self.scale
         return scaled.clip(-1e6, 1e6, out=scaled), missing
 
 
-def fit_scaling(X: Matrix, leave_out: tuple[int, ...] = ()) -> Scaling:
-    """Learn the map from a float64 matrix. Constant columns are dropped."""
+def fit_scaling(X: Matrix, leave_out: tuple[int, ...] = (), target: Target | None = None) -> Scaling:
+    """Learn the map from a float64 matrix. Constant columns are dropped.
+
+    A far cell is no slip in a row whose ``target`` is as far out, so its column is left as it is.
+    """
+    is_quantity = target is not None and target.values.dtype.kind == "f"
+    vouched = wild_rows(target.values) if target is not None and is_quantity else np.arange(0)
     columns, kept_sparse = _split_columns(X, leave_out)
     step = max(1, _CELLS_AT_ONCE // X.shape[0])
-    parts = [_describe(X, columns[start : start + step]) for start in range(0, max(1, len(columns)), step)]
-    centre, scale, fill, gaps, coded = np.hstack([numbers for numbers, _ in parts])
+    starts = range(0, max(1, len(columns)), step)
+    parts = [_describe(X, columns[start : start + step], vouched) for start in starts]
+    centre, scale, fill, gaps, coded, low, high = np.hstack([numbers for numbers, _ in parts])
     # A column with one value, present or not, still says something through its flag.
     used = (scale > 0) | ((gaps > 0) & (gaps < X.shape[0]))
     sentinels = {column: values for _, found in parts for column, values in found.items()}
@@ -206,18 +158,29 @@ def fit_scaling(X: Matrix, leave_out: tuple[int, ...] = ()) -> Scaling:
         centre=centre[used],
         scale=np.where(scale > 0, scale, np.inf)[used],
         fill=fill[used],
-        flagged=np.flatnonzero(gaps[used] >= 3),
+        flagged=np.flatnonzero(gaps[used] >= MIN_REPEATS),
         sentinels=sentinels,
         n_missing=int(gaps.sum() - coded.sum()),
         n_sentinel_cells=int(coded.sum()),
         kept_sparse=kept_sparse,
         sparse_scale=_sparse_scale(X[:, kept_sparse]) if len(kept_sparse) else np.ones(0),
+        limits=np.array([low, high])[:, used],
+        codes=_confusable(sentinels, set(columns[gaps - coded >= MIN_REPEATS].tolist())),
     )
     if not len(scaling.flagged) or len(scaling.centred) > MAX_COLUMNS:
         return scaling
     mean = (scaling.fill - scaling.centre) / scaling.scale
     return replace(
         scaling, imputation=fit_imputation(*scaling._scale(X[spread_rows(X.shape[0], 5000)]), mean)
+    )
+
+
+def _confusable(sentinels: dict[int, np.ndarray], with_gaps: set[int]) -> tuple[tuple[int, float], ...]:
+    """Return the sentinels that need a flag of their own, beside their column's flag of missing cells."""
+    return tuple(
+        (column, code)
+        for column, codes in sentinels.items()
+        for code in codes[column not in with_gaps :].tolist()
     )
 
 
@@ -235,8 +198,10 @@ def _split_columns(X: Matrix, leave_out: tuple[int, ...]) -> tuple[np.ndarray, n
     return filled, np.sort(shared[np.argsort(-counts[shared], kind="stable")[:MAX_SPARSE_COLUMNS]])
 
 
-def _describe(X: Matrix, columns: np.ndarray) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-    """Return each column's median, scale, mean, missing cells and sentinel cells; and its sentinels."""
+def _describe(
+    X: Matrix, columns: np.ndarray, vouched: np.ndarray
+) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """Return each column's median, scale, mean, missing cells, sentinel cells and limits; and its sentinels."""
     ordered = np.array(take_columns(X, columns).T, order="C")
     ordered.sort(axis=1)
     sentinels, coded = find_sentinels(ordered), np.zeros(len(columns))
@@ -246,6 +211,8 @@ def _describe(X: Matrix, columns: np.ndarray) -> tuple[np.ndarray, dict[int, np.
     missing = np.isnan(ordered)
     present = np.maximum(X.shape[0] - missing.sum(1), 1)
     centre = np.nan_to_num(ordered[np.arange(len(columns)), present // 2])
+    limits = find_limits(ordered, take_columns(X[vouched], columns).T)
+    np.clip(ordered, limits[0][:, None], limits[1][:, None], out=ordered)
     ordered -= centre[:, None]
     ordered[missing] = 0
     size = np.abs(ordered).max(1)
@@ -255,7 +222,7 @@ def _describe(X: Matrix, columns: np.ndarray) -> tuple[np.ndarray, dict[int, np.
     deviation = np.sqrt(np.maximum(np.vecdot(ordered, ordered) / present - mean**2, 0))
     typical = np.abs(ordered).sum(1) / np.maximum(np.count_nonzero(ordered, axis=1), 1)
     scale = size * np.maximum(deviation, _RARE_SCALE * typical)
-    numbers = np.array([centre, scale, centre + size * mean, missing.sum(1), coded])
+    numbers = np.array([centre, scale, centre + size * mean, missing.sum(1), coded, *limits])
     return numbers, {int(columns[at]): values for at, values in sentinels.items()}
 
 

@@ -19,6 +19,7 @@ from separatix._display.markup import (
     tag,
 )
 from separatix._display.pictures import MUTED, PALETTE, data_scatter
+from separatix._display.summaries import setting_rows
 from separatix._display.table import Table
 from separatix._display.text import PlainMapping
 
@@ -48,6 +49,7 @@ def report_body(report: PlainMapping, pictures: RowPictures) -> Markup:
     """Return the report's HTML, without a frame."""
     return markup(
         tag("header", _verdict(report)),
+        _section("What the score holds for", _holds_for(report)),
         _section("Evidence", _scores(report), _from_rows(pictures)),
         _section("Caveats", _caveats(report)),
         _section("How the columns were read", _columns(report["preprocessing"])),
@@ -72,6 +74,19 @@ def _verdict(report: PlainMapping) -> Iterator[Markup]:
     yield tag("p", summary["finding"], class_="sx-lead")
     yield card(PALETTE[0], (tag("b", "Next. "), summary["next_step"]))
     yield notes([summary["data"]])
+
+
+def _holds_for(report: PlainMapping) -> Markup | None:
+    rows = [
+        {
+            "Rows": label,
+            "Score": score,
+            "95% interval": interval,
+            "To choose it": standing.removeprefix("<- "),
+        }
+        for label, score, interval, standing in setting_rows(report)
+    ]
+    return Table.from_rows(rows).markup(len(rows), wrap=True) if rows else None
 
 
 def _scores(report: PlainMapping) -> Iterator[Markup | None]:

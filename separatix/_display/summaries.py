@@ -10,7 +10,7 @@ from separatix._display.forest import gain_unit
 from separatix._display.markup import Markup, bullets, card, folded, fragment, notes, tag
 from separatix._display.pictures import MUTED, PALETTE, short_name
 from separatix._display.table import Table
-from separatix._display.text import PlainMapping, aligned, blanked, counted, number, printable
+from separatix._display.text import PlainMapping, aligned, blanked, counted, number, printable, setting_label
 from separatix._messages import either
 
 _WIDTH = 100
@@ -37,6 +37,7 @@ def report_text(report: Mapping[str, Any]) -> str:
             *_items(summary["alerts"], "! "),
         ],
         [*_wrap(summary["data"]), *_ladder(report)],
+        list(_holds_for(report)),
         ["Why", *_items([summary["finding"], *summary["reasons"]])],
         ["Caveats", *_items(caveats)] if caveats else [],
         _wrap(f"Next: {summary['next_step']}"),
@@ -67,6 +68,25 @@ def _ladder(report: Mapping[str, Any]) -> Iterator[str]:
         mark = "<- recommended" if name == report["recommended_probe"] else ""
         label, interval = blanked(name)[:width], f"[{low}, {high}]"
         yield f"  {label:{width}}  {score:>7} {interval:<18} {_bar(row, *axis)} {mark}".rstrip()
+
+
+def setting_rows(report: Mapping[str, Any]) -> list[list[str]]:
+    """Return the rows that each score is for, the score, its interval and its standing; none if it is alone."""
+    if len(report["holds_for"]) < 2:
+        return []
+    unit = gain_unit(report, report["metrics"]["primary_metrics"][0]) or 1.0
+    rows = []
+    for entry in report["holds_for"]:
+        score, low, high = (number(entry[key], unit=unit) for key in ("score", "lower", "upper"))
+        standing = "<- decides" if entry["decides"] else entry["selected_by"] or ""
+        rows.append([setting_label(entry["setting"], entry["column"]), score, f"[{low}, {high}]", standing])
+    return rows
+
+
+def _holds_for(report: Mapping[str, Any]) -> Iterator[str]:
+    if rows := [list(map(blanked, row)) for row in setting_rows(report)]:
+        yield "The score holds for"
+        yield from (f"  {line}".rstrip() for line in aligned(rows, ["<", ">", "<", "<"]))
 
 
 def _bar(row: Mapping[str, Any], low: float, high: float) -> str:

@@ -138,3 +138,9 @@ def plain(value: object, keep_infinite: bool = False) -> Any:
         items = value.tolist()
         return items if value.dtype.kind in "biu" else plain(items, keep_infinite)
     return " ".join(str(value).split())
+
+
+def setting_label(setting: str, column: str | None) -> str:
+    """Name the rows that a score holds for."""
+    rows = {"rows": "more rows like these", "subjects": "new subjects", "later": "later rows"}[setting]
+    return rows if column is None else f"{rows} (by {column!r})"

@@ -16,7 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from separatix._arrays import dense
 from separatix._cohort.cohort import Cohort
-from separatix._cohort.preparation import Steps, fit_steps, routed
+from separatix._cohort.preparation import Steps, fit_steps, resampled_weights, routed
 from separatix._evidence.table import Predictions, join
 from separatix._parallel import run_tasks
 from separatix._targets import Target
@@ -161,7 +161,10 @@ def _scores(estimator: Any, X: Features, target: Target) -> np.ndarray | None:
 
 def _fit(estimator: Any, front: Steps, X: Features, y: np.ndarray, offered: dict[str, np.ndarray]) -> Any:
     """Return a fitted copy, in a Pipeline if steps stand in front."""
-    steps, X = fit_steps(front, X, y, offered)
+    steps, X, y, origins = fit_steps(front, X, y, offered)
+    if origins is not None:  # a row that a sampler made has no group
+        weights = offered.get("sample_weight")
+        offered = {} if weights is None else {"sample_weight": resampled_weights(weights, origins)}
     model = clone(estimator, safe=False)
     model.fit(X, y, **fit_arguments(model, offered))
     return Pipeline([*steps, ("model", model)]) if steps else model

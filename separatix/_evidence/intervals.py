@@ -20,6 +20,8 @@ PAIRED = "paired_oof_bootstrap"
 MARGINAL = "marginal_standard_error_fallback"
 MIN_UNITS_TO_RESAMPLE = 6
 Z_95 = 1.96
+_RULE_OF_THREE = 3  # what never happened in n trials has a rate below 3 / n, with 95% confidence
+_ROUNDING = 1e-6
 
 
 # The weights are those of Rubin's Bayesian bootstrap. No unit ever gets weight zero, so a rare class is
@@ -103,6 +105,7 @@ class Scores:
     method: str
     freedom: float
     plan_id: str | None = None  # names the resamples
+    n_units: int = 0
 
     @property
     def unit(self) -> float:
@@ -112,7 +115,13 @@ class Scores:
     def bounds(self, model: str) -> tuple[float, float]:
         """Return a score's 95% interval, cut off at the perfect score."""
         interval = self.interval(model)
-        return interval.low, float(np.minimum(interval.high, self.metric.perfect))
+        low, high = interval.low, interval.high
+        is_flat = interval.error < _ROUNDING and model != BASELINE
+        if is_flat and self.n_units and self.metric.guess_variance is not None:
+            # Units that all score alike have no spread to resample, yet the next may differ.
+            margin = min(_RULE_OF_THREE / self.n_units, 1)
+            low, high = max(low - margin, 0), high + margin
+        return low, float(np.minimum(high, self.metric.perfect))
 
     def gain(self, first: str, second: str) -> Interval:
         """Return the first model's lead over the second, in units."""
@@ -169,11 +178,25 @@ def score_models(table: PredictionTable, metric: Metric, resamples: Resamples) -
     if n_units >= MIN_UNITS_TO_RESAMPLE and 2 * len(draws) >= len(matrix):
         # The Bayesian bootstrap's variance is (n - 1) / (n + 1) of the unbiased one.
         deviations = (draws - draws.mean(0)) * np.sqrt((n_units + 1) / (n_units - 1))
-        return Scores(metric, points, deviations, PAIRED, n_units - 1, resamples.plan_id)
+        return Scores(metric, points, deviations, PAIRED, n_units - 1, resamples.plan_id, n_units)
     folds = _finite(score_matrix(table, metric, table.by_fold())[:, scored])
     freedom = min(len(folds), n_units) - 1
     deviations = (folds - folds.mean(0)) / np.sqrt(freedom) if freedom > 0 else folds[:0]
-    return Scores(metric, points, deviations, MARGINAL, max(freedom, 1))
+    if freedom > 0:
+        deviations = _at_least_row_noise(deviations, table, metric, scored)
+    return Scores(metric, points, deviations, MARGINAL, max(freedom, 1), n_units=n_units)
+
+
+def _at_least_row_noise(
+    deviations: np.ndarray, table: PredictionTable, metric: Metric, scored: np.ndarray
+) -> np.ndarray:
+    """A few folds may agree by luck, but no score is surer than independent rows would make it."""
+    by_row = draw_resamples(replace(table, units=np.arange(len(table.units))), _MAX_BUCKETS // 10, 0)
+    draws = _finite(score_matrix(table, metric, by_row.weighting)[1:, scored])
+    if not len(draws):
+        return deviations
+    floor = draws.std(0)
+    return np.where(np.sqrt((deviations**2).mean(0)) < floor, floor, deviations)
 
 
 def _finite(matrix: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -176,14 +176,14 @@ def _preprocess_fold(
 ) -> PreparedFolds:
     """Fit the caller's preprocessor on one fold's training rows alone."""
     offered = {name: values[train] for name, values in metadata.items()}
-    reader, numbers = fit_reader(steps, take_rows(X, train), target.take(train), offered)
-    preparation = Preparation(reader, fit_scaling(numbers))
-    sides = [preparation.scaling.transform(numbers), preparation(take_rows(X, test))]
+    reader, known = fit_reader(steps, take_rows(X, train), target.take(train), weights[train], offered)
+    preparation = Preparation(reader, fit_scaling(known.X, target=known.target))
+    sides = [preparation.scaling.transform(known.X), preparation(take_rows(X, test))]
     scaled = sparse.vstack(sides, format="csr") if sparse.issparse(sides[0]) else np.vstack(sides)
-    rows = np.r_[train, test]
-    places = np.arange(len(rows))
-    split = (places[: len(train)], places[len(train) :])
-    batch = make_batch(
-        scaled, target.take(rows), weights[rows], head, (split,), seed, preparation.layout, units[rows]
-    )
+    target = replace(target, values=np.concatenate([known.target.values, target.values[test]]))
+    weights = np.r_[known.weights, weights[test]]
+    places = np.arange(len(target))
+    split = (places[: len(known.target)], places[len(known.target) :])
+    units = units[np.r_[train, test]] if len(known.target) == len(train) else places  # unless a sampler acted
+    batch = make_batch(scaled, target, weights, head, (split,), seed, preparation.layout, units)
     return PreparedFolds(preparation, batch)

@@ -22,6 +22,7 @@ from separatix._files import write_whole
 from separatix._messages import check_choice, either
 from separatix._probes.registry import BASELINE
 from separatix._report.evaluation import Evaluation
+from separatix._report.promise import upgraded
 from separatix._targets import Classes
 from separatix.curves import PerformanceTable
 from separatix.drivers import DriverAnalysis
@@ -207,6 +208,12 @@ class DiagnosticReport(Questions):
     confidence : {"high", "medium", "low"}
     recommended_probe : str or None
         The best probe of the recommended family.
+    score : float or None
+        That probe's held-out score, or else the linear probe's, on the first deciding metric.
+    holds_for : list of dict
+        The score on more rows like these, on new subjects and on later rows, where the table has them.
+        Each has ``setting``, ``column``, ``score``, ``lower``, ``upper``, ``decides``, the ``probe``, and
+        in ``selected_by`` the argument that would make it decide.
     summary : dict
         The sentences that the printed report and the page are made of.
     decision_path : list of str
@@ -234,6 +241,8 @@ class DiagnosticReport(Questions):
     recommendation_text: str
     confidence: str
     recommended_probe: str | None
+    score: float | None
+    holds_for: list[dict[str, Any]]
     summary: dict[str, Any]
     decision_path: list[str]
     target: dict[str, Any]
@@ -292,6 +301,7 @@ class DiagnosticReport(Questions):
                 f"The report has schema_version {data['schema_version']!r}, and this release reads "
                 f"{SCHEMA_VERSION}. Upgrade separatix."
             )
+        data = upgraded(dict(data))
         if missing := [name for name in (*cls._names(), "evaluation") if name not in data]:
             raise _not_a_report(f"The report lacks {missing[0]!r}")
         values, rows = plain({name: data[name] for name in cls._names()}), {}

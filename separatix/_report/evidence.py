@@ -9,6 +9,7 @@ import numpy as np
 
 from separatix._cohort.sampling import RowLimit
 from separatix._evidence.intervals import PAIRED, Z_95, Scores
+from separatix._evidence.settings import SettingScore
 from separatix._evidence.study import Study
 from separatix._evidence.support import Growth, Support
 from separatix._probes.recipes import write_recipe
@@ -17,6 +18,7 @@ from separatix._verdict.networks import SKILL_TRIGGER, NetworkLead
 from separatix._verdict.rule import Verdict, decision_method, plausible_set
 from separatix._verdict.scores import LadderScores
 from separatix.checks._base import Finding
+from separatix.checks._overlooked import Overlooked
 from separatix.geometry import Geometry
 
 
@@ -28,6 +30,15 @@ class NetworkTrial:
     skill: float | None = None
     study: Study | None = None
     lead: NetworkLead | None = None
+
+
+@dataclass(frozen=True)
+class WithoutLeak:
+    """The verdict once the suspect columns are hidden."""
+
+    columns: tuple[str, ...]
+    scores: LadderScores
+    verdict: Verdict
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,9 @@ class Outcome:
     growth: Growth | None = None
     skipped: Mapping[str, str] = field(default_factory=dict)
     errors: Mapping[str, str] = field(default_factory=dict)
+    holds_for: tuple[SettingScore, ...] = ()  # the deciding one first
+    without_leak: WithoutLeak | None = None
+    overlooked: Overlooked | None = None
 
     @property
     def judged(self) -> LadderScores | None:
@@ -61,6 +75,25 @@ class Outcome:
     def reference_probe(self) -> str:
         """The recommended probe if it ran on this cohort, or else the linear one."""
         return self.study.main_probe or "linear"
+
+
+def setting_scores(outcome: Outcome) -> tuple[SettingScore, ...]:
+    """Return the score in each setting. A recommended network has its own, from its own rows."""
+    lead = outcome.networks.lead
+    if outcome.verdict.family is not MLP or lead is None or not outcome.holds_for:
+        return outcome.holds_for
+    deciding, *others = outcome.holds_for
+    return SettingScore.of(deciding.setting, lead.ladder.metrics[0], lead.network, decides=True), *others
+
+
+def without_leak_section(found: WithoutLeak | None) -> dict[str, Any] | None:
+    if found is None:
+        return None
+    return {
+        "columns": found.columns,
+        "recommendation": found.verdict.recommendation,
+        "score": found.scores.metrics[0].points.get(found.verdict.probe or "linear"),
+    }
 
 
 def model_entry(

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from separatix._cohort.cohort import Cohort
+from separatix._cohort.hazards import Selection
 from separatix._cohort.narration import describe_columns, describe_data, describe_rows, describe_sample
-from separatix._display.text import number, span
+from separatix._display.text import listed, number, span
 from separatix._evidence.intervals import PAIRED
 from separatix._evidence.support import TESTED_IN_TRAINING
 from separatix._messages import either, named
 from separatix._probes.registry import CORE
-from separatix._report.evidence import Outcome
+from separatix._report.evidence import Outcome, WithoutLeak
+from separatix._report.promise import promise_alerts
 from separatix._verdict import wording
 from separatix._verdict.rule import INCONCLUSIVE
 
@@ -42,7 +44,7 @@ def summary_section(outcome: Outcome, candidates: Mapping[str, Any], plausible: 
     cause = outcome.support.shortfall or "no probe finished"
     return {
         "headline": wording.headline(verdict),
-        "finding": wording.finding(ladder, verdict, outcome.networks.lead)
+        "finding": wording.finding(ladder, verdict, outcome.networks.lead, _is_overruled(outcome))
         if ladder
         else f"No held-out comparison is possible: {cause}.",
         "alerts": list(_alerts(outcome)),
@@ -50,6 +52,14 @@ def summary_section(outcome: Outcome, candidates: Mapping[str, Any], plausible: 
         "data": describe_data(outcome.study.cohort),
         "next_step": find_remedy(outcome) or wording.next_step(verdict),
     }
+
+
+def _is_overruled(outcome: Outcome) -> bool:
+    """Whether the verdict is not the one that the scores alone give."""
+    ladder = outcome.judged
+    if ladder is None or outcome.verdict.recommendation != INCONCLUSIVE:
+        return False
+    return outcome.overlooked is not None or ladder.has_signal()
 
 
 def decision_path(outcome: Outcome) -> list[str]:
@@ -75,11 +85,24 @@ def _alerts(outcome: Outcome) -> Iterator[str]:
     for finding in outcome.findings:
         if finding.questions_verdict:
             yield f"{finding.message} {finding.remedy}"
+    if outcome.without_leak:
+        yield _describe_without(outcome.without_leak)
     cohort = outcome.study.cohort
+    if selection := cohort.found(Selection):
+        yield selection.describe(cohort)
+    if outcome.scores:
+        yield from promise_alerts(outcome.holds_for, outcome.scores.metrics[0].unit)
     if cohort.inputs.misaligned:
         yield cohort.inputs.describe_misalignment()
     if sample := describe_sample(cohort):
         yield f"{sample} {_growth_note(outcome)}".strip()
+
+
+def _describe_without(found: WithoutLeak) -> str:
+    scores = found.scores.metrics[0]
+    score = number(scores.points.get(found.verdict.probe or "linear"), unit=scores.unit)
+    headline = wording.headline(found.verdict)
+    return f"Without {listed(found.columns)}: {headline[0].lower()}{headline[1:]}, with a score of {score}."
 
 
 def _growth_note(outcome: Outcome) -> str:
@@ -126,7 +149,8 @@ def warnings_section(outcome: Outcome) -> list[str]:
     ]
     study = outcome.study
     columns = () if outcome.is_preprocessed else describe_columns(study.cohort)
-    return [*_alerts(outcome), *describe_rows(study.cohort), *study.describe_candidates(), *columns, *issues]
+    notes = [*_alerts(outcome), *describe_rows(study.cohort), *study.describe_candidates(), *columns, *issues]
+    return list(dict.fromkeys(notes))
 
 
 def find_remedy(outcome: Outcome) -> str | None:
@@ -134,6 +158,8 @@ def find_remedy(outcome: Outcome) -> str | None:
     ladder = outcome.judged
     if outcome.support.shortfall == TESTED_IN_TRAINING:
         return "Pass a cv whose test rows are left out of training, and run this again."
+    if remedy := _remedy_for_hazards(outcome):
+        return remedy
     if outcome.verdict.family:
         return None
     if _may_be_counts(cohort) and (ladder is None or outcome.verdict.recommendation == INCONCLUSIVE):
@@ -151,6 +177,27 @@ def find_remedy(outcome: Outcome) -> str | None:
     if cohort.is_grouped and ladder.metrics[0].method != PAIRED:
         return "Collect rows from more groups, and run this again."
     return _about_uneven_weights(cohort.inputs.weights_of(cohort.rows))
+
+
+def _remedy_for_hazards(outcome: Outcome) -> str | None:
+    """Return the step that comes before any advice on models or on rows."""
+    if leak := outcome.without_leak:
+        return (
+            f"Check that {listed(leak.columns)} would be known when the target is not. If not, drop "
+            f"{'them' if len(leak.columns) > 1 else 'it'} and run this again."
+        )
+    cohort = outcome.study.cohort
+    if cohort.found(Selection):
+        return "Run this again on the columns as they were before any selection."
+    if outcome.verdict.recommendation != INCONCLUSIVE:
+        return None
+    if outcome.overlooked:
+        return f"Plot the target against {outcome.overlooked.name!r}, and check how that column was read."
+    if cohort.plan == "forward":
+        return "Collect a longer history, or columns whose link with the target lasts, and run this again."
+    if cohort.unit == "group" and not cohort.is_grouped:
+        return "Collect rows from more subjects, and run this again."
+    return None
 
 
 def _may_be_counts(cohort: Cohort) -> bool:

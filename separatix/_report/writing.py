@@ -6,6 +6,7 @@ from separatix._display.text import plain
 from separatix._report import data, evidence
 from separatix._report.diagnostic import DiagnosticReport
 from separatix._report.evidence import Outcome
+from separatix._report.promise import holds_for_section
 from separatix._report.summary import decision_path, summary_section, warnings_section
 from separatix.geometry._describe import SECTIONS
 
@@ -18,6 +19,7 @@ def write_report(outcome: Outcome, runtime: dict[str, Any]) -> DiagnosticReport:
     summary = summary_section(outcome, metrics["candidates"], plausible["plausible_families"])
     skipped = {**outcome.skipped, **dict(outcome.geometry.skipped if outcome.geometry else ())}
     crashed = {finding.code: finding.message for finding in outcome.findings if finding.severity == "error"}
+    settings = evidence.setting_scores(outcome)
     fields = {
         "recommendation": verdict.recommendation,
         "recommendation_text": " ".join(
@@ -25,6 +27,8 @@ def write_report(outcome: Outcome, runtime: dict[str, Any]) -> DiagnosticReport:
         ),
         "confidence": verdict.confidence,
         "recommended_probe": verdict.probe,
+        "score": settings[0].score if settings else None,
+        "holds_for": holds_for_section(settings),
         "summary": summary,
         "decision_path": decision_path(outcome),
         "target": data.target_section(cohort),
@@ -64,6 +68,7 @@ def _metrics(outcome: Outcome) -> dict[str, Any]:
         "probe_evaluation": data.folds_section(study.cohort),
         "paired_probe_comparisons": evidence.paired_section(outcome),
         "mlp_probes": evidence.networks_section(outcome),
+        "without_leak": evidence.without_leak_section(outcome.without_leak),
         "checks": [finding.to_dict() for finding in outcome.findings],
         **(outcome.geometry.sections if outcome.geometry else dict.fromkeys(SECTIONS, unavailable)),
     }

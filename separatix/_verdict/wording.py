@@ -34,8 +34,10 @@ def next_step(verdict: Verdict) -> str:
     return _WITHOUT_A_FAMILY[verdict.recommendation][1] if verdict.family is None else verdict.family.advice
 
 
-def finding(ladder: LadderScores, verdict: Verdict, network_lead: NetworkLead | None) -> str:
-    """Return a sentence or two with the deciding numbers."""
+def finding(
+    ladder: LadderScores, verdict: Verdict, network_lead: NetworkLead | None, is_overruled: bool = False
+) -> str:
+    """Return a sentence or two with the deciding numbers. A hazard may have overruled them."""
     if verdict.family is MLP and network_lead is not None:
         scores = _widest(
             network_lead.ladder,
@@ -50,17 +52,28 @@ def finding(ladder: LadderScores, verdict: Verdict, network_lead: NetworkLead | 
             f"{_lead(scores, network_lead.network, simpler)}."
         )
     if verdict.family is None:
-        best = ladder.best_probe
-        ruled_out = (
-            "enough rows to rule out a useful gain"
-            if verdict.recommendation == BOTTLENECK
-            else f"too few {'rows' if ladder.metrics[0].method == PAIRED else 'groups'} to rule one out"
-        )
-        return (
-            f"{_scores(ladder.metrics[0], best, 'The best probe, ', ',')} That is no clear, useful gain, "
-            f"and there are {ruled_out}."
-        )
+        scores = _scores(ladder.metrics[0], ladder.best_probe, "The best probe, ", ",")
+        reading = "That does not settle it, for the reason given." if is_overruled else None
+        return f"{scores} {reading or _why_no_signal(ladder, verdict)}"
     return _finding_with_family(ladder, verdict.family)
+
+
+def _why_no_signal(ladder: LadderScores, verdict: Verdict) -> str:
+    scores = ladder.metrics[0]
+    best = ladder.best_probe
+    looks_clear = (
+        scores.difference(best, BASELINE).low > 0 or scores.bounds(best)[0] > scores.points[BASELINE]
+    )
+    if verdict.recommendation == BOTTLENECK:
+        gain = "too small a gain to be of use" if looks_clear else "no clear, useful gain"
+        return f"That is {gain}, and there are enough rows to rule out a useful gain."
+    units = "rows" if scores.method == PAIRED else "groups"
+    if looks_clear:
+        return (
+            "Its own interval clears the baseline, but the best of several probes can do that by chance "
+            f"with so few independent {units}."
+        )
+    return f"That is no clear, useful gain, and there are too few {units} to rule one out."
 
 
 def _finding_with_family(ladder: LadderScores, family: Family) -> str:

@@ -1,11 +1,12 @@
-"""A column that gives the target away."""
+"""A column, or a few together, that give the target away."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
-from separatix._arrays import ratio
-from separatix._cohort.hazards import Copies, Drift, NearCopies
+from separatix._arrays import ratio, standardise
+from separatix._cohort.hazards import Copies, NearCopies
 from separatix._display.text import listed
 from separatix._targets import Quantities, Target
 from separatix.checks._base import CheckNotApplicable, Observation, check
@@ -17,6 +18,8 @@ _STRONG = 0.2  # left unexplained
 _TIGHT = 0.97  # of the column's variance lies between classes, as in a noisy copy
 _MIN_MISSING = 10
 _SHORTLIST = 8
+_SETTLED = 0.001  # left unexplained by a formula, which rounding alone accounts for
+_ROWS_PER_TERM = 10
 _SCREEN_OUTPUTS, _MAX_OUTPUTS = 8, 32
 _MIN_COLUMNS, _MAX_SUSPECTS = 3, 3
 
@@ -44,13 +47,13 @@ def leak(view: DataView) -> Observation | None:
     n_columns -= sum(len(run) - 1 for run in runs)
     if n_columns < _MIN_COLUMNS:
         raise CheckNotApplicable("With one or two columns, a leak looks just like an easy problem.")
-    found = {each.name: each for each in (*_by_value(view, runs), *_by_absence(view))}
+    found = {each.name: each for each in (*_by_value(view, runs), *_by_zeros(view), *_by_absence(view))}
     # Where many columns each settle the target, the problem is simply easy.
     if 2 * len(found) >= n_columns or len(found) > _MAX_SUSPECTS:
         return None
     suspects = sorted((each for each in found.values() if not each.honest), key=lambda each: -each.explained)
     if not suspects:
-        return None
+        return _in_combination(view, n_columns)
     first, *others = suspects
     also = f" Also suspect: {listed([each.name for each in others])}." * bool(others)
     return Observation(
@@ -58,6 +61,73 @@ def leak(view: DataView) -> Observation | None:
         {"explained": {each.name: each.explained for each in suspects}, "n_rows": len(view.rows)},
         [name for each in suspects for name in each.columns],
     )
+
+
+def _in_combination(view: DataView, n_columns: int) -> Observation | None:
+    """Find a few columns that add up, or multiply, to a quantity, where the others are far from it."""
+    target = view.cohort.target
+    if target.values.dtype.kind != "f":
+        return None
+    columns = np.setdiff1d(view.columns, list(view.categories))[: len(view.rows) // _ROWS_PER_TERM]
+    if len(columns) < 2:
+        return None
+    values = view.values(columns, view.rows).T
+    y = target.values[view.rows, 0]
+    forms = [(values, y)]
+    if y.min() > 0:
+        forms.append((np.log(np.where(values > 0, values, np.nan)), np.log(y)))
+    for X, outputs in forms:
+        chosen, left = _fewest_terms(X, outputs)
+        if left < _SETTLED and 1 < len(chosen) < n_columns:
+            names = list(dict.fromkeys(view.name(columns[at]) for at in sorted(chosen)))
+            message = (
+                f"Columns {listed(names)} together explain {1 - left:.1%} of {target.describe_output(0)}."
+            )
+            return Observation(
+                message, {"explained": dict.fromkeys(names, 1 - left), "n_rows": len(y)}, names
+            )
+    return None
+
+
+def _fewest_terms(X: np.ndarray, y: np.ndarray) -> tuple[list[int], float]:
+    """Return the few columns that a linear fit needs most, and the share of y that they leave."""
+    X = standardise(X)
+    y = standardise(y[:, None])[:, 0]
+    gram = X.T @ X + _SETTLED**2 * np.eye(X.shape[1])
+    cross = X.T @ y
+
+    def left_by(columns: list[int]) -> float:
+        explained = cross[columns] @ np.linalg.solve(gram[np.ix_(columns, columns)], cross[columns])
+        return float(max(0, 1 - explained / max(y @ y, 1)))
+
+    if left_by(list(range(len(gram)))) >= _SETTLED:
+        return [], 1.0
+    ranked = np.argsort(-np.abs(np.linalg.solve(gram, cross)))[:_SHORTLIST].tolist()
+    subsets = (list(each) for size in range(1, _MAX_SUSPECTS + 1) for each in combinations(ranked, size))
+    return next(((each, left) for each in subsets if (left := left_by(each)) < _SETTLED), ([], 1.0))
+
+
+def _by_zeros(view: DataView) -> list[_Suspect]:
+    """Find amounts that exist for one class only, such as spending that follows an approval."""
+    target = view.cohort.target
+    n_levels = (np.diff(np.sort(view.screen, axis=1), axis=1) > 0).sum(1)
+    is_absent = np.nan_to_num(view.screen) == 0
+    columns = view.columns[is_absent.any(1) & (n_levels >= _MIN_MISSING)]
+    if target.n_classes != 2 or not len(columns):
+        return []
+    classes = target.values[view.rows]
+    present = np.nan_to_num(view.values(columns, view.rows)) != 0
+    shares = np.array([present[:, classes == code].mean(1) for code in (0, 1)])
+    is_leak = (shares.min(0) < _SETTLED * _MIN_MISSING) & (shares.max(0) > 1 - _STRONG)
+    if np.bincount(classes).min() < _MIN_EVIDENCE:
+        return []
+    suspects = []
+    for at in np.flatnonzero(is_leak):
+        name = view.name(columns[at])
+        label = str(target.names[shares[:, at].argmax()])
+        how = f"has an amount for {shares[:, at].max():.0%} of class {label!r}, and for next to no other row"
+        suspects.append(_Suspect(name, (name,), float(np.ptp(shares[:, at])), how))
+    return suspects
 
 
 def _by_value(view: DataView, runs: list[range]) -> list[_Suspect]:
@@ -126,7 +196,7 @@ def _units(view: DataView) -> np.ndarray | None:
     cohort = view.cohort
     if view.subjects and cohort.inputs.groups is None:
         return max(view.subjects.values(), key=np.max)
-    are_related = cohort.is_grouped or cohort.found(Copies) or cohort.found(NearCopies)
+    are_related = cohort.unit == "group" or cohort.found(Copies) or cohort.found(NearCopies)
     return cohort.units if are_related else None
 
 
@@ -160,7 +230,7 @@ def _screened(target: Target, rows: np.ndarray, values: np.ndarray) -> np.ndarra
 
 def _bars(view: DataView) -> tuple[float, ...]:
     target = view.cohort.target
-    if not view.cohort.found(Drift):
+    if view.cohort.unit != "block":
         return target.leak_bars[:2]
     # In a slow series the clock, or the last value, explains nearly everything. A leak does better.
     rows = view.rows

@@ -8,6 +8,8 @@ from separatix._cohort.cohort import Cohort
 from separatix._cohort.folds import Splits
 from separatix._cohort.hazards import Copies
 from separatix._cohort.hazards.copies import find_copies
+from separatix._cohort.hazards.dependence import dependence_of
+from separatix._cohort.planning import LATER
 from separatix._messages import either, setting
 from separatix.checks._base import CheckNotApplicable, Observation, check
 from separatix.checks._view import DataView, unexplained
@@ -71,8 +73,7 @@ def share_seen(codes: np.ndarray, splits: Splits) -> float:
     "The signal may rest on knowing the subject",
     "issue",
     lambda: (
-        "If the model must work on new subjects, pass that column as "
-        + either("groups= and drop it from X.", "--groups.")
+        "If the model must work on new subjects, pass that column as " + either("group_column=.", "--groups.")
     ),
 )
 def subjects(view: DataView) -> Observation | None:
@@ -81,12 +82,13 @@ def subjects(view: DataView) -> Observation | None:
         raise CheckNotApplicable(f"{setting('groups')} was given.")
     if not view.subjects:
         raise CheckNotApplicable("No column looks like subjects.")
-    outputs = (
-        cohort.target.tamed().main_outputs(_MAX_OUTPUTS).T
-    )  # one wild row must not pass for a subject's effect
-    explained = {
-        name: _explained(codes, outputs) for name, codes in list(view.subjects.items())[:_MAX_COLUMNS]
-    }
+    dependence = dependence_of(cohort)
+    if dependence.policy and dependence.policy.order == "shuffled":
+        raise CheckNotApplicable(f"{setting('cv', 'shuffled')} was given.")
+    # One wild row must not pass for a subject's effect.
+    outputs = cohort.target.tamed().main_outputs(_MAX_OUTPUTS).T
+    unmeasured = [name for name in view.subjects if name not in dependence.measured]
+    explained = {name: _explained(view.subjects[name], outputs) for name in unmeasured[:_MAX_COLUMNS]}
     strong = sorted(
         (name for name in explained if explained[name] >= _MIN_EXPLAINED_BY_SUBJECT),
         key=lambda n: -explained[n],
@@ -100,7 +102,7 @@ def subjects(view: DataView) -> Observation | None:
     return Observation(
         f"Column {name!r} looks like {count:,} subjects and explains {explained[name]:.0%} of the target. "
         f"{seen[name]:.0%} of test rows have their subject in training. The scores hold for known subjects; "
-        f"for new ones, pass {name!r} as {setting('groups')}.",
+        f"for new ones, pass {name!r} as {either('group_column=', '--groups')}.",
         {"explained": {each: explained[each] for each in names}, "n_subjects": count, "seen": seen[name]},
         names,
     )
@@ -125,8 +127,8 @@ def _explained(codes: np.ndarray, outputs: np.ndarray) -> float:
     "Training and test rows overlap in time",
     "issue",
     lambda: (
-        "If the model must predict the future, sort the rows by time and pass "
-        + either("cv=TimeSeriesSplit().", "--cv time.")
+        "If the model must predict the future, pass "
+        + either('time_column= or cv="time".', "--time or --cv time.")
     ),
 )
 def time_overlap(view: DataView) -> Observation | None:
@@ -135,7 +137,7 @@ def time_overlap(view: DataView) -> Observation | None:
     drifts = cohort.unit == "block"
     if not len(dates) and not drifts:
         raise CheckNotApplicable("There is no date column, and the rows do not drift.")
-    if cohort.plan == "contiguous":
+    if cohort.plan == "forward" or any(each.name == LATER for each in dependence_of(cohort).others):
         return None
     if drifts:
         among = _share_among(np.arange(len(cohort.rows), dtype=float), cohort.splits)

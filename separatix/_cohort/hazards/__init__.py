@@ -3,11 +3,21 @@
 from separatix._cohort.cohort import Hazard
 from separatix._cohort.hazards.copies import Copies
 from separatix._cohort.hazards.counters import Counters
-from separatix._cohort.hazards.drift import Drift
-from separatix._cohort.hazards.near_copies import NearCopies, SyntheticRows
+from separatix._cohort.hazards.dependence import Dependence
+from separatix._cohort.hazards.near_copies import NearCopies
+from separatix._cohort.hazards.selection import Selection
 from separatix._cohort.hazards.strays import StrayClasses
+from separatix._cohort.hazards.synthetic import SyntheticRows
 
-# In the order in which they act.
-HAZARDS: tuple[type[Hazard], ...] = (Copies, SyntheticRows, NearCopies, Counters, StrayClasses, Drift)
+# In the order in which they act. The last plans the folds.
+HAZARDS: tuple[type[Hazard], ...] = (
+    Copies,
+    SyntheticRows,
+    NearCopies,
+    Counters,
+    StrayClasses,
+    Selection,
+    Dependence,
+)
 
-__all__ = ["HAZARDS", "Copies", "Counters", "Drift", "NearCopies", "StrayClasses", "SyntheticRows"]
+__all__ = ["HAZARDS", "Copies", "Counters", "Dependence", "NearCopies", "Selection", "StrayClasses"]

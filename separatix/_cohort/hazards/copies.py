@@ -7,12 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from separatix._arrays import Matrix, dense, filled_columns, spread_rows, take_columns
-from separatix._cohort.cohort import Cohort, Hazard, Policy, renumbered
+from separatix._cohort.cohort import Cohort, Hazard, Policy, joined
 from separatix._cohort.folds import split_roles
+from separatix._cohort.survey import MIN_LEVELS
 from separatix._display.text import counted
 
 _EXCESS = 3  # times more pairs of equal rows than chance would give
-_MAX_MEAN_COPIES = 20  # rows that each repeat more often than this are a list of settings or prices
+MAX_MEAN_COPIES = 20  # rows that each repeat more often than this are a list of settings or prices
 _MAX_DENSE_COLUMNS = 128
 _MAX_CELLS = 10_000_000  # compared
 
@@ -25,12 +26,12 @@ class Copies(Hazard):
 
     @classmethod
     def defuse(cls, cohort: Cohort, policy: Policy) -> Cohort:
-        source = None if cohort.is_grouped else find_copies(cohort.matrix, cohort.target.values)
+        source = find_copies(cohort.matrix, cohort.target.values)
         if source is None:
             return cohort
         n_rows = int((source != np.arange(len(source))).sum())
-        cohort = cohort.noting(cls(n_rows), units=renumbered(source), unit="copies")
-        if "copies" in policy.keep:
+        cohort = with_related(cohort, cls(n_rows), joined(source, cohort.units))
+        if "copies" in policy.keep or cohort.is_grouped or cohort.inputs.times is not None:
             return cohort
         # Copies that the caller's splits part must stay two rows.
         roles = split_roles(cohort.splits, len(source))
@@ -39,11 +40,23 @@ class Copies(Hazard):
         return replace(merged, weights=np.bincount(owners, cohort.weights))
 
     def describe(self, cohort: Cohort) -> str:
-        done = done_with_copies(cohort, "Copies were merged into weights, so none is in two folds")
+        were_merged = len(cohort.members) > len(cohort.rows)
+        how = "merged into weights" if were_merged else "kept together"
+        done = done_with_copies(cohort, f"Copies were {how}, so none is in two folds")
         return f"Found {counted(self.n_rows, 'copied row')}. {done}."
 
     def fields(self, cohort: Cohort) -> dict[str, dict[str, Any]]:
         return {"grouping": {"n_copied_rows": self.n_rows}}
+
+
+def with_related(cohort: Cohort, found: Hazard, units: np.ndarray) -> Cohort:
+    """Make each set of related rows one unit. Groups that share such rows become one, unless few are left."""
+    if not cohort.is_grouped:
+        return cohort.noting(found, units=units, unit="copies")
+    n_before = cohort.units.max() + 1
+    n_after = units.max() + 1
+    is_usable = min(n_before, MIN_LEVELS) <= n_after < n_before
+    return cohort.noting(found, units=units) if is_usable else cohort
 
 
 def done_with_copies(cohort: Cohort, in_our_folds: str) -> str:
@@ -76,7 +89,7 @@ def find_copies(X: Matrix, y: np.ndarray) -> np.ndarray | None:
     if len(first) == len(pattern):
         return None
     each = np.arange(len(pattern))
-    if len(first) * _MAX_MEAN_COPIES >= len(pattern) and _has_measured_column(X[first[:2000]]):
+    if len(first) * MAX_MEAN_COPIES >= len(pattern) and _has_measured_column(X[first[:2000]]):
         return first[pattern] if _targets_agree(first[pattern], y) else None
     # A very common row, such as all zeros, is a feature of the population.
     ordinary = counts[pattern] <= max(10, len(pattern) / 20)

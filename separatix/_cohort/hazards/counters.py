@@ -30,12 +30,13 @@ class Counters(Hazard):
         share = cohort.n_sampled / len(cohort.inputs.target)
         groups = cohort.units if cohort.is_grouped else None
         found = find_counters(cohort.matrix, cohort.target, share, columns.name, groups).tolist()
+        found = [column for column in found if column not in cohort.left_out]
         in_text = _counters_in_text(cohort, share, groups)
         if not found and not in_text:
             return cohort
         names = tuple(map(columns.name, found))
         identifiers = tuple(columns.readings[source].name for source in in_text)
-        hidden = tuple(sorted({*columns.sources(found), *in_text}))
+        hidden = tuple(sorted({*cohort.hidden, *columns.sources(found), *in_text}))
         return cohort.noting(cls(names, identifiers, "counters" not in policy.keep), hidden=hidden)
 
     def describe(self, cohort: Cohort) -> str | None:
@@ -115,6 +116,8 @@ def _numbers_rows(values: np.ndarray, sampled_share: float, named: bool) -> bool
     # Wide gaps, as in a sample of a shuffled file, look like any measure: only the name tells them apart.
     if (named or _is_monotonic(known)) and (known == np.round(known)).all():
         return True
+    if not (_is_monotonic(known) or (known == np.round(known)).all()):
+        return False  # evenly spaced fractions in no order are a measure's quantiles
     multiples = steps / steps.min()
     return bool(
         np.median(multiples) * sampled_share <= 5 and np.abs(multiples - np.round(multiples)).max() < 0.05

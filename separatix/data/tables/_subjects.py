@@ -18,10 +18,11 @@ _MAX_DIGITS = 300  # a float holds no longer number
 
 _WHO = (
     "subject|subj|patient|participant|person|individual|user|customer|client|student|pupil|speaker|household"
-    "|family|animal|device|machine|account|session|school|hospital|clinic|site|store|shop|firm|company"
+    "|family|child|mouse|rat|worker|employee|player|driver|member|respondent|rater|sku"
+    "|animal|device|machine|account|session|school|hospital|clinic|site|store|shop|firm|company"
 )
 _ID_NAME = re.compile(
-    rf"(.* )?(id|uid|uuid|pid|identifier)|id .*|({_WHO})( ?(id|no|nr|num|number|code|key))?"
+    rf"(.* )?(id|uid|uuid|pid|identifier)|id .*|id(code|no|nr|num|number)|({_WHO})( ?(id|no|nr|num|number|code|key))?"
 )
 _QUANTITY_NAME = re.compile(
     r"\b(age|year|yr|month|week|day|date|hour|minute|time|count|n|total|size|price|score|dose|amount)s?\b"
@@ -36,12 +37,12 @@ def text_subjects(name: str, codes: np.ndarray) -> np.ndarray | None:
     if not _repeats(sizes):
         return None
     spread = len(sizes) >= _MIN_UNNAMED and sizes.max() <= 0.1 * sizes.sum()
-    return _own_code_if_missing(codes) if spread or _is_id(name) or _lie_together(codes, sizes) else None
+    return _own_code_if_missing(codes) if spread or is_id(name) or _lie_together(codes, sizes) else None
 
 
 def number_subjects(names: list[str], numbers: np.ndarray) -> dict[int, np.ndarray]:
     """Return subject codes for the whole-number columns that are named like IDs or come in even runs."""
-    named = {j for j, name in enumerate(names) if _MAYBE_ID.search(name.lower()) and _is_id(name)}
+    named = {j for j, name in enumerate(names) if _MAYBE_ID.search(name.lower()) and is_id(name)}
     found = {j: _number_codes(names[j], numbers[:, j], j in named) for j in sorted(named | _in_runs(numbers))}
     return {j: codes for j, codes in found.items() if codes is not None}
 
@@ -80,11 +81,15 @@ def _number_codes(name: str, values: np.ndarray, named: bool) -> np.ndarray | No
         return None
     codes = np.full(len(values), -1)
     codes[present] = inverse
-    # A file sorted by an age or a count has runs too, but their sizes tail off.
-    even = sizes.std() <= 0.5 * sizes.mean()
-    if named or (even and _lie_together(codes, sizes) and not _QUANTITY_NAME.search(_words(name))):
+    if named or (are_even_runs(codes) and not _QUANTITY_NAME.search(words_of(name))):
         return _own_code_if_missing(codes)
     return None
+
+
+def are_even_runs(codes: np.ndarray) -> bool:
+    """A file sorted by an age, a count or a town has runs too, but their sizes tail off."""
+    sizes = np.bincount(codes[codes >= 0])
+    return bool(sizes.std() <= 0.5 * sizes.mean()) and _lie_together(codes, sizes)
 
 
 def _repeats(sizes: np.ndarray) -> bool:
@@ -101,9 +106,9 @@ def _own_code_if_missing(codes: np.ndarray) -> np.ndarray:
     return np.where(missing, codes.max() + np.cumsum(missing), codes)
 
 
-def _is_id(name: str) -> bool:
-    return _ID_NAME.fullmatch(_words(name)) is not None
+def is_id(name: str) -> bool:
+    return _ID_NAME.fullmatch(words_of(name)) is not None
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
     return _WORD_EDGE.sub(" ", name).strip().lower()

@@ -1,0 +1,172 @@
+"""Rows that belong together, by subject or in time: propose each way cheaply, then measure its harm."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy, renumbered
+from separatix._cohort.hazards.harm import Gauge, Harm
+from separatix._cohort.hazards.order import in_time, is_sorted_by, propose_file_order, time_columns
+from separatix._cohort.hazards.subjects import propose_shared_values, propose_subject_columns
+from separatix._cohort.planning import LATER, ROWS, SUBJECTS, Setting, once, planned
+from separatix._cohort.survey import MIN_ROWS, Survey, survey_columns
+from separatix._messages import setting as passed
+
+_MAX_COLUMNS = 3  # of each kind are measured, which bounds the time
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence(Hazard):
+    """The setting that ``decides`` plans the folds. The ``others`` are scored beside it, from ``loose``."""
+
+    decides: Setting = Setting(ROWS)
+    others: tuple[Setting, ...] = ()
+    loose: Cohort | None = None  # the cohort before any setting
+    policy: Policy | None = None
+    was_asked_for: bool = True
+    measured: tuple[str, ...] = ()  # the columns whose harm was measured
+
+    @classmethod
+    def defuse(cls, cohort: Cohort, policy: Policy) -> Cohort:
+        usual = _usual_setting(cohort)
+        if policy.order == "time" or (cohort.inputs.times is not None and not cohort.has_own_splits):
+            return cls(_asked_time(cohort), (usual,), cohort, policy).applied()
+        harms = {} if policy.order == "shuffled" else _measure(cohort, policy)
+        settings = _worst_of_each_kind(harms)
+        measured = tuple(each.column for each in harms if each.column)
+        if not settings or not harms[settings[0]].is_clear:
+            named = tuple(each for each in settings if each.column)
+            return cls(usual, named, cohort, policy, measured=measured).applied()
+        worst, *rest = settings
+        shown = [each for each in rest if each.column or harms[each].is_clear]
+        return cls(worst, (usual, *shown), cohort, policy, False, measured).applied()
+
+    def under(self, setting: Setting) -> Cohort:
+        """Return the cohort with the folds of any setting."""
+        assert self.loose is not None and self.policy is not None
+        return planned(self.loose, setting, self.policy)
+
+    def applied(self) -> Cohort:
+        cohort = self.under(self.decides)
+        kept = self if self.others and not cohort.has_own_splits else replace(self, others=(), loose=None)
+        return cohort.rearranged(hazards=(*cohort.hazards, kept))
+
+    def deciding(self, setting: Setting) -> Cohort:
+        """Return the cohort in which another of the settings decides."""
+        others = (self.decides, *(each for each in self.others if each is not setting))
+        return replace(self, decides=setting, others=others, was_asked_for=not setting.is_strict).applied()
+
+    def describe(self, cohort: Cohort) -> str | None:
+        if self.was_asked_for:
+            return None
+        setting = self.decides
+        remedy = f"To shuffle them all the same, pass {passed('cv', 'shuffled')}."
+        if setting.name == SUBJECTS:
+            count = f"{cohort.units.max() + 1:,}"
+            found = f"Column {setting.column!r} names {count} subjects"
+            if setting.column is None:
+                found = f"The rows fall into {count} sets ({setting.basis})"
+            return f"{found}, and shuffled folds would flatter the score. Each was kept in one fold. {remedy}"
+        order = "the file" if setting.column is None else repr(setting.column)
+        found = f"The rows drift in the order of {order}, and shuffled folds would flatter the score."
+        if cohort.has_own_splits:
+            return f"{found} Your splits were obeyed, and blocks of {setting.block:,} rows were resampled as one."
+        return f"{found} Each fold trains on earlier rows only. {remedy}"
+
+    def fields(self, cohort: Cohort) -> dict[str, dict[str, Any]]:
+        drifts = self.decides.name == LATER and not self.was_asked_for
+        return {"grouping": {"drift_detected": drifts, "block_rows": self.decides.block}}
+
+    def doubts(self, cohort: Cohort, has_signal: bool) -> Iterator[Doubt]:
+        if self.decides.outlasts_blocks:
+            yield "low", "The series is short beside its memory, so chance can pass for signal."
+
+
+def dependence_of(cohort: Cohort) -> Dependence:
+    return cohort.found(Dependence) or Dependence()
+
+
+def _usual_setting(cohort: Cohort) -> Setting:
+    source = cohort.inputs.group_source
+    if not cohort.is_grouped:
+        return Setting(ROWS)
+    return Setting(SUBJECTS, None if source is None else cohort.column_name(source))
+
+
+def _asked_time(cohort: Cohort) -> Setting:
+    """Follow the caller's time column, or else the table's own, or else the file."""
+    inputs = cohort.inputs
+    if inputs.times is not None:
+        return in_time(cohort, inputs.times[cohort.rows], inputs.time_source)
+    for source, times in time_columns(cohort, survey_columns(cohort.matrix, cohort.columns, ())):
+        return in_time(cohort, times, source)
+    return in_time(cohort, cohort.rows.astype(float))
+
+
+def _measure(cohort: Cohort, policy: Policy) -> dict[Setting, Harm]:
+    if len(cohort.rows) < MIN_ROWS:
+        return {}
+    survey = survey_columns(cohort.matrix, cohort.columns, cohort.hidden)
+    gauge = Gauge(cohort, policy.seed)
+    return {setting: _harm(setting, gauge, policy) for setting in _proposals(cohort, survey, gauge)}
+
+
+def _proposals(cohort: Cohort, survey: Survey, gauge: Gauge) -> Iterator[Setting]:
+    if cohort.has_own_splits:  # only the intervals can still be mended
+        in_file = propose_file_order(cohort, survey, gauge)
+        if in_file and in_file.name == LATER and not cohort.is_grouped:
+            yield in_file
+        return
+    times = dict(islice(time_columns(cohort, survey), _MAX_COLUMNS))
+    for source, values in times.items():
+        if cohort.target.n_classes == 1 or not is_sorted_by(cohort.target.take(np.argsort(values))):
+            yield in_time(cohort, values, source)
+    subjects = []
+    if not cohort.is_grouped:
+        subjects = list(islice(propose_subject_columns(cohort, survey, list(times.values())), _MAX_COLUMNS))
+    yield from subjects
+    # A file listed subject by subject has an order that means nothing more.
+    listings = [each.units for each in subjects if each.units is not None] + [
+        cohort.units
+    ] * cohort.is_grouped
+    is_explained = any(map(_follows_file, [*listings, *times.values()]))
+    if not is_explained and (in_file := propose_file_order(cohort, survey, gauge)):
+        yield in_file
+    if not subjects and (shared := propose_shared_values(cohort, survey)):
+        yield shared
+
+
+def _follows_file(values: np.ndarray) -> bool:
+    """Say whether the column's values lie in runs, or in order, and so account for the file's order."""
+    steps = np.diff(values)
+    n_levels = len(np.unique(values))
+    in_order = (steps >= 0).all() or (steps <= 0).all()
+    in_runs = np.count_nonzero(steps) < min(2 * n_levels, len(values) / 2)
+    return bool(n_levels >= MIN_ROWS / 4 and (in_order or in_runs))
+
+
+def _harm(setting: Setting, gauge: Gauge, policy: Policy) -> Harm:
+    loose = gauge.cohort.rearranged(splits=(), plan="none")
+    splits = planned(loose, setting, once(policy)).splits
+    if setting.units is not None:
+        return gauge.harm(splits, setting.units, None if setting.column is None else setting.units)
+    assert setting.places is not None
+    moments = renumbered(setting.places // (MIN_ROWS // 4))
+    return gauge.harm(splits, moments)
+
+
+def _worst_of_each_kind(harms: dict[Setting, Harm]) -> list[Setting]:
+    """Return the most harmful proposal of subjects and of time, the worse first.
+
+    One that the table names goes before a guess from the file's order, if it is about as harmful.
+    """
+
+    def rank(setting: Setting) -> tuple[bool, float]:
+        harm = harms[setting]
+        return harm.is_clear, harm.size * (2 if setting.column else 1)
+
+    ranked = sorted(harms, key=rank, reverse=True)
+    return [each for at, each in enumerate(ranked) if all(each.name != worse.name for worse in ranked[:at])]

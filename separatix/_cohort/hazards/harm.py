@@ -1,0 +1,141 @@
+"""How much a score owes to training on rows that a stricter setting would withhold.
+
+The same rows are predicted twice: from the strict folds' training rows, and from as many rows drawn at
+random. The model is a small blend of a ridge fit and nearest neighbours. Some neighbours are sought in the
+columns that best tell the subject or the time, so whatever a probe could memorise, this does.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import nnls
+
+from separatix._arrays import dense, standardise
+from separatix._cohort.cohort import Cohort
+from separatix._cohort.folds import Splits
+from separatix._cohort.ranks import between_share
+from separatix._cohort.survey import MAX_SURVEYED
+from separatix._solvers.neighbors import nearest
+
+MAX_OUTPUTS = 8
+MIN_HARM = 0.04  # of the target's variance: less seldom moves a score by more than its interval
+CLEAR = 2.0  # standard errors
+_MAX_ASKED = 1200  # rows, enough to see that harm
+_MAX_KNOWN = 6000  # training rows in a fold, which bounds the time
+_NEIGHBOURS = 5
+
+
+@dataclass(frozen=True)
+class Harm:
+    """The rise in squared error under the strict folds, as a share of the target's variance."""
+
+    size: float = 0.0
+    error: float = 0.0
+
+    @property
+    def is_clear(self) -> bool:
+        return self.size > max(MIN_HARM, CLEAR * self.error)
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """The small model, on one cohort."""
+
+    cohort: Cohort
+    seed: int
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """The scaled columns. Past the first few dozen, a random projection stands for the rest."""
+        scaled = self.cohort.scaled
+        if scaled.shape[1] > 2 * MAX_SURVEYED:
+            rng = np.random.default_rng(self.seed)
+            axes = rng.standard_normal((scaled.shape[1] - MAX_SURVEYED, MAX_SURVEYED), dtype=np.float32)
+            rest = scaled[:, MAX_SURVEYED:] @ axes / np.sqrt(MAX_SURVEYED)
+            scaled = np.hstack([dense(scaled[:, :MAX_SURVEYED]), rest])
+        points = np.clip(dense(scaled), -MAX_OUTPUTS, MAX_OUTPUTS).astype(np.float32)
+        return points - points.mean(0)
+
+    @cached_property
+    def outputs(self) -> np.ndarray:
+        return standardise(self.cohort.target.tamed().main_outputs(MAX_OUTPUTS))
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        """What a linear fit on all rows leaves of the target."""
+        return self.outputs - self.points @ _ridge(self.points, self.outputs)
+
+    def harm(self, splits: Splits, together: np.ndarray, key: np.ndarray | None = None) -> Harm:
+        """Measure these folds. Rows with one code in ``together`` belong together.
+
+        ``key`` gives those codes again, if a column tells them to the probes.
+        """
+        rng = np.random.default_rng(self.seed)
+        is_asked = self._asked(rng)
+        spaces = [self.points, self._telling(together, key)]
+        others = rng.permutation(np.flatnonzero(~is_asked))
+        asked, strict, loose = [], [], []
+        for train, test in splits:
+            known = rng.permutation(train[~is_asked[train]])[:_MAX_KNOWN]
+            rows = test[is_asked[test]]
+            if len(rows) and len(known) > _NEIGHBOURS:
+                asked.append(rows)
+                strict.append(self._predict(spaces, known, rows))
+                loose.append(self._predict(spaces, others[: len(known)], rows))
+        if not asked:
+            return Harm()
+        return _compare(self.outputs[np.concatenate(asked)], np.concatenate(strict), np.concatenate(loose))
+
+    def _asked(self, rng: np.random.Generator) -> np.ndarray:
+        """Mark whole units to predict, so that neither side trains on their copies or their group."""
+        units = self.cohort.units
+        share = min(1 / 3, _MAX_ASKED / len(units))
+        n_units = units.max() + 1
+        return rng.permutation(n_units)[units] < share * n_units
+
+    def _telling(self, together: np.ndarray, key: np.ndarray | None) -> np.ndarray:
+        """Return the columns, each stretched by how well it tells which rows belong together."""
+        if key is not None:
+            return np.random.default_rng(0).standard_normal((key.max() + 1, MAX_OUTPUTS), np.float32)[key]
+        share = between_share(self.points, together)
+        stretch = np.sqrt(share / (1 - share + MIN_HARM**2)) / np.maximum(self.points.std(0), MIN_HARM)
+        best = np.argsort(-stretch)[: MAX_SURVEYED // 4]
+        return (self.points[:, best] * stretch[best]).astype(np.float32)
+
+    def _predict(self, spaces: list[np.ndarray], known: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Return the training mean, then each part of the blend about it: (rows, outputs, parts)."""
+        mean = self.outputs[known].mean(0)
+        outputs = self.outputs[known] - mean
+        centre = self.points[known].mean(0)
+        points = self.points[known] - centre
+        coef = _ridge(points, outputs)
+        left = outputs - points @ coef
+        parts = [np.tile(mean, (len(rows), 1)), (self.points[rows] - centre) @ coef]
+        for space in spaces:
+            near = nearest(space[rows], space[known], _NEIGHBOURS)[0]
+            closest = ((space[known[near]] - space[rows, None]) ** 2).sum(2).argmin(1)
+            parts += [outputs[near].mean(1), left[near].mean(1), left[near[np.arange(len(rows)), closest]]]
+        return np.stack(parts, axis=2)
+
+
+def _ridge(points: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    gram = (points.T @ points).astype(float)
+    penalty = np.trace(gram) / len(points) / 4 + MIN_HARM
+    return np.linalg.solve(gram + penalty * np.eye(len(gram)), points.T @ outputs.astype(np.float32))
+
+
+def _compare(truth: np.ndarray, strict: np.ndarray, loose: np.ndarray) -> Harm:
+    # A target that moves away from its past mean is no harm where the columns predict nothing anyway.
+    of_mean = ((truth - truth.mean(0)) ** 2).mean(1)
+    strict_losses = min(_losses(truth, strict), of_mean, key=np.sum)
+    rises = (strict_losses - _losses(truth, loose)) / max(of_mean.mean(), MIN_HARM)
+    return Harm(float(rises.mean()), float(rises.std() / np.sqrt(len(rises))))
+
+
+def _losses(truth: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """Return each row's squared error under the best blend."""
+    wanted = (truth - parts[:, :, 0]).ravel()
+    terms = parts[:, :, 1:].reshape(len(wanted), -1)
+    weights = nnls(terms, wanted, maxiter=_MAX_ASKED)[0]
+    return ((wanted - terms @ weights) ** 2).reshape(truth.shape).mean(1)

@@ -1,0 +1,243 @@
+"""Proposals that the rows lie in an order: by a time column, or as neighbours in the file."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import fft
+from scipy.stats import rankdata
+
+from separatix._arrays import dense, spread_rows, standardise
+from separatix._cohort.cohort import Cohort, first_rows, renumbered
+from separatix._cohort.folds import FIRST_TRAINING_SHARE
+from separatix._cohort.hazards.harm import MAX_OUTPUTS, Gauge
+from separatix._cohort.planning import LATER, SUBJECTS, Setting
+from separatix._cohort.ranks import rank_scores
+from separatix._cohort.survey import LOOK, MIN_LEVELS, Survey
+from separatix._targets import Target
+from separatix.data.tables._subjects import words_of
+
+_TIME_NAME = re.compile(r"\b(date\w*|time|timestamp|ts|t|year|yr|quarter|month|week|day|period|wave)\b")
+_TRAIT_NAME = re.compile(r"birth|born|dob|built|found|\b(age|per|since|of|to)\b")  # such a time is a feature
+_YEARS = (1800, 2200)
+_EPOCH = 1e7  # larger numbers under a time's name are stamps, such as 20240131 or seconds since 1970
+_LAGS = 8  # noise thins a memory at every lag alike, so several lags together still show it
+_CHANCE = 4.0  # standard errors, since every table is tested
+_FAINT = 0.02  # a weaker correlation between neighbours does no harm
+_LASTING = 0.2  # one as strong as this is memory that matters; a block outlasts it
+_SORTED = 0.95  # of the steps go one way in a sorted file, even if several were joined
+_FEWEST_BLOCKS = 8  # among the tested rows, or the bootstrap has too few to resample
+_SMOOTH = 6  # terms of the polynomial that stands for a smooth trend
+
+
+def time_columns(cohort: Cohort, survey: Survey) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield the position in X and the values of each column that may say when a row happened."""
+    columns = cohort.columns
+    dates = {columns.sources([date])[0]: date for date in columns.dates[::-1]}
+    for source, date in sorted(dates.items()):
+        if not _TRAIT_NAME.search(words_of(columns.readings[source].name).replace("date of", "date")):
+            yield source, dense(cohort.matrix[:, [date]])[:, 0]
+    for at, source in enumerate(survey.sources.tolist()):
+        if source not in dates and not survey.is_category[at] and _is_time(survey, at):
+            yield source, survey.values[:, at]
+
+
+def is_named_like_time(name: str) -> bool:
+    words = words_of(name)
+    return bool(_TIME_NAME.search(words)) and not _TRAIT_NAME.search(words)
+
+
+def _is_time(survey: Survey, at: int) -> bool:
+    """A name is not enough: a duration, or a day of the month, does not order the rows."""
+    if not is_named_like_time(survey.names[at]):
+        return False
+    values = survey.values[:, at]
+    values = values[np.isfinite(values)]
+    levels, sizes = np.unique(values, return_counts=True)
+    if len(levels) < 3:
+        return False
+    is_calendar = levels[0] > _EPOCH or (_YEARS[0] < levels[0] and levels[-1] < _YEARS[1])
+    is_count = len(levels) > LOOK / 2 and _is_steady(levels) and sizes.std() < sizes.mean() / 2
+    return bool(is_calendar or is_count or _is_monotonic(values))
+
+
+def in_time(cohort: Cohort, times: np.ndarray, source: int | None = None) -> Setting:
+    """Return the setting of later rows. Rows with no time count as the earliest."""
+    times = np.where(np.isnan(times), -np.inf, times)
+    if cohort.unit == "copies":
+        times = times[first_rows(cohort.units)]
+    places = rankdata(times, method="min") - 1
+    ties = np.random.default_rng(0).random(len(times))  # or a file sorted by its target would show in them
+    outputs = standardise(cohort.target.tamed().main_outputs(MAX_OUTPUTS))
+    wanted = _block_length(_memory(outputs[np.lexsort((ties, places))]))
+    longest = max(1, int(len(times) * (1 - FIRST_TRAINING_SHARE) / _FEWEST_BLOCKS))
+    column = None if source is None else cohort.column_name(source)
+    block = min(wanted, longest)
+    return Setting(LATER, column, source, places=places, block=block, outlasts_blocks=wanted > 2 * longest)
+
+
+def propose_file_order(cohort: Cohort, survey: Survey, gauge: Gauge) -> Setting | None:
+    """Propose that the file is a series, or that it lists each subject's rows together."""
+    n_rows = len(cohort.rows)
+    if cohort.columns.n_given == 1:  # a lone counter can only be the real feature
+        return None
+    target = cohort.target
+    remembers = _remembers(_memory(gauge.outputs))
+    is_sorted = remembers and is_sorted_by(target)
+    keys = _sort_keys(survey) if remembers else []
+    memory = _own_memory(survey, target, keys)
+    columns_last = memory is not None and memory[1] > max(_LASTING, _CHANCE / np.sqrt(n_rows))
+    if is_sorted and target.n_classes == 1:
+        is_series = columns_last
+    else:
+        is_series = remembers and not is_sorted and _is_series(survey, gauge, keys, columns_last)
+    if is_series:
+        return in_time(cohort, np.arange(n_rows, dtype=float))
+    if memory is not None and columns_last and not cohort.is_grouped:
+        return _neighbours(cohort, survey, _block_length(memory))
+    return None
+
+
+def is_sorted_by(target: Target) -> bool:
+    """Say whether the rows were sorted by their target, perhaps in several batches."""
+    if target.n_classes > 1:
+        return bool(target.looks_sorted() or np.count_nonzero(np.diff(target.values)) < 3 * target.n_classes)
+    return any(_is_monotonic(y, _SORTED) and _varies(y) for y in target.main_outputs(MAX_OUTPUTS).T)
+
+
+def _varies(values: np.ndarray) -> bool:
+    return np.count_nonzero(np.diff(values)) > 0
+
+
+def _is_series(survey: Survey, gauge: Gauge, keys: list[int], columns_last: bool) -> bool:
+    """A file sorted by its columns has neighbours that are alike for no other reason."""
+    clocks = [at for at in keys if _is_clock(survey, at)]
+    measures = [at for at in keys if at not in clocks and survey.is_measured[at]]
+    if measures and not columns_last and not (clocks and len(keys) > 2):
+        return False
+    if len(keys) > 1 and len(keys) == len(survey.sources):  # a grid
+        return False
+    left = gauge.residuals
+    for at in keys:
+        if survey.is_category[at]:
+            left = _without_means(left, renumbered(survey.values[:, at]))
+    if keys and not columns_last:
+        left = _without(left, np.vander(np.linspace(-1, 1, len(left)), _SMOOTH))
+    return _remembers(_memory(left))
+
+
+def _is_clock(survey: Survey, at: int) -> bool:
+    values = survey.values[:, at]
+    counts_rows = _is_steady(values) and _is_monotonic(values) and values[0] != values[1]
+    return counts_rows or is_named_like_time(survey.names[at])
+
+
+def _sort_keys(survey: Survey) -> list[int]:
+    """Return the columns that the file is sorted by: the first throughout, each next within its ties."""
+    steps = np.nan_to_num(np.diff(survey.values, axis=0))
+    tied = np.ones(len(steps), dtype=bool)
+    keys: list[int] = []
+    while tied.sum() >= MIN_LEVELS:
+        rises = (steps[tied] > 0).sum(0)
+        falls = (steps[tied] < 0).sum(0)
+        is_key = (np.minimum(rises, falls) == 0) & (rises + falls > 0)
+        for at in np.flatnonzero(survey.is_category & (rises + falls > 0) & (not keys)):
+            is_key[at] = rises[at] + falls[at] < len(np.unique(survey.values[:, at]))
+        if not is_key.any():
+            break
+        keys += np.flatnonzero(is_key).tolist()
+        tied &= (steps[:, is_key] == 0).all(1)
+    return keys
+
+
+def _own_memory(survey: Survey, target: Target, keys: list[int]) -> np.ndarray | None:
+    """Return how a typical measurement remembers, beyond what the target and the sort keys explain."""
+    measured = np.setdiff1d(np.flatnonzero(survey.is_measured), keys)
+    if len(measured) < 2:
+        return None
+    rows = np.argsort(target.class_codes(), kind="stable")[: LOOK * LOOK // 4]
+    measured = measured[spread_rows(len(measured), 2 * MAX_OUTPUTS)]
+    scores = rank_scores(survey.values[np.ix_(rows, measured)])
+    scores = _without_means(scores, target.class_codes()[rows])
+    if np.median((scores[1:] * scores[:-1]).mean(0) / (scores.var(0) + _FAINT)) < _LASTING:
+        return None
+    causes = survey.values[np.ix_(rows, keys)]
+    if target.n_classes == 1 and is_sorted_by(target):
+        causes = np.column_stack([causes, target.main_outputs(1)[rows]])
+    for cause in rank_scores(causes).T[:MAX_OUTPUTS] if causes.size else ():
+        scores = _without(scores, np.vander(cause, _SMOOTH))
+    return np.median(_autocorrelations(scores), axis=0)
+
+
+def _neighbours(cohort: Cohort, survey: Survey, wanted: int) -> Setting:
+    """Cut each class's rows into stretches, at the biggest jumps, where one subject gives way to the next."""
+    scores = rank_scores(survey.values[:, survey.is_measured])
+    classes = cohort.target.class_codes()
+    fewest = max(3, 2 * _FEWEST_BLOCKS // cohort.target.n_classes)
+    units = np.empty(len(classes), dtype=np.intp)
+    for code in np.unique(classes):
+        rows = np.flatnonzero(classes == code)
+        jumps = np.r_[0, (np.diff(scores[rows], axis=0) ** 2).sum(1)]
+        count = min(len(rows), max(fewest, len(rows) // wanted))
+        edges = ((np.arange(count) + 0.5) * len(rows) / count).astype(int)
+        cuts = [start + jumps[start:stop].argmax() for start, stop in zip(edges, edges[1:], strict=False)]
+        units[rows] = code * len(classes) + np.searchsorted(cuts, np.arange(len(rows)), side="right")
+    units = renumbered(units[first_rows(cohort.units)])
+    outlasts = wanted > len(classes) / 3
+    return Setting(SUBJECTS, units=units, outlasts_blocks=outlasts, basis="neighbours in the file")
+
+
+def _autocorrelations(centred: np.ndarray) -> np.ndarray:
+    """Return each column's correlation with itself at every lag, (columns, lags)."""
+    size = fft.next_fast_len(2 * len(centred), real=True)
+    sums = fft.irfft(np.abs(fft.rfft(centred.T, size)) ** 2, size)[:, : len(centred)]
+    return sums / np.maximum(sums[:, :1], np.finfo(np.float32).eps)
+
+
+def _memory(centred: np.ndarray) -> np.ndarray:
+    return _autocorrelations(centred).mean(0)
+
+
+def _remembers(memory: np.ndarray) -> bool:
+    """Test the first lags, and any one: in a panel listed by date, a row follows one a period before."""
+    chance = _CHANCE / np.sqrt(len(memory))
+    at_first = memory[1 : _LAGS + 1].mean() > max(_FAINT, chance / np.sqrt(_LAGS))
+    return bool(at_first or memory[1 : len(memory) // _LAGS].max() > max(_LASTING, chance))
+
+
+def _block_length(memory: np.ndarray) -> int:
+    """Return a few times the lag at which most of what was remembered is forgotten."""
+    if len(memory) <= 2 * _LAGS or not _remembers(memory):
+        return 1
+    period = 1 + int(memory[1 : len(memory) // _LAGS].argmax())
+    if memory[period] < memory[1] + _LASTING:
+        period = 1
+    lag = period
+    while 4 * lag < len(memory) and memory[lag : lag + period].max() > _LASTING * memory[period]:
+        lag *= 2
+    return 4 * lag
+
+
+def _without(values: np.ndarray, trends: np.ndarray) -> np.ndarray:
+    return values - trends @ np.linalg.lstsq(trends, values)[0]
+
+
+def _without_means(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    sizes = np.maximum(np.bincount(codes), 1)
+    return values - np.column_stack([(np.bincount(codes, column) / sizes)[codes] for column in values.T])
+
+
+def _is_monotonic(values: np.ndarray, share: float = 1.0) -> bool:
+    steps = np.diff(values)
+    return bool(max((steps > 0).sum(), (steps < 0).sum()) >= share * np.count_nonzero(steps))
+
+
+def _is_steady(values: np.ndarray) -> bool:
+    """Say whether the steps are nearly all small multiples of the least, as in a sample of a counter."""
+    steps = np.abs(np.diff(values))
+    steps = steps[steps > 0]
+    if not len(steps):
+        return False
+    multiples = steps / steps.min()
+    is_whole = np.abs(multiples - np.round(multiples)) < _FAINT
+    return bool(is_whole.mean() > _SORTED and np.median(multiples) < MIN_LEVELS)

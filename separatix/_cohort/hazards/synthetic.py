@@ -1,0 +1,104 @@
+"""Rows that SMOTE made, each exactly between two real rows of its class."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from separatix._arrays import batches, spread_rows, standardise
+from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy
+from separatix._cohort.survey import LOOK, MIN_LEVELS, MIN_ROWS, survey_columns
+from separatix._display.text import counted
+from separatix._messages import either
+from separatix._solvers.neighbors import nearest
+
+_NEIGHBOURS = 40  # among which a segment's ends are sought
+_ROUNDS = 6  # each thins the crowd, which brings more ends into view
+_CHANCE = 1e-5  # that two random directions are as nearly opposite as is asked
+_WIDEST_ANGLE = 0.03  # in radians, which allows for rounded cells
+_MANY = 0.1  # of a class's rows; a few align by chance
+_MAX_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class SyntheticRows(Hazard):
+    """They are left out."""
+
+    n_rows: int = 0
+
+    @classmethod
+    def defuse(cls, cohort: Cohort, policy: Policy) -> Cohort:
+        if "synthetic" in policy.keep or cohort.target.n_classes < 2:
+            return cohort
+        if not MIN_ROWS <= len(cohort.rows) <= _MAX_ROWS:
+            return cohort
+        synthetic = _find_synthetic(cohort)
+        if not synthetic.any():
+            return cohort
+        return cohort.take(np.flatnonzero(~synthetic)).noting(cls(int(synthetic.sum())))
+
+    def describe(self, cohort: Cohort) -> str:
+        remedy = either("Pass the real rows, and the sampler as preprocessor=.", "Pass the real rows.")
+        return (
+            f"Left out {counted(self.n_rows, 'row')} lying exactly between two others of "
+            f"their class, as SMOTE makes them. {remedy}"
+        )
+
+    def fields(self, cohort: Cohort) -> dict[str, dict[str, Any]]:
+        return {"sampling": {"n_synthetic_rows": self.n_rows}}
+
+    def doubts(self, cohort: Cohort, has_signal: bool) -> Iterator[Doubt]:
+        yield "medium", "Some synthetic rows may remain among those tested."
+
+
+def _find_synthetic(cohort: Cohort) -> np.ndarray:
+    found = np.zeros(len(cohort.rows), dtype=bool)
+    survey = survey_columns(cohort.matrix, cohort.columns, cohort.hidden)
+    values = survey.values[:, _are_interpolated(survey.values) & survey.is_measured]
+    if values.shape[1] < 2:
+        return found
+    points = standardise(values)
+    angle = min(_WIDEST_ANGLE, _CHANCE ** (1 / (points.shape[1] - 1)))
+    codes = cohort.target.values
+    sizes = np.bincount(codes)
+    classes = [np.flatnonzero(codes == code) for code in np.flatnonzero(sizes > MIN_ROWS / 2)]
+    largest = sorted(classes, key=len)[-MIN_LEVELS:]
+    shares = [_are_between(points[rows], angle, MIN_ROWS // 2).mean() for rows in largest]
+    # Oversampling leaves some class alone. If every class lies on lines, that is the data's shape.
+    if not shares or max(shares) < _MANY or min(shares) > 0:
+        return found
+    for rows in classes:
+        found[rows] = _peel(points[rows], angle)
+    shares = np.bincount(codes, found) / np.maximum(sizes, 1)
+    is_untouched = (shares < _MANY / 5) & (sizes >= sizes.max() / 2)
+    return found & (shares > _MANY)[codes] & is_untouched.any()
+
+
+def _are_interpolated(values: np.ndarray) -> np.ndarray:
+    """Mark the columns that are not all whole numbers. An index, or a count that was rounded, is off line."""
+    look = values[spread_rows(len(values), 4 * LOOK)]
+    return (np.abs(look - np.round(look)) > 0).any(0)
+
+
+def _peel(points: np.ndarray, angle: float) -> np.ndarray:
+    found = np.zeros(len(points), dtype=bool)
+    for _ in range(_ROUNDS):
+        rest = np.flatnonzero(~found)
+        found[rest] = _are_between(points[rest], angle, len(rest))
+        if not found[rest].any():
+            break
+    return found
+
+
+def _are_between(points: np.ndarray, angle: float, at_most: int) -> np.ndarray:
+    """Say of so many rows whether two of their neighbours lie in opposite directions."""
+    asked = points[spread_rows(len(points), at_most)]
+    count = min(_NEIGHBOURS, len(points))
+    near = nearest(asked, points, count)[0]
+    found = np.empty(len(asked), dtype=bool)
+    for rows in batches(len(asked), count * count):
+        arrows = points[near[rows]] - asked[rows, None]
+        arrows /= np.maximum(np.linalg.norm(arrows, axis=2, keepdims=True), np.finfo(np.float32).eps)
+        found[rows] = (arrows @ arrows.mT).min((1, 2)) < -np.cos(angle)
+    return found

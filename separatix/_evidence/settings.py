@@ -1,0 +1,73 @@
+"""The score in each setting: on more rows like these, on new subjects and on later rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from separatix._cohort.hazards.harm import CLEAR, MIN_HARM
+from separatix._cohort.planning import Setting
+from separatix._evidence.intervals import Scores
+from separatix._evidence.ladder import Ladder
+from separatix._evidence.study import Study
+from separatix._probes.registry import BASELINE
+
+_ENOUGH_TESTED = 2000  # rows, for a score that is stated beside the verdict and does not decide it
+_SWING = 0.15  # between the best period's gain and the worst's, in the metric's units
+
+
+@dataclass(frozen=True)
+class SettingScore:
+    """One probe's held-out score in one setting. ``gain`` over the baseline and its error are in units."""
+
+    setting: Setting
+    probe: str
+    score: float
+    lower: float
+    upper: float
+    gain: float
+    error: float
+    decides: bool = False
+
+    @classmethod
+    def of(cls, setting: Setting, scores: Scores, probe: str, decides: bool = False) -> "SettingScore":
+        gain = max(scores.gain(probe, BASELINE).point, 0)
+        error = scores.interval(probe).error / scores.unit
+        return cls(setting, probe, scores.points[probe], *scores.bounds(probe), gain, error, decides)
+
+    def is_clearly_below(self, other: "SettingScore") -> bool:
+        return other.gain - self.gain > max(MIN_HARM, CLEAR * float(np.hypot(self.error, other.error)))
+
+
+def score_briefly(ladder: Ladder, probes: Sequence[str], like: Study) -> tuple[Scores, str] | None:
+    """Run a few probes on as few folds as will do. Return their scores, and the best of them."""
+    cohort = ladder.cohort
+    if not cohort.splits:
+        return None
+    if cohort.plan != "forward":  # its periods differ, so each one counts
+        tested = np.cumsum([len(test) for _, test in cohort.splits])
+        count = np.searchsorted(tested, min(_ENOUGH_TESTED, len(cohort.rows))) + 1
+        ladder = replace(ladder, cohort=cohort.rearranged(splits=cohort.splits[:count]))
+    study = Study.of(ladder.cohort, n_resamples=like.n_resamples, scoring=like.scoring, seed=like.seed)
+    study = study.with_probes(ladder.run(ladder.learners(*dict.fromkeys([BASELINE, *probes]))))
+    if BASELINE not in study.ladder:
+        return None
+    scores = study.scores(study.metric())
+    finished = [probe for probe in probes if probe in scores.points]
+    if not finished or BASELINE not in scores.points:
+        return None
+    return scores, max(finished, key=scores.points.__getitem__)
+
+
+def swing(study: Study, probe: str) -> tuple[float, float] | None:
+    """Return the worst and the best period's score, if they differ by more than their rows explain."""
+    table = study.table
+    metric = study.metric()
+    by_period = table.score(probe, metric, table.by_fold())
+    by_period = by_period[np.isfinite(by_period)]
+    if len(by_period) < 2:
+        return None
+    by_chance = CLEAR / np.sqrt(len(table.tested) / len(table.splits))
+    if np.ptp(by_period) / study.scores(metric).unit < max(_SWING, by_chance):
+        return None
+    return float(by_period.min()), float(by_period.max())

@@ -1,0 +1,81 @@
+"""What a score holds for, as a report gives it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from separatix._cohort.planning import LATER, ROWS, SUBJECTS, Setting
+from separatix._display.text import number, setting_label
+from separatix._evidence.settings import SettingScore
+from separatix._messages import either, setting
+
+_ORDER = (ROWS, SUBJECTS, LATER)
+
+
+def holds_for_section(scores: Sequence[SettingScore]) -> list[dict[str, Any]]:
+    return [
+        {
+            "setting": each.setting.name,
+            "column": each.setting.column,
+            "score": each.score,
+            "lower": each.lower,
+            "upper": each.upper,
+            "decides": each.decides,
+            "probe": each.probe,
+            "selected_by": None if each.decides else _argument(each.setting),
+        }
+        for each in sorted(scores, key=lambda each: _ORDER.index(each.setting.name))
+    ]
+
+
+def _argument(chosen: Setting) -> str | None:
+    """Return the one argument that makes this setting decide."""
+    if chosen.name == LATER and chosen.column is None:
+        return setting("cv", "time")
+    if chosen.name == LATER:
+        return either(setting("time_column", chosen.column), setting("time", chosen.column))
+    if chosen.units is None:
+        return setting("cv", "shuffled")
+    if chosen.column is None:
+        return None
+    return either(setting("group_column", chosen.column), setting("groups", chosen.column))
+
+
+def promise_alerts(scores: Sequence[SettingScore], unit: float) -> Iterator[str]:
+    """Yield the contrast that a reader must not miss."""
+    deciding = next((each for each in scores if each.decides), None)
+    loosest = max(scores, key=lambda each: each.gain, default=None)
+    if deciding and loosest and deciding.is_clearly_below(loosest):
+        low, high = (number(each.score, unit=unit) for each in (deciding, loosest))
+        argument = _argument(loosest.setting)
+        remedy = f" If the model is for those, pass {argument}." if argument else ""
+        yield (
+            f"This verdict is for {_rows(deciding.setting)}, which score {low}. "
+            f"For {_rows(loosest.setting)} the score is {high}.{remedy}"
+        )
+
+
+def _rows(chosen: Setting) -> str:
+    return setting_label(chosen.name, chosen.column)
+
+
+def upgraded(data: dict[str, Any]) -> dict[str, Any]:
+    """Give a report of the first release the fields that came later. Its one score is all that is known."""
+    if "holds_for" in data or not {"metrics", "grouping", "recommended_probe"} <= data.keys():
+        return data
+    metrics = data["metrics"]
+    probe = data["recommended_probe"] or "linear"
+    entry = (metrics["probes"] | metrics["mlp_probes"]["architectures"]).get(probe, {})
+    interval = entry.get("intervals", {}).get(metrics["primary_metrics"][0])
+    if interval is None:
+        return data | {"score": None, "holds_for": []}
+    only = {
+        "setting": SUBJECTS if data["grouping"]["provided"] else ROWS,
+        "column": None,
+        "score": interval["score"],
+        "lower": interval["lower_95"],
+        "upper": interval["upper_95"],
+        "decides": True,
+        "probe": probe,
+        "selected_by": None,
+    }
+    return data | {"score": interval["score"], "holds_for": [only]}
