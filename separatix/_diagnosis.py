@@ -337,8 +337,7 @@ def _setting_to_switch_to(outcome: Outcome) -> Setting | None:
 
 
 def _about_periods(outcome: Outcome) -> Iterator[Doubt]:
-    probe = outcome.study.main_probe
-    if outcome.study.cohort.plan != "forward" or outcome.verdict.family is None or probe is None:
+    if outcome.study.cohort.plan != "forward" or outcome.verdict.family is None:
         return
     if ends := swing(outcome.study, outcome.reference_probe):
         worst, best = map(number, ends)

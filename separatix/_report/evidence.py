@@ -10,7 +10,7 @@ import numpy as np
 from separatix._cohort.sampling import RowLimit
 from separatix._evidence.intervals import PAIRED, Z_95, Scores
 from separatix._evidence.settings import SettingScore
-from separatix._evidence.study import Study
+from separatix._evidence.study import Study, main_probe
 from separatix._evidence.support import Growth, Support
 from separatix._probes.recipes import write_recipe
 from separatix._probes.registry import BASELINE, LADDER, MLP, PROBES, USUAL_PROBES
@@ -74,7 +74,7 @@ class Outcome:
     @property
     def reference_probe(self) -> str:
         """The recommended probe if it ran on this cohort, or else the linear one."""
-        return self.study.main_probe or "linear"
+        return main_probe(self.verdict.probe, self.study.ladder) or "linear"
 
 
 def setting_scores(outcome: Outcome) -> tuple[SettingScore, ...]:

@@ -14,7 +14,7 @@ from separatix._cohort.hazards.harm import MAX_OUTPUTS, Gauge
 from separatix._cohort.planning import LATER, SUBJECTS, Setting
 from separatix._cohort.ranks import rank_scores
 from separatix._cohort.survey import LOOK, MIN_LEVELS, Survey
-from separatix._targets import Target
+from separatix._targets import MIN_CLASS_ROWS, Target
 from separatix.data.tables._subjects import words_of
 
 _TIME_NAME = re.compile(r"\b(date\w*|time|timestamp|ts|t|year|yr|quarter|month|week|day|period|wave)\b")
@@ -173,7 +173,7 @@ def _neighbours(cohort: Cohort, survey: Survey, wanted: int) -> Setting:
     """Cut each class's rows into stretches, at the biggest jumps, where one subject gives way to the next."""
     scores = rank_scores(survey.values[:, survey.is_measured])
     classes = cohort.target.class_codes()
-    fewest = max(3, 2 * _FEWEST_BLOCKS // cohort.target.n_classes)
+    fewest = max(MIN_CLASS_ROWS, 2 * _FEWEST_BLOCKS // cohort.target.n_classes)
     units = np.empty(len(classes), dtype=np.intp)
     for code in np.unique(classes):
         rows = np.flatnonzero(classes == code)
