@@ -71,7 +71,7 @@ def _ladder(report: Mapping[str, Any]) -> Iterator[str]:
 
 
 def setting_rows(report: Mapping[str, Any]) -> list[list[str]]:
-    """Return the rows that each score is for, the score, its interval and its standing; none if it is alone."""
+    """Return each setting's label, score, interval and standing, if there are several."""
     if len(report["holds_for"]) < 2:
         return []
     unit = gain_unit(report, report["metrics"]["primary_metrics"][0]) or 1.0

@@ -106,6 +106,7 @@ class Scores:
     freedom: float
     plan_id: str | None = None  # names the resamples
     n_units: int = 0
+    n_tested: int = 1
 
     @property
     def unit(self) -> float:
@@ -175,16 +176,17 @@ def score_models(table: PredictionTable, metric: Metric, resamples: Resamples) -
     points = dict(zip(compress(table.columns, scored), matrix[0, scored].tolist(), strict=True))
     draws = _finite(matrix[1:, scored])
     n_units = resamples.n_units
+    n_tested = min(len(table.tested), len(table.rows))
     if n_units >= MIN_UNITS_TO_RESAMPLE and 2 * len(draws) >= len(matrix):
         # The Bayesian bootstrap's variance is (n - 1) / (n + 1) of the unbiased one.
         deviations = (draws - draws.mean(0)) * np.sqrt((n_units + 1) / (n_units - 1))
-        return Scores(metric, points, deviations, PAIRED, n_units - 1, resamples.plan_id, n_units)
+        return Scores(metric, points, deviations, PAIRED, n_units - 1, resamples.plan_id, n_units, n_tested)
     folds = _finite(score_matrix(table, metric, table.by_fold())[:, scored])
     freedom = min(len(folds), n_units) - 1
     deviations = (folds - folds.mean(0)) / np.sqrt(freedom) if freedom > 0 else folds[:0]
     if freedom > 0:
         deviations = _at_least_row_noise(deviations, table, metric, scored)
-    return Scores(metric, points, deviations, MARGINAL, max(freedom, 1), n_units=n_units)
+    return Scores(metric, points, deviations, MARGINAL, max(freedom, 1), n_units=n_units, n_tested=n_tested)
 
 
 def _at_least_row_noise(

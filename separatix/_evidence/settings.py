@@ -32,7 +32,8 @@ class SettingScore:
     @classmethod
     def of(cls, setting: Setting, scores: Scores, probe: str, decides: bool = False) -> "SettingScore":
         gain = max(scores.gain(probe, BASELINE).point, 0)
-        error = scores.interval(probe).error / scores.unit
+        # Periods that disagree widen the interval, but they are no reason to trust shuffled folds.
+        error = min(scores.interval(probe).error / scores.unit, 1 / np.sqrt(scores.n_tested))
         return cls(setting, probe, scores.points[probe], *scores.bounds(probe), gain, error, decides)
 
     def is_clearly_below(self, other: "SettingScore") -> bool:

@@ -16,14 +16,14 @@ _MAX_PRECISE_RANK = 320
 
 @dataclass(frozen=True)
 class Dummy(Learner):
-    """The best constant for the whole cohort.
+    """The best constant for all the rows that are tested, which under forward folds are the later ones.
 
     Each fold's own mean leans away from its held-out rows, so it would score below chance, and a probe
     could beat it with no signal at all.
     """
 
     def fit(self, batch: Batch) -> Fit:
-        model = Constant(_mean(batch))
+        model = Constant(_mean(batch, np.unique(np.concatenate(batch.tests))))
         held_out = [np.tile(model.value, (len(test), 1)) for test in batch.tests]
         return Fit([model] * len(batch.tests), held_out)
 
@@ -39,8 +39,9 @@ class Constant:
         return Constant(self.value + share * (_mean(batch) - self.value))
 
 
-def _mean(batch: Batch) -> np.ndarray:
-    return np.average(batch.Y, axis=1, weights=batch.weights.astype(float))
+def _mean(batch: Batch, rows: np.ndarray | None = None) -> np.ndarray:
+    taken = slice(None) if rows is None or not len(rows) else rows
+    return np.average(batch.Y[:, taken], axis=1, weights=batch.weights[taken].astype(float))
 
 
 @dataclass(frozen=True)

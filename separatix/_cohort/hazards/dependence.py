@@ -9,7 +9,7 @@ import numpy as np
 
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy, renumbered
 from separatix._cohort.hazards.harm import Gauge, Harm
-from separatix._cohort.hazards.order import in_time, is_sorted_by, propose_file_order, time_columns
+from separatix._cohort.hazards.order import in_time, is_sorted_by, lasts_across, propose_file_order, time_columns
 from separatix._cohort.hazards.subjects import propose_shared_values, propose_subject_columns
 from separatix._cohort.planning import LATER, ROWS, SUBJECTS, Setting, once, planned
 from separatix._cohort.survey import MIN_ROWS, Survey, survey_columns
@@ -38,10 +38,10 @@ class Dependence(Hazard):
         settings = _worst_of_each_kind(harms)
         measured = tuple(each.column for each in harms if each.column)
         if not settings or not harms[settings[0]].is_clear:
-            named = tuple(each for each in settings if each.column)
+            named = tuple(each for each in settings if each.column or each.name == LATER)
             return cls(usual, named, cohort, policy, measured=measured).applied()
         worst, *rest = settings
-        shown = [each for each in rest if each.column or harms[each].is_clear]
+        shown = [each for each in rest if each.column or each.name == LATER or harms[each].is_clear]
         return cls(worst, (usual, *shown), cohort, policy, False, measured).applied()
 
     def under(self, setting: Setting) -> Cohort:
@@ -73,7 +73,8 @@ class Dependence(Hazard):
         order = "the file" if setting.column is None else repr(setting.column)
         found = f"The rows drift in the order of {order}, and shuffled folds would flatter the score."
         if cohort.has_own_splits:
-            return f"{found} Your splits were obeyed, and blocks of {setting.block:,} rows were resampled as one."
+            blocks = f"blocks of {setting.block:,} rows were resampled as one"
+            return f"{found} Your splits were obeyed, and {blocks}."
         return f"{found} Each fold trains on earlier rows only. {remedy}"
 
     def fields(self, cohort: Cohort) -> dict[str, dict[str, Any]]:
@@ -129,10 +130,12 @@ def _proposals(cohort: Cohort, survey: Survey, gauge: Gauge) -> Iterator[Setting
         subjects = list(islice(propose_subject_columns(cohort, survey, list(times.values())), _MAX_COLUMNS))
     yield from subjects
     # A file listed subject by subject has an order that means nothing more.
-    listings = [each.units for each in subjects if each.units is not None] + [
-        cohort.units
-    ] * cohort.is_grouped
-    is_explained = any(map(_follows_file, [*listings, *times.values()]))
+    listings = [each.units for each in subjects if each.units is not None]
+    listings += [cohort.units] * cohort.is_grouped
+    listings = [units for units in listings if _follows_file(units)]
+    is_explained = any(map(_follows_file, times.values()))
+    if listings and not is_explained:
+        is_explained = bool(times) or not all(lasts_across(units, gauge) for units in listings)
     if not is_explained and (in_file := propose_file_order(cohort, survey, gauge)):
         yield in_file
     if not subjects and (shared := propose_shared_values(cohort, survey)):

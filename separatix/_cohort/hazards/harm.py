@@ -71,7 +71,7 @@ class Gauge:
 
         ``key`` gives those codes again, if a column tells them to the probes.
         """
-        rng = np.random.default_rng(self.seed)
+        rng = np.random.default_rng(self.seed).spawn(1)[0]  # not the stream that may have shuffled the file
         is_asked = self._asked(rng)
         spaces = [self.points, self._telling(together, key)]
         others = rng.permutation(np.flatnonzero(~is_asked))

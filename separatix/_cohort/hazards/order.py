@@ -105,18 +105,29 @@ def is_sorted_by(target: Target) -> bool:
     return any(_is_monotonic(y, _SORTED) and _varies(y) for y in target.main_outputs(MAX_OUTPUTS).T)
 
 
+def lasts_across(units: np.ndarray, gauge: Gauge) -> bool:
+    """Say whether each unit's target follows that of the one before it in the file, as a day's does."""
+    in_file = renumbered(first_rows(units))
+    means = np.column_stack([np.bincount(in_file, y) / np.bincount(in_file) for y in gauge.outputs.T])
+    return bool(_memory(standardise(means))[1] > 2 * _LASTING + _CHANCE / np.sqrt(len(means)))
+
+
 def _varies(values: np.ndarray) -> bool:
     return np.count_nonzero(np.diff(values)) > 0
 
 
 def _is_series(survey: Survey, gauge: Gauge, keys: list[int], columns_last: bool) -> bool:
     """A file sorted by its columns has neighbours that are alike for no other reason."""
+    if any(is_named_like_time(survey.names[at]) for at in keys[:1]):
+        return True
     clocks = [at for at in keys if _is_clock(survey, at)]
     measures = [at for at in keys if at not in clocks and survey.is_measured[at]]
     if measures and not columns_last and not (clocks and len(keys) > 2):
         return False
     if len(keys) > 1 and len(keys) == len(survey.sources):  # a grid
         return False
+    if not keys:
+        return True
     left = gauge.residuals
     for at in keys:
         if survey.is_category[at]:

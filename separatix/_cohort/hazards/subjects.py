@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import comb
 
 from separatix._cohort.cohort import Cohort, components, joined, renumbered
 from separatix._cohort.hazards.copies import MAX_MEAN_COPIES, hash_rows
@@ -15,7 +16,7 @@ from separatix.data.tables._subjects import are_even_runs, is_id
 
 _MOSTLY = 0.9
 _ALIKE = 0.3  # of a typical measurement's variance lies between subjects, and less between categories
-_SURPRISE = 5.0  # nats past the log of the rows: chance gives such a match to one row in 150
+_SURPRISE = 3.0  # nats past the log of the rows: chance gives such a match to one row in twenty
 _MIN_LINKED = 0.05  # of the rows; fewer do no harm
 _ROUNDS = 12  # of drawing columns to match on, so that some round misses the cells that differ
 
@@ -53,7 +54,8 @@ def _are_alike(codes: np.ndarray, survey: Survey, source: int) -> bool:
     measured = survey.is_measured & (survey.sources != source)
     if not measured.any():
         return False
-    return bool((between_share(rank_scores(survey.values[:, measured]), codes) > _ALIKE).mean() > 0.5)
+    is_alike = between_share(rank_scores(survey.values[:, measured]), codes) > _ALIKE
+    return bool(is_alike.sum() > max(2, len(is_alike) / 2))  # a district has two coordinates
 
 
 def _can_be_held_out(cohort: Cohort, units: np.ndarray) -> bool:
@@ -75,7 +77,8 @@ def propose_shared_values(cohort: Cohort, survey: Survey) -> Setting | None:
         return None
     first, second = _candidate_pairs(codes, surprises.mean(1))
     agree = codes[:, first] == codes[:, second]
-    is_link = (surprises[:, first] * agree).sum(0) > needed
+    ways_to_differ = np.log(comb(len(codes), agree.sum(0)))
+    is_link = (surprises[:, first] * agree).sum(0) > needed + ways_to_differ
     linked = components(first[is_link], second[is_link], n_rows)
     is_crowd = np.bincount(linked)[linked] > max(MAX_MEAN_COPIES, _MIN_LINKED * n_rows)
     units = joined(np.where(is_crowd, n_rows + np.arange(n_rows), linked), cohort.units)

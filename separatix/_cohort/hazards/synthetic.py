@@ -15,7 +15,8 @@ from separatix._solvers.neighbors import nearest
 
 _NEIGHBOURS = 40  # among which a segment's ends are sought
 _ROUNDS = 6  # each thins the crowd, which brings more ends into view
-_CHANCE = 1e-5  # that two random directions are as nearly opposite as is asked
+_PAIRS = 2e7  # of directions compared in a round: as the rows get fewer, each looks further
+_CHANCE = 0.005  # that a real row has two neighbours as nearly opposite as is asked
 _WIDEST_ANGLE = 0.03  # in radians, which allows for rounded cells
 _MANY = 0.1  # of a class's rows; a few align by chance
 _MAX_ROWS = 50_000
@@ -59,17 +60,16 @@ def _find_synthetic(cohort: Cohort) -> np.ndarray:
     if values.shape[1] < 2:
         return found
     points = standardise(values)
-    angle = min(_WIDEST_ANGLE, _CHANCE ** (1 / (points.shape[1] - 1)))
     codes = cohort.target.values
     sizes = np.bincount(codes)
     classes = [np.flatnonzero(codes == code) for code in np.flatnonzero(sizes > MIN_ROWS / 2)]
     largest = sorted(classes, key=len)[-MIN_LEVELS:]
-    shares = [_are_between(points[rows], angle, MIN_ROWS // 2).mean() for rows in largest]
+    shares = [_are_between(points[rows], MIN_ROWS // 2).mean() for rows in largest]
     # Oversampling leaves some class alone. If every class lies on lines, that is the data's shape.
     if not shares or max(shares) < _MANY or min(shares) > 0:
         return found
     for rows in classes:
-        found[rows] = _peel(points[rows], angle)
+        found[rows] = _peel(points[rows])
     shares = np.bincount(codes, found) / np.maximum(sizes, 1)
     is_untouched = (shares < _MANY / 5) & (sizes >= sizes.max() / 2)
     return found & (shares > _MANY)[codes] & is_untouched.any()
@@ -81,20 +81,22 @@ def _are_interpolated(values: np.ndarray) -> np.ndarray:
     return (np.abs(look - np.round(look)) > 0).any(0)
 
 
-def _peel(points: np.ndarray, angle: float) -> np.ndarray:
+def _peel(points: np.ndarray) -> np.ndarray:
     found = np.zeros(len(points), dtype=bool)
     for _ in range(_ROUNDS):
         rest = np.flatnonzero(~found)
-        found[rest] = _are_between(points[rest], angle, len(rest))
+        found[rest] = _are_between(points[rest], len(rest))
         if not found[rest].any():
             break
     return found
 
 
-def _are_between(points: np.ndarray, angle: float, at_most: int) -> np.ndarray:
+def _are_between(points: np.ndarray, at_most: int) -> np.ndarray:
     """Say of so many rows whether two of their neighbours lie in opposite directions."""
     asked = points[spread_rows(len(points), at_most)]
-    count = min(_NEIGHBOURS, len(points))
+    count = _NEIGHBOURS if at_most < len(points) else max(_NEIGHBOURS, int(np.sqrt(_PAIRS / len(points))))
+    count = min(count, len(points))
+    angle = min(_WIDEST_ANGLE, (_CHANCE / count**2) ** (1 / (points.shape[1] - 1)))
     near = nearest(asked, points, count)[0]
     found = np.empty(len(asked), dtype=bool)
     for rows in batches(len(asked), count * count):

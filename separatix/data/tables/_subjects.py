@@ -22,7 +22,8 @@ _WHO = (
     "|animal|device|machine|account|session|school|hospital|clinic|site|store|shop|firm|company"
 )
 _ID_NAME = re.compile(
-    rf"(.* )?(id|uid|uuid|pid|identifier)|id .*|id(code|no|nr|num|number)|({_WHO})( ?(id|no|nr|num|number|code|key))?"
+    r"(.* )?(id|uid|uuid|pid|identifier)|id .*|id(code|no|nr|num|number)"
+    rf"|({_WHO})( ?(id|no|nr|num|number|code|key))?"
 )
 _QUANTITY_NAME = re.compile(
     r"\b(age|year|yr|month|week|day|date|hour|minute|time|count|n|total|size|price|score|dose|amount)s?\b"
