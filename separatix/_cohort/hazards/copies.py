@@ -7,10 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from separatix._arrays import Matrix, dense, filled_columns, spread_rows, take_columns
-from separatix._cohort.cohort import Cohort, Hazard, Policy, joined
+from separatix._cohort.cohort import Cohort, Hazard, Policy, joined, renumbered
 from separatix._cohort.folds import split_roles
 from separatix._cohort.survey import MIN_LEVELS
 from separatix._display.text import counted
+from separatix.data.tables._subjects import is_id
 
 _EXCESS = 3  # times more pairs of equal rows than chance would give
 MAX_MEAN_COPIES = 20  # rows that each repeat more often than this are a list of settings or prices
@@ -28,6 +29,8 @@ class Copies(Hazard):
     def defuse(cls, cohort: Cohort, policy: Policy) -> Cohort:
         source = find_copies(cohort.matrix, cohort.target.values)
         if source is None:
+            return cohort
+        if are_named_subjects(cohort, source) and (cohort.target.values != cohort.target.values[source]).any():
             return cohort
         n_rows = int((source != np.arange(len(source))).sum())
         cohort = with_related(cohort, cls(n_rows), joined(source, cohort.units))
@@ -47,6 +50,17 @@ class Copies(Hazard):
 
     def fields(self, cohort: Cohort) -> dict[str, dict[str, Any]]:
         return {"grouping": {"n_copied_rows": self.n_rows}}
+
+
+def are_named_subjects(cohort: Cohort, codes: np.ndarray) -> bool:
+    """Say whether the sets of like rows are just the subjects of an ID column, to be measured as such."""
+    encoder = cohort.columns.encoder
+    for source, subjects in ({} if encoder is None else encoder.subjects_).items():
+        subjects = renumbered(cohort.of_sampled(subjects))
+        n_sets = len(np.unique(codes))
+        if is_id(cohort.column_name(source)) and joined(codes, subjects).max() + 1 == n_sets:
+            return True
+    return False
 
 
 def with_related(cohort: Cohort, found: Hazard, units: np.ndarray) -> Cohort:

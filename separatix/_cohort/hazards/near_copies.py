@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from separatix._arrays import Matrix, dense, filled_columns, spread_rows
 from separatix._cohort.cohort import Cohort, Hazard, Policy, components, joined
-from separatix._cohort.hazards.copies import done_with_copies, with_related
+from separatix._cohort.hazards.copies import are_named_subjects, done_with_copies, with_related
 from separatix._cohort.hazards.synthetic import SyntheticRows
 from separatix._cohort.survey import LOOK, MIN_ROWS
 from separatix._display.text import counted
@@ -31,6 +31,8 @@ class NearCopies(Hazard):
             return cohort
         measures = read_measures(cohort.matrix)
         if measures is None or (codes := find_near_copies(measures, cohort.target)) is None:
+            return cohort
+        if are_named_subjects(cohort, codes):
             return cohort
         units = joined(codes, cohort.units)
         n_rows = int(cohort.units.max() - units.max())

@@ -25,7 +25,8 @@ _LAGS = 8  # noise thins a memory at every lag alike, so several lags together s
 _CHANCE = 4.0  # standard errors, since every table is tested
 _FAINT = 0.02  # a weaker correlation between neighbours does no harm
 _LASTING = 0.2  # one as strong as this is memory that matters; a block outlasts it
-_SORTED = 0.95  # of the steps go one way in a sorted file, even if several were joined
+_SORTED = 0.8  # of the steps go one way in a sorted file, even if several were joined; in a series, half
+_JUMPY = 2.5  # the root mean square step over the median one, which is 1.5 for normal steps
 _FEWEST_BLOCKS = 8  # among the tested rows, or the bootstrap has too few to resample
 _SMOOTH = 6  # terms of the polynomial that stands for a smooth trend
 
@@ -91,10 +92,15 @@ def propose_file_order(cohort: Cohort, survey: Survey, gauge: Gauge) -> Setting 
         is_series = columns_last
     else:
         is_series = remembers and not is_sorted and _is_series(survey, gauge, keys, columns_last)
-    if is_series:
+    if is_series and not _is_listing(survey, keys):
         return in_time(cohort, np.arange(n_rows, dtype=float))
-    if memory is not None and columns_last and not cohort.is_grouped:
-        return _neighbours(cohort, survey, _block_length(memory))
+    if cohort.is_grouped or not survey.is_measured.any():
+        return None
+    classes = target.class_codes() * is_sorted
+    if is_series and not is_sorted:
+        return _neighbours(cohort, survey, classes, _block_length(_memory(gauge.residuals)))
+    if memory is not None and columns_last:
+        return _neighbours(cohort, survey, classes, _block_length(memory))
     return None
 
 
@@ -124,7 +130,8 @@ def _is_series(survey: Survey, gauge: Gauge, keys: list[int], columns_last: bool
     measures = [at for at in keys if at not in clocks and survey.is_measured[at]]
     if measures and not columns_last and not (clocks and len(keys) > 2):
         return False
-    if len(keys) > 1 and len(keys) == len(survey.sources):  # a grid
+    is_tied = (np.diff(survey.values[:, keys], axis=0) == 0).all(1)
+    if len(keys) > 1 and not clocks and is_tied.mean() < _LASTING:  # a grid of settings
         return False
     if not keys:
         return True
@@ -135,6 +142,27 @@ def _is_series(survey: Survey, gauge: Gauge, keys: list[int], columns_last: bool
     if keys and not columns_last:
         left = _without(left, np.vander(np.linspace(-1, 1, len(left)), _SMOOTH))
     return _remembers(_memory(left))
+
+
+def _is_listing(survey: Survey, keys: list[int]) -> bool:
+    """A series moves in steps of a like size. A listing by place or by batch stays, and then jumps."""
+    if any(_is_clock(survey, at) for at in keys) or not len(survey.sources):
+        return False
+    values = standardise(survey.values)
+    memory = (values[1:] * values[:-1]).mean(0)
+    if any(is_named_like_time(survey.names[at]) for at in np.flatnonzero(memory > _SORTED)):
+        return False
+    lasting = np.flatnonzero((memory > max(_LASTING, _SORTED * memory.max())) & survey.is_measured)
+    if not len(lasting):
+        return bool(memory.max() > _LASTING)
+    return bool(np.mean([_jumps(values[:, at]) for at in lasting]) > 0.5)
+
+
+def _jumps(standardised: np.ndarray) -> bool:
+    steps = np.abs(np.diff(standardised))
+    moves = steps[steps > 0]
+    size = np.sqrt((moves**2).mean())
+    return bool(size > _JUMPY * np.median(moves) or (2 * len(moves) < len(steps) and size > _SORTED))
 
 
 def _is_clock(survey: Survey, at: int) -> bool:
@@ -180,16 +208,15 @@ def _own_memory(survey: Survey, target: Target, keys: list[int]) -> np.ndarray |
     return np.median(_autocorrelations(scores), axis=0)
 
 
-def _neighbours(cohort: Cohort, survey: Survey, wanted: int) -> Setting:
+def _neighbours(cohort: Cohort, survey: Survey, classes: np.ndarray, wanted: int) -> Setting:
     """Cut each class's rows into stretches, at the biggest jumps, where one subject gives way to the next."""
     scores = rank_scores(survey.values[:, survey.is_measured])
-    classes = cohort.target.class_codes()
-    fewest = max(MIN_CLASS_ROWS, 2 * _FEWEST_BLOCKS // cohort.target.n_classes)
+    fewest = max(MIN_CLASS_ROWS, 2 * _FEWEST_BLOCKS // len(np.unique(classes)))
     units = np.empty(len(classes), dtype=np.intp)
     for code in np.unique(classes):
         rows = np.flatnonzero(classes == code)
         jumps = np.r_[0, (np.diff(scores[rows], axis=0) ** 2).sum(1)]
-        count = min(len(rows), max(fewest, len(rows) // wanted))
+        count = min(len(rows), max(fewest, len(rows) // max(wanted, _LAGS)))
         edges = ((np.arange(count) + 0.5) * len(rows) / count).astype(int)
         cuts = [start + jumps[start:stop].argmax() for start, stop in zip(edges, edges[1:], strict=False)]
         units[rows] = code * len(classes) + np.searchsorted(cuts, np.arange(len(rows)), side="right")

@@ -52,7 +52,8 @@ def _is_panel(codes: np.ndarray, times: list[np.ndarray]) -> bool:
 
 def _are_alike(codes: np.ndarray, survey: Survey, source: int) -> bool:
     measured = survey.is_measured & (survey.sources != source)
-    if not measured.any():
+    sizes = np.bincount(codes)
+    if not measured.any() or sizes.std() > sizes.mean() / 2:  # districts and brands differ widely in size
         return False
     is_alike = between_share(rank_scores(survey.values[:, measured]), codes) > _ALIKE
     return bool(is_alike.sum() > max(2, len(is_alike) / 2))  # a district has two coordinates
