@@ -12,8 +12,8 @@ from sklearn.base import clone
 from separatix._cohort.building import build_cohort, with_resubstitution
 from separatix._cohort.cohort import Cohort, Doubt
 from separatix._cohort.hazards import Selection
-from separatix._cohort.hazards.dependence import dependence_of
-from separatix._cohort.hazards.harm import MIN_HARM
+from separatix._cohort.hazards.dependence import dependence_of, in_same_setting
+from separatix._cohort.hazards.harm import MIN_HARM, least_harm
 from separatix._cohort.inputs import Inputs
 from separatix._cohort.planning import Setting
 from separatix._cohort.preparation import front_steps
@@ -279,6 +279,7 @@ class Diagnosis:
         if (skill := best_skill(outcome.judged)) >= SKILL_TRIGGER:
             return NetworkTrial(f"a simpler probe already has a skill of {skill:.2f}", skill)
         ladder = self._ladder(min(self.limit.max_rows, self.settings.limits.network_rows), 0)
+        ladder = replace(ladder, cohort=in_same_setting(ladder.cohort, outcome.study.cohort))
         if shortfall := measure_support(ladder.cohort).shortfall:
             return NetworkTrial(shortfall, skill)
         study = self._study(ladder, LADDER + MLP.probes)
@@ -315,6 +316,7 @@ class Diagnosis:
             *about_probes(outcome.study.ladder, outcome.growth),
             *about_findings(outcome.findings),
             *about_data(ladder.cohort, has_signal=verdict.family is not None),
+            *_about_settings(outcome),
             *_about_periods(outcome),
         ):
             verdict = verdict.doubted(*doubt)
@@ -328,12 +330,21 @@ def _setting_to_switch_to(outcome: Outcome) -> Setting | None:
         return None
     deciding, *others = outcome.holds_for
     lowest = min(others, key=lambda each: each.gain)
-    if lowest.setting.is_strict and lowest.is_clearly_below(deciding):
+    loses_enough = deciding.gain - lowest.gain > least_harm(lowest.setting, deciding.gain)
+    if lowest.setting.is_strict and loses_enough and lowest.is_clearly_below(deciding):
         return lowest.setting
     usual = next((each for each in others if not each.setting.is_strict), None)
-    if usual and outcome.verdict.family and usual.gain - min(deciding.gain, lowest.gain) < MIN_HARM / 2:
-        return usual.setting
-    return None
+    if usual is None or deciding.gain < USEFUL_SIGNAL or usual.gain - lowest.gain > MIN_HARM:
+        return None
+    is_harmless = usual.gain - deciding.gain < least_harm(deciding.setting, usual.gain) - MIN_HARM / 2
+    return usual.setting if is_harmless else None
+
+
+def _about_settings(outcome: Outcome) -> Iterator[Doubt]:
+    """High confidence needs every plausible reading of the rows to agree."""
+    for other in outcome.holds_for[1:]:
+        if other.is_clearly_below(outcome.holds_for[0]):
+            yield "medium", f"The score is lower on {setting_label(other.setting.name, other.setting.column)}."
 
 
 def _about_periods(outcome: Outcome) -> Iterator[Doubt]:

@@ -29,6 +29,8 @@ class Setting:
     block: int | None = None
     outlasts_blocks: bool = False  # the rows are too few for blocks as long as their memory
     basis: str = ""  # what marks the subjects, where no column does
+    # Unnamed stretches may as well be districts, so they decide only if most of the gain rests on them.
+    is_tentative: bool = False
 
     @property
     def is_strict(self) -> bool:

@@ -52,6 +52,13 @@ def promise_alerts(scores: Sequence[SettingScore], unit: float) -> Iterator[str]
             f"This verdict is for {_rows(deciding.setting)}, which score {low}. "
             f"For {_rows(loosest.setting)} the score is {high}.{remedy}"
         )
+    for other in scores:
+        if deciding and other.setting.is_tentative and other.is_clearly_below(deciding):
+            yield (
+                f"Neighbours in the file are alike, and whole stretches of it score only "
+                f"{number(other.score, unit=unit)} when held out. If they are subjects or batches, "
+                f"name them with {setting('groups')}."
+            )
 
 
 def _rows(chosen: Setting) -> str:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy, renumbered
-from separatix._cohort.hazards.harm import Gauge, Harm
-from separatix._cohort.hazards.order import in_time, is_sorted_by, lasts_across, propose_file_order, time_columns
-from separatix._cohort.hazards.subjects import propose_shared_values, propose_subject_columns
+from separatix._cohort.hazards.harm import MIN_HARM, Gauge, Harm
+from separatix._cohort.hazards.order import in_time, is_sorted_by, lasts_across, propose_file_order, rises_through_file, time_columns
+from separatix._cohort.hazards.subjects import SHARED_VALUES, propose_shared_values, propose_subject_columns
 from separatix._cohort.planning import LATER, ROWS, SUBJECTS, Setting, once, planned
-from separatix._cohort.survey import MIN_ROWS, Survey, survey_columns
+from separatix._cohort.survey import MIN_LEVELS, MIN_ROWS, Survey, survey_columns
 from separatix._messages import setting as passed
 
 _MAX_COLUMNS = 3  # of each kind are measured, which bounds the time
@@ -36,13 +36,13 @@ class Dependence(Hazard):
             return cls(_asked_time(cohort), (usual,), cohort, policy).applied()
         harms = {} if policy.order == "shuffled" else _measure(cohort, policy)
         settings = _worst_of_each_kind(harms)
+        # A guess from shared values that did no harm is not worth a line, nor the time to score it.
+        shown = tuple(each for each in settings if each.basis != SHARED_VALUES or harms[each].size > MIN_HARM)
         measured = tuple(each.column for each in harms if each.column)
-        if not settings or not harms[settings[0]].is_clear:
-            named = tuple(each for each in settings if each.column or each.name == LATER)
-            return cls(usual, named, cohort, policy, measured=measured).applied()
-        worst, *rest = settings
-        shown = [each for each in rest if each.column or each.name == LATER or harms[each].is_clear]
-        return cls(worst, (usual, *shown), cohort, policy, False, measured).applied()
+        if not settings or not harms[settings[0]].is_clear(settings[0]):
+            return cls(usual, shown, cohort, policy, measured=measured).applied()
+        others = (usual, *(each for each in shown if each is not settings[0]))
+        return cls(settings[0], others, cohort, policy, False, measured).applied()
 
     def under(self, setting: Setting) -> Cohort:
         """Return the cohort with the folds of any setting."""
@@ -90,6 +90,14 @@ def dependence_of(cohort: Cohort) -> Dependence:
     return cohort.found(Dependence) or Dependence()
 
 
+def in_same_setting(cohort: Cohort, like: Cohort) -> Cohort:
+    """Return another sample of the rows under the setting that decided, if it has that setting."""
+    wanted = dependence_of(like).decides.name
+    dependence = dependence_of(cohort)
+    match = next((each for each in dependence.others if each.name == wanted), None)
+    return cohort if match is None or dependence.decides.name == wanted else dependence.deciding(match)
+
+
 def _usual_setting(cohort: Cohort) -> Setting:
     source = cohort.inputs.group_source
     if not cohort.is_grouped:
@@ -117,38 +125,36 @@ def _measure(cohort: Cohort, policy: Policy) -> dict[Setting, Harm]:
 
 def _proposals(cohort: Cohort, survey: Survey, gauge: Gauge) -> Iterator[Setting]:
     if cohort.has_own_splits:  # only the intervals can still be mended
-        in_file = propose_file_order(cohort, survey, gauge)
-        if in_file and in_file.name == LATER and not cohort.is_grouped:
+        in_file = None if cohort.is_grouped else propose_file_order(cohort, survey, gauge)
+        if in_file and in_file.name == LATER:
             yield in_file
         return
     times = dict(islice(time_columns(cohort, survey), _MAX_COLUMNS))
     for source, values in times.items():
         if cohort.target.n_classes == 1 or not is_sorted_by(cohort.target.take(np.argsort(values))):
             yield in_time(cohort, values, source)
-    subjects = []
-    if not cohort.is_grouped:
-        subjects = list(islice(propose_subject_columns(cohort, survey, list(times.values())), _MAX_COLUMNS))
+    named = () if cohort.is_grouped else propose_subject_columns(cohort, survey, list(times.values()))
+    subjects = list(islice(named, _MAX_COLUMNS))
     yield from subjects
-    # A file listed subject by subject has an order that means nothing more.
-    listings = [each.units for each in subjects if each.units is not None]
-    listings += [cohort.units] * cohort.is_grouped
-    listings = [units for units in listings if _follows_file(units)]
-    is_explained = any(map(_follows_file, times.values()))
-    if listings and not is_explained:
-        is_explained = bool(times) or not all(lasts_across(units, gauge) for units in listings)
-    if not is_explained and (in_file := propose_file_order(cohort, survey, gauge)):
-        yield in_file
-    if not subjects and (shared := propose_shared_values(cohort, survey)):
-        yield shared
+    known = [cohort.units] if cohort.is_grouped else [each.units for each in subjects if each.units is not None]
+    if not _explain_order(known, list(times.values()), gauge):
+        yield from filter(None, [propose_file_order(cohort, survey, gauge)])
+    if not subjects:
+        yield from filter(None, [propose_shared_values(cohort, survey)])
 
 
-def _follows_file(values: np.ndarray) -> bool:
-    """Say whether the column's values lie in runs, or in order, and so account for the file's order."""
-    steps = np.diff(values)
-    n_levels = len(np.unique(values))
-    in_order = (steps >= 0).all() or (steps <= 0).all()
-    in_runs = np.count_nonzero(steps) < min(2 * n_levels, len(values) / 2)
-    return bool(n_levels >= MIN_ROWS / 4 and (in_order or in_runs))
+def _explain_order(subjects: list[np.ndarray], times: list[np.ndarray], gauge: Gauge) -> bool:
+    """A file that is listed by its time, or subject by subject, has an order that means nothing more."""
+    if any(map(rises_through_file, times)):
+        return True
+    listed = [units for units in subjects if _lie_in_runs(units)]
+    return any(times or not lasts_across(units, gauge) for units in listed)
+
+
+def _lie_in_runs(units: np.ndarray) -> bool:
+    """Say whether each unit's rows lie together, and so account for the file's order."""
+    n_units = units.max() + 1
+    return bool(n_units >= MIN_LEVELS and np.count_nonzero(np.diff(units)) < min(2 * n_units, len(units) / 2))
 
 
 def _harm(setting: Setting, gauge: Gauge, policy: Policy) -> Harm:
@@ -157,7 +163,7 @@ def _harm(setting: Setting, gauge: Gauge, policy: Policy) -> Harm:
     if setting.units is not None:
         return gauge.harm(splits, setting.units, None if setting.column is None else setting.units)
     assert setting.places is not None
-    moments = renumbered(setting.places // (MIN_ROWS // 4))
+    moments = renumbered(setting.places // MIN_LEVELS)
     return gauge.harm(splits, moments)
 
 
@@ -169,7 +175,7 @@ def _worst_of_each_kind(harms: dict[Setting, Harm]) -> list[Setting]:
 
     def rank(setting: Setting) -> tuple[bool, float]:
         harm = harms[setting]
-        return harm.is_clear, harm.size * (2 if setting.column else 1)
+        return harm.is_clear(setting), harm.size * (2 if setting.column else 1)
 
     ranked = sorted(harms, key=rank, reverse=True)
     return [each for at, each in enumerate(ranked) if all(each.name != worse.name for worse in ranked[:at])]

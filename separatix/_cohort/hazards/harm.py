@@ -14,6 +14,7 @@ from scipy.optimize import nnls
 from separatix._arrays import dense, standardise
 from separatix._cohort.cohort import Cohort
 from separatix._cohort.folds import Splits
+from separatix._cohort.planning import Setting
 from separatix._cohort.ranks import between_share
 from separatix._cohort.survey import MAX_SURVEYED
 from separatix._solvers.neighbors import nearest
@@ -32,10 +33,15 @@ class Harm:
 
     size: float = 0.0
     error: float = 0.0
+    gain: float = 0.0  # the share that the loose folds explain
 
-    @property
-    def is_clear(self) -> bool:
-        return self.size > max(MIN_HARM, CLEAR * self.error)
+    def is_clear(self, setting: Setting) -> bool:
+        return self.size > max(least_harm(setting, self.gain), CLEAR * self.error)
+
+
+def least_harm(setting: Setting, gain: float) -> float:
+    """Return how much of the looser folds' gain must go for this setting to decide."""
+    return max(MIN_HARM, gain / 2) if setting.is_tentative else MIN_HARM
 
 
 @dataclass(frozen=True)
@@ -129,8 +135,11 @@ def _compare(truth: np.ndarray, strict: np.ndarray, loose: np.ndarray) -> Harm:
     # A target that moves away from its past mean is no harm where the columns predict nothing anyway.
     of_mean = ((truth - truth.mean(0)) ** 2).mean(1)
     strict_losses = min(_losses(truth, strict), of_mean, key=np.sum)
-    rises = (strict_losses - _losses(truth, loose)) / max(of_mean.mean(), MIN_HARM)
-    return Harm(float(rises.mean()), float(rises.std() / np.sqrt(len(rises))))
+    loose_losses = _losses(truth, loose)
+    variance = max(of_mean.mean(), MIN_HARM)
+    rises = (strict_losses - loose_losses) / variance
+    gain = 1 - loose_losses.mean() / variance
+    return Harm(float(rises.mean()), float(rises.std() / np.sqrt(len(rises))), float(gain))
 
 
 def _losses(truth: np.ndarray, parts: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Proposals that the rows lie in an order: by a time column, or as neighbours in the file."""
 
 import re
+from dataclasses import replace
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,6 +14,7 @@ from separatix._cohort.folds import FIRST_TRAINING_SHARE
 from separatix._cohort.hazards.harm import MAX_OUTPUTS, Gauge
 from separatix._cohort.planning import LATER, SUBJECTS, Setting
 from separatix._cohort.ranks import rank_scores
+from separatix._cohort.sampling import turns
 from separatix._cohort.survey import LOOK, MIN_LEVELS, Survey
 from separatix._targets import MIN_CLASS_ROWS, Target
 from separatix.data.tables._subjects import words_of
@@ -92,16 +94,33 @@ def propose_file_order(cohort: Cohort, survey: Survey, gauge: Gauge) -> Setting 
         is_series = columns_last
     else:
         is_series = remembers and not is_sorted and _is_series(survey, gauge, keys, columns_last)
-    if is_series and not _is_listing(survey, keys):
-        return in_time(cohort, np.arange(n_rows, dtype=float))
+    if is_series and not _is_listing(survey, gauge, keys):
+        return in_time(cohort, _file_times(survey, keys))
     if cohort.is_grouped or not survey.is_measured.any():
         return None
     classes = target.class_codes() * is_sorted
     if is_series and not is_sorted:
-        return _neighbours(cohort, survey, classes, _block_length(_memory(gauge.residuals)))
+        stretches = _neighbours(cohort, survey, classes, _block_length(_memory(gauge.residuals)))
+        return replace(stretches, is_tentative=True)
     if memory is not None and columns_last:
         return _neighbours(cohort, survey, classes, _block_length(memory))
     return None
+
+
+def _file_times(survey: Survey, keys: list[int]) -> np.ndarray:
+    """Return each row's place in the file; or in its own series, if several are listed one after another."""
+    entities = _entities(survey, keys)
+    if entities is None:
+        return np.arange(len(survey.values), dtype=float)
+    return turns(entities) / np.bincount(entities)[entities]
+
+
+def _entities(survey: Survey, keys: list[int]) -> np.ndarray | None:
+    if not keys or not survey.is_category[keys[0]] or any(_is_clock(survey, at) for at in keys[:1]):
+        return None
+    if any(_is_clock(survey, at) and _is_monotonic(survey.values[:, at]) for at in keys):
+        return None
+    return renumbered(survey.values[:, keys[0]])
 
 
 def is_sorted_by(target: Target) -> bool:
@@ -109,6 +128,11 @@ def is_sorted_by(target: Target) -> bool:
     if target.n_classes > 1:
         return bool(target.looks_sorted() or np.count_nonzero(np.diff(target.values)) < 3 * target.n_classes)
     return any(_is_monotonic(y, _SORTED) and _varies(y) for y in target.main_outputs(MAX_OUTPUTS).T)
+
+
+def rises_through_file(times: np.ndarray) -> bool:
+    """Say whether the file is listed by this time, throughout or within each subject."""
+    return _is_monotonic(times[np.isfinite(times)], _SORTED)
 
 
 def lasts_across(units: np.ndarray, gauge: Gauge) -> bool:
@@ -144,25 +168,25 @@ def _is_series(survey: Survey, gauge: Gauge, keys: list[int], columns_last: bool
     return _remembers(_memory(left))
 
 
-def _is_listing(survey: Survey, keys: list[int]) -> bool:
+def _is_listing(survey: Survey, gauge: Gauge, keys: list[int]) -> bool:
     """A series moves in steps of a like size. A listing by place or by batch stays, and then jumps."""
     if any(_is_clock(survey, at) for at in keys) or not len(survey.sources):
         return False
     values = standardise(survey.values)
-    memory = (values[1:] * values[:-1]).mean(0)
+    own = standardise(_without(values, gauge.outputs))
+    memory = (own[1:] * own[:-1]).mean(0)
     if any(is_named_like_time(survey.names[at]) for at in np.flatnonzero(memory > _SORTED)):
         return False
     lasting = np.flatnonzero((memory > max(_LASTING, _SORTED * memory.max())) & survey.is_measured)
-    if not len(lasting):
-        return bool(memory.max() > _LASTING)
-    return bool(np.mean([_jumps(values[:, at]) for at in lasting]) > 0.5)
+    return not len(lasting) or bool(np.mean([_jumps(values[:, at]) for at in lasting]) >= 0.5)
 
 
 def _jumps(standardised: np.ndarray) -> bool:
     steps = np.abs(np.diff(standardised))
     moves = steps[steps > 0]
     size = np.sqrt((moves**2).mean())
-    return bool(size > _JUMPY * np.median(moves) or (2 * len(moves) < len(steps) and size > _SORTED))
+    stays = len(moves) < _SORTED * len(steps)
+    return bool(size > _JUMPY * np.median(moves) or (stays and size > _SORTED))
 
 
 def _is_clock(survey: Survey, at: int) -> bool:

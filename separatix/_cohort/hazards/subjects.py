@@ -14,6 +14,7 @@ from separatix._cohort.survey import MIN_LEVELS, Survey
 from separatix._targets.classes import units_per_class
 from separatix.data.tables._subjects import are_even_runs, is_id
 
+SHARED_VALUES = "rows that share their values"
 _MOSTLY = 0.9
 _ALIKE = 0.3  # of a typical measurement's variance lies between subjects, and less between categories
 _SURPRISE = 3.0  # nats past the log of the rows: chance gives such a match to one row in twenty
@@ -85,7 +86,7 @@ def propose_shared_values(cohort: Cohort, survey: Survey) -> Setting | None:
     units = joined(np.where(is_crowd, n_rows + np.arange(n_rows), linked), cohort.units)
     if cohort.units.max() - units.max() < _MIN_LINKED * n_rows or not _can_be_held_out(cohort, units):
         return None
-    return Setting(SUBJECTS, units=units, basis="rows that share their values")
+    return Setting(SUBJECTS, units=units, basis=SHARED_VALUES)
 
 
 def _repeating_columns(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
