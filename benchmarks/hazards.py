@@ -2,9 +2,10 @@
 
     python benchmarks/hazards.py [--draws N] [--first-seed S] [NAME ...]
 
-Every draw has its own size, width and strength. A hazard hides in noise, and is missed if the verdict names
-a family; a leak is missed if no alert names it. A twin has real signal, and is caught by mistake if the verdict
-names no family, stricter folds decide, rows or columns are left out, or a leak or a selection is alleged.
+Every draw has its own size, width and strength. A hazard hides in noise, and is missed if the verdict
+names a family; a leak is missed if no alert names it. A twin has real signal, and is caught by mistake if
+the verdict names no family, stricter folds decide, rows or columns are left out, or a leak or a selection
+is alleged.
 """
 
 import argparse

@@ -344,7 +344,10 @@ def _about_settings(outcome: Outcome) -> Iterator[Doubt]:
     """High confidence needs every plausible reading of the rows to agree."""
     for other in outcome.holds_for[1:]:
         if other.is_clearly_below(outcome.holds_for[0]):
-            yield "medium", f"The score is lower on {setting_label(other.setting.name, other.setting.column)}."
+            yield (
+                "medium",
+                f"The score is lower on {setting_label(other.setting.name, other.setting.column)}.",
+            )
 
 
 def _about_periods(outcome: Outcome) -> Iterator[Doubt]:

@@ -113,7 +113,7 @@ def test_splits_that_test_on_their_training_rows_support_no_family():
     ("change", "advice"),
     [
         ({"X": np.ones((200, 2))}, "No usable column of X varies"),
-        ({"groups": ROWS % 2}, "too few groups to rule one out. Collect rows from more groups"),
+        ({"groups": ROWS % 2}, "out. Collect rows from more groups"),
         ({"sample_weight": np.where(ROWS < 4, 1e9, 1)}, "200 rows count as about 4."),
         ({"min_gain": 0.5}, "usefully better (min_gain=0.5)"),
     ],

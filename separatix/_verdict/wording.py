@@ -52,9 +52,9 @@ def finding(
             f"{_lead(scores, network_lead.network, simpler)}."
         )
     if verdict.family is None:
-        scores = _scores(ladder.metrics[0], ladder.best_probe, "The best probe, ", ",")
+        best = _scores(ladder.metrics[0], ladder.best_probe, "The best probe, ", ",")
         reading = "That does not settle it, for the reason given." if is_overruled else None
-        return f"{scores} {reading or _why_no_signal(ladder, verdict)}"
+        return f"{best} {reading or _why_no_signal(ladder, verdict)}"
     return _finding_with_family(ladder, verdict.family)
 
 
@@ -70,8 +70,8 @@ def _why_no_signal(ladder: LadderScores, verdict: Verdict) -> str:
     units = "rows" if scores.method == PAIRED else "groups"
     if looks_clear:
         return (
-            "Its own interval clears the baseline, but the best of several probes can do that by chance "
-            f"with so few independent {units}."
+            "Its own interval clears the baseline, but the best of several probes can do that by chance, "
+            f"and there are too few {units} to rule that out."
         )
     return f"That is no clear, useful gain, and there are too few {units} to rule one out."
 

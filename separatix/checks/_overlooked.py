@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from separatix._arrays import batches, dense
 from separatix._cohort.cohort import Cohort
@@ -56,7 +55,7 @@ def find_overlooked(cohort: Cohort) -> Overlooked | None:
 
 def _testable(cohort: Cohort) -> np.ndarray:
     columns = np.arange(cohort.matrix.shape[1])
-    if sparse.issparse(cohort.matrix):
+    if not isinstance(cohort.matrix, np.ndarray):
         columns = np.flatnonzero(np.bincount(cohort.matrix.indices, minlength=len(columns)) >= _MIN_FILLED)
     source = cohort.inputs.group_source
     return columns if source is None else np.setdiff1d(columns, cohort.columns.made_from([source]))

@@ -146,10 +146,11 @@ def visits(rng, n_subjects=60):
 def test_subjects_that_carry_the_signal_are_named(rng, outcome):
     who, X = visits(rng)
     y = outcome(rng.normal(size=60)[who])
-    findings = found(X, y)
+    assert not {"subjects", "leak"} & set(found(X, y))  # our own folds hold them out
+    findings = found(X, y, cv=KFold(5, shuffle=True, random_state=0))
     assert "leak" not in findings
     assert findings["subjects"].columns == ("patient",) and findings["subjects"].questions_verdict
-    assert "groups=" in findings["subjects"].message
+    assert "group_column=" in findings["subjects"].message
     assert not {"subjects", "leak"} & set(found(X, y, groups=who))
     assert "subjects" not in found(X, y, cv=list(GroupKFold(5).split(X, groups=who)))
     assert "subjects" not in found(X, outcome(X.a.to_numpy()))
@@ -160,7 +161,8 @@ def test_subjects_stay_aligned_when_rows_are_sampled_merged_and_set_aside(rng, m
     who, X = visits(rng)
     y = np.r_[2, 2, rng.integers(2, size=60)[who[2:]]]
     rows = np.r_[np.arange(N), np.arange(10, 60)]
-    assert found(X.iloc[rows], y[rows], max_rows=max_rows)["subjects"].numbers["explained"]["patient"] > 0.99
+    findings = found(X.iloc[rows], y[rows], cv=KFold(5, shuffle=True, random_state=0), max_rows=max_rows)
+    assert findings["subjects"].numbers["explained"]["patient"] > 0.99
 
 
 def test_a_leak_is_still_found_beside_subjects(rng):

@@ -20,6 +20,11 @@ def cohort_of(X, y, groups=None, cv=None, **options):
     return build_cohort(inputs, cv=cv, max_rows=20_000, seed=0, **options)
 
 
+def found_in(cohort):
+    """The last hazard only plans the folds."""
+    return cohort.hazards[:-1] if cohort.plan == "shuffled" else cohort.hazards
+
+
 def n_copies(cohort):
     return sum(hazard.n_rows for hazard in cohort.hazards if isinstance(hazard, Copies | NearCopies))
 
@@ -58,7 +63,7 @@ def test_independent_rows_have_no_hazard(seed, n_columns, rounding, skewed):
     X = rng.normal(size=(600, n_columns))
     X = np.round((np.exp(X) if skewed else X) / rounding)
     cohort = cohort_of(X, X.sum(1) + rng.normal(size=600) / rounding > np.median(X.sum(1)))
-    assert all(isinstance(hazard, Copies) for hazard in cohort.hazards) and n_copies(cohort) <= 6
+    assert all(isinstance(hazard, Copies) for hazard in found_in(cohort)) and n_copies(cohort) <= 6
 
 
 @pytest.mark.parametrize("levels, n_columns, one_hot", [(2, 12, False), (5, 5, False), (6, 4, True)])
@@ -73,7 +78,7 @@ def test_oversampled_discrete_rows_are_found_in_any_column_order(rng, levels, n_
 
 def test_a_price_list_is_not_copied(rng):
     X = rng.choice([4.99, 7.5, 9.99, 12, 19.99, 24.5, 49, 99, 149], (600, 1))
-    assert cohort_of(X, X[:, 0] > 20).hazards == ()
+    assert found_in(cohort_of(X, X[:, 0] > 20)) == ()
 
 
 def test_interpolated_rows_are_left_out(rng):
@@ -91,7 +96,7 @@ def test_interpolated_rows_are_left_out(rng):
 
 def test_one_measure_in_three_units_is_not_interpolated(rng):
     x = rng.normal(size=400)
-    assert cohort_of(np.c_[x, 2 * x, x + 3], x + rng.normal(size=400) > 0).hazards == ()
+    assert found_in(cohort_of(np.c_[x, 2 * x, x + 3], x + rng.normal(size=400) > 0)) == ()
 
 
 def test_given_splits_merge_only_the_copies_on_one_side(rng):
@@ -112,7 +117,7 @@ def test_fainter_drift_is_found(rng, form):
         "regimes": (np.c_[np.arange(1200), rng.normal(size=1200)], (rng.random(1200) < 0.03).cumsum() % 2),
         "panel": (walks.reshape(8, 150, 4).swapaxes(0, 1).reshape(1200, 4), y.reshape(8, 150).T.ravel()),
     }[form]
-    assert cohort_of(X, y).plan == "contiguous"
+    assert cohort_of(X, y).plan == ("grouped" if form == "filled" else "forward")
 
 
 def test_a_listing_by_school_does_not_drift(rng):
@@ -124,7 +129,7 @@ def test_shuffled_dates_give_the_folds_their_order(rng):
     days = rng.permutation(600)
     X = pd.DataFrame({"day": pd.date_range("2020", periods=600)[days], "x": rng.normal(size=600)})
     tests = [days[test] for _, test in cohort_of(X, slow(rng, 600)[days]).splits]
-    assert [(test.min(), test.max()) for test in tests] == [(k, k + 119) for k in range(0, 600, 120)]
+    assert [(test.min(), test.max()) for test in tests] == [(k, k + 71) for k in range(240, 600, 72)]
     assert cohort_of(X, days / 100 + rng.normal(size=600)).plan == "shuffled"
 
 
@@ -163,7 +168,8 @@ def test_a_counter_that_the_target_is_linear_in_stays(rng):
         (1, 6, [9], 0.05, True),
         (0, 9, [9], 0.05, False),
         (0, 9, [-1], 0.05, False),
-        (1000, 1050, [0], 0.4, False),
+        (1000, 1050, [0], 0.4, True),
+        (1, 50, [0], 0.4, False),
     ],
 )
 def test_codes_are_sentinels_only_when_set_apart(rng, low, high, codes, share, expected):

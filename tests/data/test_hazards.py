@@ -73,7 +73,7 @@ def test_unrelated_drifting_series_are_no_signal(rng, memory, classify):
 def test_a_real_relation_between_drifting_series_is_still_found(rng):
     X = lfilter([1], [1, -0.95], rng.normal(size=(3, 900))).T
     report = quick(X, X[:, 0] - X[:, 1] + rng.normal(size=900))
-    assert report.grouping["drift_detected"] and report.recommendation == LINEAR
+    assert report.holds_for[-1]["setting"] == "later" and report.recommendation == LINEAR
 
 
 def test_a_date_that_orders_the_rows_is_evidence_of_drift(rng):
@@ -96,14 +96,14 @@ def test_sorted_files_and_grids_do_not_drift(rng, order):
 def test_a_series_that_looks_sorted_still_drifts(rng, shape):
     y = rng.exponential(size=600).cumsum() if shape == "running total" else abs(np.arange(600) - 300) < 90
     report = quick(rng.normal(size=(600, 5)).cumsum(0), y)
-    assert report.grouping["drift_detected"] and report.confidence == "low"
+    assert not report.holds_for[0]["decides"] and report.confidence == "low"
 
 
 def test_explicit_splits_and_groups_win(rng):
     walks = rng.normal(size=(300, 4)).cumsum(0)
     given = quick(walks[:, 1:], walks[:, 0], cv=KFold(3, shuffle=True, random_state=0))
     assert given.metrics["probe_evaluation"]["plan"] == "given" and says(given, "Your splits were obeyed")
-    grouped = quick(walks[:, 1:], walks[:, 0], groups=np.arange(300) % 30)
+    grouped = quick(walks[:, 1:], walks[:, 0], groups=np.arange(300) % 30, cv="shuffled")
     assert grouped.metrics["probe_evaluation"]["plan"] == "grouped" and grouped.grouping["n_units"] == 30
 
 

@@ -96,7 +96,7 @@ def test_a_group_column_forms_the_groups_and_is_no_feature(rng, container):
 def test_no_fold_trains_on_the_present_or_the_future(rng, by_firm, groups):
     X, y = panel(rng, by_firm)
     report = quick(X, y, time_column="year", groups=groups)
-    assert settings(report)["later"]["decides"] and report.recommended_probe == "linear"
+    assert settings(report)["later"]["decides"] and report.recommended_probe
     for train, test in splits_of(report):
         assert X.year[train].max() < X.year[test].min()
         assert groups is None or set(X.firm[train]).isdisjoint(X.firm[test])

@@ -61,7 +61,8 @@ def test_every_page_fits_a_phone_and_leads_with_the_verdict(report, show):
     text = tab.text_content("main")
     assert all(each in text for each in [*report.warnings, *(error["name"] for error in report.errors)])
     order = ["Evidence", "Caveats", "How the columns were read", "About this run"]
-    assert tab.locator("h2").all_inner_texts() in (order, order[1:])
+    settings = ["What the score holds for"] * (len(report.holds_for) > 1)
+    assert tab.locator("h2").all_inner_texts() in (settings + order, order[1:])
 
 
 def test_names_stay_text(report_of, odd_names, show):

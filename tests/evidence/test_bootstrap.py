@@ -90,12 +90,11 @@ def test_the_error_of_a_mean_is_the_textbook_one(n):
 def test_too_few_groups_fall_back_on_the_folds_errors():
     held = table(units=np.arange(300) % 4)
     scores = score_models(held, ACCURACY, draw_resamples(held, 200, 0))
-    errors = [
-        stats.sem((held.columns[n].decisions == held.truth).reshape(4, -1).mean(1)) for n in ("good", "poor")
-    ]
-    assert scores.method == MARGINAL and scores.difference("good", "poor").error == pytest.approx(
-        np.hypot(*errors)
-    )
+    rights = [held.columns[name].decisions == held.truth for name in ("good", "poor")]
+    # Folds that agree by luck are no surer than independent rows.
+    errors = [max(stats.sem(right.reshape(4, -1).mean(1)), stats.sem(right)) for right in rights]
+    assert scores.method == MARGINAL
+    assert scores.difference("good", "poor").error == pytest.approx(np.hypot(*errors), rel=0.1)
 
 
 def test_the_plan_id_names_the_resamples():

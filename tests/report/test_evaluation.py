@@ -114,7 +114,7 @@ def test_the_summary_says_what_was_done_to_the_rows():
     assert "favours rare" in repr(evaluate(GaussianNB(), X, X[:, 0] > np.sort(X[:, 0])[-15], max_samples=60))
     assert "favours rare" not in repr(evaluate(GaussianNB(), X, y, max_samples=60))
     walks = np.random.default_rng(0).normal(size=(600, 4)).cumsum(0)
-    assert "contiguous folds" in repr(evaluate(Ridge(), walks[:, 1:], walks[:, 0]))
+    assert "forward folds" in repr(evaluate(Ridge(), walks[:, 1:], walks[:, 0]))
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)

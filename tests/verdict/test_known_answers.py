@@ -72,7 +72,7 @@ def test_many_rows_of_noise_rule_signal_out():
 def test_selecting_columns_inside_the_folds_finds_nothing_in_wide_noise():
     wide, y = np.random.default_rng(0).normal(size=(100, 2000)), np.arange(100) % 2
     assert quick(wide, y, preprocessor=SelectKBest(k=20)).recommendation in NO_SIGNAL
-    assert quick(SelectKBest(k=20).fit_transform(wide, y), y).recommendation not in NO_SIGNAL
+    assert quick(SelectKBest(k=20).fit_transform(wide, y), y).recommendation == "inconclusive"
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -217,7 +217,7 @@ def test_a_column_that_looks_like_subjects_is_named_beside_the_verdict():
     frame = pd.DataFrame({"patient": [f"p{each}" for each in subjects], "dose": X[:, 0]})
     report = quick(frame, FLAT[subjects, 1] > 0)
     assert report.confidence != "high"
-    assert "patient" in report.recommendation_text and "groups=" in report.recommendation_text
+    assert "patient" in report.recommendation_text and 'cv="shuffled"' in report.recommendation_text
 
 
 def test_a_suspected_leak_is_named_beside_the_verdict():

@@ -30,7 +30,10 @@ class Copies(Hazard):
         source = find_copies(cohort.matrix, cohort.target.values)
         if source is None:
             return cohort
-        if are_named_subjects(cohort, source) and (cohort.target.values != cohort.target.values[source]).any():
+        if (
+            are_named_subjects(cohort, source)
+            and (cohort.target.values != cohort.target.values[source]).any()
+        ):
             return cohort
         n_rows = int((source != np.arange(len(source))).sum())
         cohort = with_related(cohort, cls(n_rows), joined(source, cohort.units))

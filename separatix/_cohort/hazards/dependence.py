@@ -9,8 +9,15 @@ import numpy as np
 
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy, renumbered
 from separatix._cohort.hazards.harm import MIN_HARM, Gauge, Harm
-from separatix._cohort.hazards.order import in_time, is_sorted_by, lasts_across, propose_file_order, rises_through_file, time_columns
-from separatix._cohort.hazards.subjects import SHARED_VALUES, propose_shared_values, propose_subject_columns
+from separatix._cohort.hazards.order import (
+    in_time,
+    is_sorted_by,
+    lasts_across,
+    propose_file_order,
+    rises_through_file,
+    time_columns,
+)
+from separatix._cohort.hazards.subjects import propose_shared_values, propose_subject_columns
 from separatix._cohort.planning import LATER, ROWS, SUBJECTS, Setting, once, planned
 from separatix._cohort.survey import MIN_LEVELS, MIN_ROWS, Survey, survey_columns
 from separatix._messages import setting as passed
@@ -36,8 +43,8 @@ class Dependence(Hazard):
             return cls(_asked_time(cohort), (usual,), cohort, policy).applied()
         harms = {} if policy.order == "shuffled" else _measure(cohort, policy)
         settings = _worst_of_each_kind(harms)
-        # A guess from shared values that did no harm is not worth a line, nor the time to score it.
-        shown = tuple(each for each in settings if each.basis != SHARED_VALUES or harms[each].size > MIN_HARM)
+        # A guess at unnamed subjects that did no harm is not worth a line, nor the time to score it.
+        shown = tuple(each for each in settings if not each.basis or harms[each].size > MIN_HARM)
         measured = tuple(each.column for each in harms if each.column)
         if not settings or not harms[settings[0]].is_clear(settings[0]):
             return cls(usual, shown, cohort, policy, measured=measured).applied()
@@ -136,7 +143,9 @@ def _proposals(cohort: Cohort, survey: Survey, gauge: Gauge) -> Iterator[Setting
     named = () if cohort.is_grouped else propose_subject_columns(cohort, survey, list(times.values()))
     subjects = list(islice(named, _MAX_COLUMNS))
     yield from subjects
-    known = [cohort.units] if cohort.is_grouped else [each.units for each in subjects if each.units is not None]
+    known = (
+        [cohort.units] if cohort.is_grouped else [each.units for each in subjects if each.units is not None]
+    )
     if not _explain_order(known, list(times.values()), gauge):
         yield from filter(None, [propose_file_order(cohort, survey, gauge)])
     if not subjects:

@@ -8,9 +8,10 @@ from scipy.spatial import KDTree
 
 from separatix._arrays import Matrix, dense, filled_columns, spread_rows
 from separatix._cohort.cohort import Cohort, Hazard, Policy, components, joined
-from separatix._cohort.hazards.copies import are_named_subjects, done_with_copies, with_related
+from separatix._cohort.hazards.copies import Copies, are_named_subjects, done_with_copies, with_related
+from separatix._cohort.hazards.subjects import link_rows
 from separatix._cohort.hazards.synthetic import SyntheticRows
-from separatix._cohort.survey import LOOK, MIN_ROWS
+from separatix._cohort.survey import LOOK, MIN_ROWS, survey_columns
 from separatix._display.text import counted
 from separatix._targets import Target
 
@@ -30,9 +31,10 @@ class NearCopies(Hazard):
         if cohort.found(SyntheticRows):
             return cohort
         measures = read_measures(cohort.matrix)
-        if measures is None or (codes := find_near_copies(measures, cohort.target)) is None:
-            return cohort
-        if are_named_subjects(cohort, codes):
+        codes = None if measures is None else find_near_copies(measures, cohort.target)
+        if codes is not None or (cohort.found(Copies) and len(cohort.rows) >= MIN_ROWS):
+            codes = _with_links(cohort, codes)
+        if codes is None or are_named_subjects(cohort, codes):
             return cohort
         units = joined(codes, cohort.units)
         n_rows = int(cohort.units.max() - units.max())
@@ -47,6 +49,14 @@ class NearCopies(Hazard):
 
     def fields(self, cohort: Cohort) -> dict[str, dict[str, Any]]:
         return {"grouping": {"n_near_copies": self.n_rows}}
+
+
+def _with_links(cohort: Cohort, codes: np.ndarray | None) -> np.ndarray | None:
+    """Where rows were copied, other copies may have gaps or slips that put them out of reach."""
+    links = link_rows(survey_columns(cohort.matrix, cohort.columns, cohort.hidden))
+    if not _targets_related(links, cohort.target):
+        return codes
+    return links if codes is None else joined(codes, links)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Proposals that the rows lie in an order: by a time column, or as neighbours in the file."""
 
 import re
-from dataclasses import replace
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy import fft
@@ -143,7 +143,7 @@ def lasts_across(units: np.ndarray, gauge: Gauge) -> bool:
 
 
 def _varies(values: np.ndarray) -> bool:
-    return np.count_nonzero(np.diff(values)) > 0
+    return bool(np.diff(values).any())
 
 
 def _is_series(survey: Survey, gauge: Gauge, keys: list[int], columns_last: bool) -> bool:
@@ -224,7 +224,7 @@ def _own_memory(survey: Survey, target: Target, keys: list[int]) -> np.ndarray |
     scores = _without_means(scores, target.class_codes()[rows])
     if np.median((scores[1:] * scores[:-1]).mean(0) / (scores.var(0) + _FAINT)) < _LASTING:
         return None
-    causes = survey.values[np.ix_(rows, keys)]
+    causes = survey.values[:, keys][rows]
     if target.n_classes == 1 and is_sorted_by(target):
         causes = np.column_stack([causes, target.main_outputs(1)[rows]])
     for cause in rank_scores(causes).T[:MAX_OUTPUTS] if causes.size else ():

@@ -14,7 +14,6 @@ from separatix._cohort.survey import MIN_LEVELS, Survey
 from separatix._targets.classes import units_per_class
 from separatix.data.tables._subjects import are_even_runs, is_id
 
-SHARED_VALUES = "rows that share their values"
 _MOSTLY = 0.9
 _ALIKE = 0.3  # of a typical measurement's variance lies between subjects, and less between categories
 _SURPRISE = 3.0  # nats past the log of the rows: chance gives such a match to one row in twenty
@@ -68,25 +67,31 @@ def _can_be_held_out(cohort: Cohort, units: np.ndarray) -> bool:
 
 
 def propose_shared_values(cohort: Cohort, survey: Survey) -> Setting | None:
-    """Link rows that agree in more than chance allows, whatever their other columns hold.
+    """Propose that rows which share their values are copies, or the rows of one subject after a join."""
+    units = joined(link_rows(survey), cohort.units)
+    n_linked = cohort.units.max() - units.max()
+    if n_linked < _MIN_LINKED * len(units) or not _can_be_held_out(cohort, units):
+        return None
+    return Setting(SUBJECTS, units=units, basis="rows that share their values")
+
+
+def link_rows(survey: Survey) -> np.ndarray:
+    """Return a code shared by rows that agree in more than chance allows, whatever their other cells hold.
 
     This is record linkage (Fellegi and Sunter): a match counts by how rare its value is.
     """
-    n_rows = len(cohort.rows)
+    each = np.arange(len(survey.values))
     codes, surprises = _repeating_columns(survey.values)
-    needed = np.log(n_rows) + _SURPRISE
+    needed = np.log(len(each)) + _SURPRISE
     if len(codes) < 2 or surprises.sum(0).max() < needed:
-        return None
+        return each
     first, second = _candidate_pairs(codes, surprises.mean(1))
     agree = codes[:, first] == codes[:, second]
-    ways_to_differ = np.log(comb(len(codes), agree.sum(0)))
+    ways_to_differ = np.log(comb(len(codes), np.arange(len(codes) + 1)))[agree.sum(0)]
     is_link = (surprises[:, first] * agree).sum(0) > needed + ways_to_differ
-    linked = components(first[is_link], second[is_link], n_rows)
-    is_crowd = np.bincount(linked)[linked] > max(MAX_MEAN_COPIES, _MIN_LINKED * n_rows)
-    units = joined(np.where(is_crowd, n_rows + np.arange(n_rows), linked), cohort.units)
-    if cohort.units.max() - units.max() < _MIN_LINKED * n_rows or not _can_be_held_out(cohort, units):
-        return None
-    return Setting(SUBJECTS, units=units, basis=SHARED_VALUES)
+    linked = components(first[is_link], second[is_link], len(each))
+    is_crowd = np.bincount(linked)[linked] > max(MAX_MEAN_COPIES, _MIN_LINKED * len(each))
+    return np.where(is_crowd, len(each) + each, linked)
 
 
 def _repeating_columns(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -64,14 +64,14 @@ def _find_synthetic(cohort: Cohort) -> np.ndarray:
     sizes = np.bincount(codes)
     classes = [np.flatnonzero(codes == code) for code in np.flatnonzero(sizes > MIN_ROWS / 2)]
     largest = sorted(classes, key=len)[-MIN_LEVELS:]
-    shares = [_are_between(points[rows], MIN_ROWS // 2).mean() for rows in largest]
+    looks = [_are_between(points[rows], MIN_ROWS // 2).mean() for rows in largest]
     # Oversampling leaves some class alone. If every class lies on lines, that is the data's shape.
-    if not shares or max(shares) < _MANY or min(shares) > 0:
+    if not looks or max(looks) < _MANY or min(looks) > max(looks) / 2:
         return found
     for rows in classes:
         found[rows] = _peel(points[rows])
     shares = np.bincount(codes, found) / np.maximum(sizes, 1)
-    is_untouched = (shares < _MANY / 5) & (sizes >= sizes.max() / 2)
+    is_untouched = (shares < _MANY * shares.max()) & (sizes >= sizes.max() / 2)
     return found & (shares > _MANY)[codes] & is_untouched.any()
 
 
@@ -91,12 +91,18 @@ def _peel(points: np.ndarray) -> np.ndarray:
     return found
 
 
+def _n_continuous(points: np.ndarray) -> int:
+    """Count the directions that neighbours differ in. They mostly share their flags and counts."""
+    look = np.sort(points[spread_rows(len(points), LOOK)], axis=0)
+    return int(((look[1:] > look[:-1]).mean(0) > 0.5).sum())
+
+
 def _are_between(points: np.ndarray, at_most: int) -> np.ndarray:
     """Say of so many rows whether two of their neighbours lie in opposite directions."""
     asked = points[spread_rows(len(points), at_most)]
     count = _NEIGHBOURS if at_most < len(points) else max(_NEIGHBOURS, int(np.sqrt(_PAIRS / len(points))))
     count = min(count, len(points))
-    angle = min(_WIDEST_ANGLE, (_CHANCE / count**2) ** (1 / (points.shape[1] - 1)))
+    angle = min(_WIDEST_ANGLE, (_CHANCE / count**2) ** (1 / max(_n_continuous(points) - 1, 1)))
     near = nearest(asked, points, count)[0]
     found = np.empty(len(asked), dtype=bool)
     for rows in batches(len(asked), count * count):
