@@ -7,7 +7,7 @@ from scipy import sparse
 
 from separatix._arrays import Matrix, filled_columns, spread_rows, take_columns
 from separatix._cohort.codes import MIN_REPEATS, find_sentinels
-from separatix._cohort.wild import find_limits, wild_rows
+from separatix._cohort.wild import find_limits, find_sparse_limits, wild_rows
 from separatix._targets import Target
 
 MAX_COLUMNS = 300
@@ -69,6 +69,7 @@ class Scaling:
     n_sentinel_cells: int
     kept_sparse: np.ndarray
     sparse_scale: np.ndarray
+    sparse_limits: np.ndarray  # (2, sparse columns)
     limits: np.ndarray  # (2, centred columns): cells beyond them are pulled in
     codes: tuple[tuple[int, float], ...]  # by raw column, the sentinels that one flag would confuse
     imputation: Imputation | None = None
@@ -79,7 +80,7 @@ class Scaling:
         block = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
         if not len(self.kept_sparse):
             return block if block.shape[1] else np.zeros((len(block), 1), dtype=np.float32)
-        rest = sparse.csr_array(X[:, self.kept_sparse])
+        rest = _clipped(X[:, self.kept_sparse], self.sparse_limits)
         rest.data = np.nan_to_num(rest.data / self.sparse_scale[rest.indices])
         return sparse.hstack([sparse.csr_array(block), rest], format="csr", dtype=np.float32)
 
@@ -108,7 +109,14 @@ class Scaling:
         is_wild = np.ones(len(rows), dtype=bool)
         for column, codes in self.sentinels.items():
             is_wild &= (columns != column) | ~np.isin(values[rows, at], codes)
-        return rows[is_wild], columns[is_wild]
+        if not len(self.kept_sparse):
+            return rows[is_wild], columns[is_wild]
+        rest = sparse.coo_array(X[:, self.kept_sparse])
+        low, high = self.sparse_limits[:, rest.col]
+        is_far = (rest.data < low) | (rest.data > high)
+        return np.r_[rows[is_wild], rest.row[is_far]], np.r_[
+            columns[is_wild], self.kept_sparse[rest.col[is_far]]
+        ]
 
     def unscale(self, coef: np.ndarray, n_columns: int) -> np.ndarray:
         """Return a linear model's coefficients for the raw columns, then for the flags."""
@@ -153,6 +161,8 @@ def fit_scaling(X: Matrix, leave_out: tuple[int, ...] = (), target: Target | Non
     # A column with one value, present or not, still says something through its flag.
     used = (scale > 0) | ((gaps > 0) & (gaps < X.shape[0]))
     sentinels = {column: values for _, found in parts for column, values in found.items()}
+    rest = sparse.csr_array(X[:, kept_sparse])
+    sparse_limits = find_sparse_limits(rest, vouched)
     scaling = Scaling(
         centred=columns[used],
         centre=centre[used],
@@ -163,7 +173,8 @@ def fit_scaling(X: Matrix, leave_out: tuple[int, ...] = (), target: Target | Non
         n_missing=int(gaps.sum() - coded.sum()),
         n_sentinel_cells=int(coded.sum()),
         kept_sparse=kept_sparse,
-        sparse_scale=_sparse_scale(X[:, kept_sparse]) if len(kept_sparse) else np.ones(0),
+        sparse_scale=_sparse_scale(_clipped(rest, sparse_limits)) if len(kept_sparse) else np.ones(0),
+        sparse_limits=sparse_limits,
         limits=np.array([low, high])[:, used],
         codes=_confusable(sentinels, set(columns[gaps - coded >= MIN_REPEATS].tolist())),
     )
@@ -201,7 +212,7 @@ def _split_columns(X: Matrix, leave_out: tuple[int, ...]) -> tuple[np.ndarray, n
 def _describe(
     X: Matrix, columns: np.ndarray, vouched: np.ndarray
 ) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-    """Return each column's median, scale, mean, missing cells, sentinel cells and limits; and its sentinels."""
+    """Return each column's median, scale, mean, counts of gaps and codes, and limits; and its sentinels."""
     ordered = np.array(take_columns(X, columns).T, order="C")
     ordered.sort(axis=1)
     sentinels, coded = find_sentinels(ordered), np.zeros(len(columns))
@@ -224,6 +235,12 @@ def _describe(
     scale = size * np.maximum(deviation, _RARE_SCALE * typical)
     numbers = np.array([centre, scale, centre + size * mean, missing.sum(1), coded, *limits])
     return numbers, {int(columns[at]): values for at, values in sentinels.items()}
+
+
+def _clipped(X: Matrix, limits: np.ndarray) -> sparse.csr_array:
+    cells = sparse.csr_array(X)
+    cells.data = np.clip(cells.data, limits[0, cells.indices], limits[1, cells.indices])
+    return cells
 
 
 def _sparse_scale(X: sparse.csr_array) -> np.ndarray:

@@ -4,6 +4,9 @@ The tail's growth over one decade of ranks is carried on, so a heavy tail makes 
 """
 
 import numpy as np
+from scipy import sparse
+
+from separatix._arrays import batches
 
 _MIN_SIDE = 15  # cells on one side of the median, to judge a tail by
 _OUTER = 0.02  # of those may be wild, and at least the three outermost
@@ -28,6 +31,20 @@ def find_limits(ordered: np.ndarray, vouched: np.ndarray) -> np.ndarray:
     low = np.where(n_below > 0, ordered[each, n_below], fences[0])
     high = np.where(has_above, ordered[each, n_within - 1], fences[1])
     return np.array([low, high])
+
+
+def find_sparse_limits(X: sparse.csr_array, vouched: np.ndarray) -> np.ndarray:
+    """Return the limits of sparse columns. Only those that one cell all but fills get any."""
+    limits = np.tile([[-np.inf], [np.inf]], X.shape[1])
+    sizes = np.abs(np.nan_to_num(X.data))
+    peaks = np.zeros(X.shape[1])
+    np.maximum.at(peaks, X.indices, sizes)
+    is_lopsided = 2 * peaks > np.bincount(X.indices, sizes, X.shape[1])
+    suspects = np.flatnonzero(is_lopsided & (np.bincount(X.indices, minlength=X.shape[1]) >= _MIN_SIDE))
+    for part in batches(len(suspects), X.shape[0]):
+        values = X[:, suspects[part]].toarray()
+        limits[:, suspects[part]] = find_limits(np.sort(values.T, axis=1), values[vouched].T)
+    return limits
 
 
 def wild_rows(values: np.ndarray) -> np.ndarray:

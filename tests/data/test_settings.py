@@ -272,6 +272,22 @@ def test_scaling_stays_linear_for_heavy_tails_flags_and_far_rows_that_are_real(r
     assert not any("Pulled in" in each for each in quick(X, X[:, 0] + rng.normal(size=400)).warnings)
 
 
+def test_a_wild_cell_in_a_wide_sparse_matrix_is_pulled_in(rng):
+    X = rng.uniform(1, 2, (600, 200)) * (rng.random((600, 200)) < 0.2)
+    y = X[:, 7] + rng.normal(size=600) / 10
+    X[5, 7] = 1e6
+    report = quick(sparse.csr_array(X), y)
+    assert report.score > 0.85 and any("row 5 " in each and "'x7'" in each for each in report.warnings)
+
+
+def test_an_unnamed_column_of_numbers_may_be_subjects_but_an_age_is_not(rng):
+    X, y = visits(rng)
+    assert settings(quick(X.to_numpy(), y))["subjects"]["column"] == "x5"
+    age = rng.integers(20, 60, 640)
+    X = np.c_[age, age[:, None] / 10 + rng.normal(size=(640, 5))]
+    assert len(quick(X, X[:, 1] + rng.normal(size=640)).holds_for) == 1
+
+
 def test_a_perfect_score_still_has_an_interval(rng):
     y = np.arange(60) % 2
     (entry,) = quick(rng.normal(size=(60, 2)) + 20 * y[:, None], y).holds_for

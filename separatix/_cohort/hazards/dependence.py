@@ -149,7 +149,7 @@ def _proposals(cohort: Cohort, survey: Survey, gauge: Gauge) -> Iterator[Setting
     if not _explain_order(known, list(times.values()), gauge):
         yield from filter(None, [propose_file_order(cohort, survey, gauge)])
     if not subjects:
-        yield from filter(None, [propose_shared_values(cohort, survey)])
+        yield from filter(None, [propose_shared_values(cohort, survey, gauge)])
 
 
 def _explain_order(subjects: list[np.ndarray], times: list[np.ndarray], gauge: Gauge) -> bool:

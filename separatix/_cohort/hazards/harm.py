@@ -25,6 +25,9 @@ CLEAR = 2.0  # standard errors
 _MAX_ASKED = 1200  # rows, enough to see that harm
 _MAX_KNOWN = 6000  # training rows in a fold, which bounds the time
 _NEIGHBOURS = 5
+_TELLING = 16  # columns in which a subject or a time is sought; more would drown the best
+_REACH = 8  # deviations, so that no far row steers the ridge fit
+_TINY = 0.04  # of a unit scale, which keeps a division finite
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class Gauge:
             axes = rng.standard_normal((scaled.shape[1] - MAX_SURVEYED, MAX_SURVEYED), dtype=np.float32)
             rest = scaled[:, MAX_SURVEYED:] @ axes / np.sqrt(MAX_SURVEYED)
             scaled = np.hstack([dense(scaled[:, :MAX_SURVEYED]), rest])
-        points = np.clip(dense(scaled), -MAX_OUTPUTS, MAX_OUTPUTS).astype(np.float32)
+        points = np.clip(dense(scaled), -_REACH, _REACH).astype(np.float32)
         return points - points.mean(0)
 
     @cached_property
@@ -103,10 +106,10 @@ class Gauge:
     def _telling(self, together: np.ndarray, key: np.ndarray | None) -> np.ndarray:
         """Return the columns, each stretched by how well it tells which rows belong together."""
         if key is not None:
-            return np.random.default_rng(0).standard_normal((key.max() + 1, MAX_OUTPUTS), np.float32)[key]
+            return np.random.default_rng(0).standard_normal((key.max() + 1, _TELLING), np.float32)[key]
         share = between_share(self.points, together)
-        stretch = np.sqrt(share / (1 - share + MIN_HARM**2)) / np.maximum(self.points.std(0), MIN_HARM)
-        best = np.argsort(-stretch)[: MAX_SURVEYED // 4]
+        stretch = np.sqrt(share / (1 - share + _TINY**2)) / np.maximum(self.points.std(0), _TINY)
+        best = np.argsort(-stretch)[:_TELLING]
         return (self.points[:, best] * stretch[best]).astype(np.float32)
 
     def _predict(self, spaces: list[np.ndarray], known: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -127,7 +130,7 @@ class Gauge:
 
 def _ridge(points: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     gram = (points.T @ points).astype(float)
-    penalty = np.trace(gram) / len(points) / 4 + MIN_HARM
+    penalty = np.trace(gram) / len(points) / 4 + _TINY
     return np.linalg.solve(gram + penalty * np.eye(len(gram)), points.T @ outputs.astype(np.float32))
 
 
@@ -136,7 +139,7 @@ def _compare(truth: np.ndarray, strict: np.ndarray, loose: np.ndarray) -> Harm:
     of_mean = ((truth - truth.mean(0)) ** 2).mean(1)
     strict_losses = min(_losses(truth, strict), of_mean, key=np.sum)
     loose_losses = _losses(truth, loose)
-    variance = max(of_mean.mean(), MIN_HARM)
+    variance = max(of_mean.mean(), _TINY)
     rises = (strict_losses - loose_losses) / variance
     gain = 1 - loose_losses.mean() / variance
     return Harm(float(rises.mean()), float(rises.std() / np.sqrt(len(rises))), float(gain))

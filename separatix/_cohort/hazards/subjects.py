@@ -5,16 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import comb
 
+from separatix._arrays import standardise
 from separatix._cohort.cohort import Cohort, components, joined, renumbered
 from separatix._cohort.hazards.copies import MAX_MEAN_COPIES, hash_rows
+from separatix._cohort.hazards.harm import MIN_HARM, Gauge
 from separatix._cohort.hazards.order import is_named_like_time
 from separatix._cohort.planning import SUBJECTS, Setting
 from separatix._cohort.ranks import between_share, rank_scores
-from separatix._cohort.survey import MIN_LEVELS, Survey
+from separatix._cohort.survey import LOOK, MIN_LEVELS, Survey
 from separatix._targets.classes import units_per_class
 from separatix.data.tables._subjects import are_even_runs, is_id
 
-_MOSTLY = 0.9
+_NEARLY_ALL = 0.9
+_MOST = 0.6
 _ALIKE = 0.3  # of a typical measurement's variance lies between subjects, and less between categories
 _SURPRISE = 3.0  # nats past the log of the rows: chance gives such a match to one row in twenty
 _MIN_LINKED = 0.05  # of the rows; fewer do no harm
@@ -23,10 +26,8 @@ _ROUNDS = 12  # of drawing columns to match on, so that some round misses the ce
 
 def propose_subject_columns(cohort: Cohort, survey: Survey, times: list[np.ndarray]) -> Iterator[Setting]:
     """Subjects are units measured repeatedly. A category in a cross-section is a feature."""
-    encoder = cohort.columns.encoder
-    for source, codes in ({} if encoder is None else encoder.subjects_).items():
+    for source, codes in _candidates(cohort, survey).items():
         name = cohort.column_name(source)
-        codes = renumbered(cohort.of_sampled(codes))
         if is_named_like_time(name):
             continue
         if (
@@ -40,20 +41,48 @@ def propose_subject_columns(cohort: Cohort, survey: Survey, times: list[np.ndarr
                 yield Setting(SUBJECTS, name, source, units)
 
 
+def _candidates(cohort: Cohort, survey: Survey) -> dict[int, np.ndarray]:
+    """Return the codes of the columns that the encoder suspects, and of any others that number subjects."""
+    encoder = cohort.columns.encoder
+    suspects = {} if encoder is None else encoder.subjects_
+    found = {source: renumbered(cohort.of_sampled(codes)) for source, codes in suspects.items()}
+    head = survey.values[:LOOK]
+    for at in np.flatnonzero(survey.is_measured & (head == np.round(head)).all(0)):
+        source = int(survey.sources[at])
+        if source not in found and _numbers_subjects(survey, at):
+            found[source] = renumbered(survey.values[:, at])
+    return found
+
+
+def _numbers_subjects(survey: Survey, at: int) -> bool:
+    """Rows with one age are alike too, but hardly more than those a year apart. A code has no such order."""
+    sizes = np.unique(survey.values[:, at], return_counts=True)[1]
+    if not 2 * MIN_LEVELS <= len(sizes) <= sizes.sum() / 2 or not _are_even(sizes):
+        return False
+    codes = renumbered(survey.values[:, at])
+    others = standardise(survey.values[:, survey.is_measured & (survey.sources != survey.sources[at])])
+    lost = between_share(others, codes) - between_share(others, codes // 3)
+    return bool(len(lost) and np.median(lost) > _ALIKE / 2)
+
+
+def _are_even(sizes: np.ndarray) -> bool:
+    """Subjects are measured about equally often, where districts and brands differ widely in size."""
+    return bool(sizes.std() <= sizes.mean() / 2)
+
+
 def _is_panel(codes: np.ndarray, times: list[np.ndarray]) -> bool:
     """Each is seen once in a period, and in most periods."""
     for time in times:
         periods = renumbered(time)
         n_pairs = len(np.unique(codes * len(codes) + periods))
-        if n_pairs > _MOSTLY * len(codes) and 2 * n_pairs > (codes.max() + 1) * (periods.max() + 1):
+        if n_pairs > _NEARLY_ALL * len(codes) and 2 * n_pairs > (codes.max() + 1) * (periods.max() + 1):
             return True
     return False
 
 
 def _are_alike(codes: np.ndarray, survey: Survey, source: int) -> bool:
     measured = survey.is_measured & (survey.sources != source)
-    sizes = np.bincount(codes)
-    if not measured.any() or sizes.std() > sizes.mean() / 2:  # districts and brands differ widely in size
+    if not measured.any() or not _are_even(np.bincount(codes)):
         return False
     is_alike = between_share(rank_scores(survey.values[:, measured]), codes) > _ALIKE
     return bool(is_alike.sum() > max(2, len(is_alike) / 2))  # a district has two coordinates
@@ -66,11 +95,14 @@ def _can_be_held_out(cohort: Cohort, units: np.ndarray) -> bool:
     return 2 * (units_per_class(cohort.target, units) >= 2).sum() > cohort.target.n_classes
 
 
-def propose_shared_values(cohort: Cohort, survey: Survey) -> Setting | None:
+def propose_shared_values(cohort: Cohort, survey: Survey, gauge: Gauge) -> Setting | None:
     """Propose that rows which share their values are copies, or the rows of one subject after a join."""
     units = joined(link_rows(survey), cohort.units)
     n_linked = cohort.units.max() - units.max()
     if n_linked < _MIN_LINKED * len(units) or not _can_be_held_out(cohort, units):
+        return None
+    at_most = between_share(gauge.residuals, units).max() * (np.bincount(units)[units] > 1).mean()
+    if at_most < MIN_HARM:  # all that a row's relatives could add to a linear fit
         return None
     return Setting(SUBJECTS, units=units, basis="rows that share their values")
 
@@ -88,7 +120,13 @@ def link_rows(survey: Survey) -> np.ndarray:
     first, second = _candidate_pairs(codes, surprises.mean(1))
     agree = codes[:, first] == codes[:, second]
     ways_to_differ = np.log(comb(len(codes), np.arange(len(codes) + 1)))[agree.sum(0)]
-    is_link = (surprises[:, first] * agree).sum(0) > needed + ways_to_differ
+    possible = surprises[:, first]
+    matched = possible * agree
+    # Related columns agree together, so common values must match in most of the row.
+    is_telling = (matched.max(0, initial=0) > np.log(len(each) / MAX_MEAN_COPIES)) | (
+        matched.sum(0) > _MOST * possible.sum(0)
+    )
+    is_link = is_telling & (matched.sum(0) > needed + ways_to_differ)
     linked = components(first[is_link], second[is_link], len(each))
     is_crowd = np.bincount(linked)[linked] > max(MAX_MEAN_COPIES, _MIN_LINKED * len(each))
     return np.where(is_crowd, len(each) + each, linked)
