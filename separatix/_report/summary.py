@@ -84,7 +84,8 @@ def _alerts(outcome: Outcome) -> Iterator[str]:
     """Yield what a reader must see beside the verdict."""
     for finding in outcome.findings:
         if finding.questions_verdict:
-            yield f"{finding.message} {finding.remedy}"
+            is_next_step = finding.code == "leak" and outcome.without_leak
+            yield finding.message if is_next_step else f"{finding.message} {finding.remedy}"
     if outcome.without_leak:
         yield _describe_without(outcome.without_leak)
     cohort = outcome.study.cohort

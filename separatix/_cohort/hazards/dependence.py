@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy, renumbered
-from separatix._cohort.hazards.harm import MIN_HARM, Gauge, Harm
+from separatix._cohort.hazards.harm import MAX_KNOWN, MIN_HARM, Gauge, Harm
 from separatix._cohort.hazards.order import (
     in_time,
     is_sorted_by,
@@ -170,6 +170,7 @@ def _harm(setting: Setting, gauge: Gauge, policy: Policy) -> Harm:
     loose = gauge.cohort.rearranged(splits=(), plan="none")
     splits = planned(loose, setting, once(policy)).splits
     if setting.units is not None:
+        splits = splits[:1] if len(loose.rows) > MAX_KNOWN else splits  # one fold has rows enough
         return gauge.harm(splits, setting.units, None if setting.column is None else setting.units)
     assert setting.places is not None
     moments = renumbered(setting.places // MIN_LEVELS)

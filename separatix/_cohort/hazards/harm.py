@@ -23,7 +23,7 @@ MAX_OUTPUTS = 8
 MIN_HARM = 0.04  # of the target's variance: less seldom moves a score by more than its interval
 CLEAR = 2.0  # standard errors
 _MAX_ASKED = 1200  # rows, enough to see that harm
-_MAX_KNOWN = 6000  # training rows in a fold, which bounds the time
+MAX_KNOWN = 6000  # training rows in a fold, which bounds the time
 _NEIGHBOURS = 5
 _TELLING = 16  # columns in which a subject or a time is sought; more would drown the best
 _REACH = 8  # deviations, so that no far row steers the ridge fit
@@ -81,12 +81,12 @@ class Gauge:
         ``key`` gives those codes again, if a column tells them to the probes.
         """
         rng = np.random.default_rng(self.seed).spawn(1)[0]  # not the stream that may have shuffled the file
-        is_asked = self._asked(rng)
+        is_asked = self._asked(sum(len(test) for _, test in splits), rng)
         spaces = [self.points, self._telling(together, key)]
         others = rng.permutation(np.flatnonzero(~is_asked))
         asked, strict, loose = [], [], []
         for train, test in splits:
-            known = rng.permutation(train[~is_asked[train]])[:_MAX_KNOWN]
+            known = rng.permutation(train[~is_asked[train]])[:MAX_KNOWN]
             rows = test[is_asked[test]]
             if len(rows) and len(known) > _NEIGHBOURS:
                 asked.append(rows)
@@ -96,10 +96,10 @@ class Gauge:
             return Harm()
         return _compare(self.outputs[np.concatenate(asked)], np.concatenate(strict), np.concatenate(loose))
 
-    def _asked(self, rng: np.random.Generator) -> np.ndarray:
+    def _asked(self, n_tested: int, rng: np.random.Generator) -> np.ndarray:
         """Mark whole units to predict, so that neither side trains on their copies or their group."""
         units = self.cohort.units
-        share = min(1 / 3, _MAX_ASKED / len(units))
+        share = min(1 / 3, _MAX_ASKED / max(n_tested, 1))
         n_units = units.max() + 1
         return rng.permutation(n_units)[units] < share * n_units
 

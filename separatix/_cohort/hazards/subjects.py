@@ -17,7 +17,7 @@ from separatix._targets.classes import units_per_class
 from separatix.data.tables._subjects import are_even_runs, is_id
 
 _NEARLY_ALL = 0.9
-_MOST = 0.6
+_MOST = 0.7
 _ALIKE = 0.3  # of a typical measurement's variance lies between subjects, and less between categories
 _SURPRISE = 3.0  # nats past the log of the rows: chance gives such a match to one row in twenty
 _MIN_LINKED = 0.05  # of the rows; fewer do no harm
@@ -47,7 +47,7 @@ def _candidates(cohort: Cohort, survey: Survey) -> dict[int, np.ndarray]:
     suspects = {} if encoder is None else encoder.subjects_
     found = {source: renumbered(cohort.of_sampled(codes)) for source, codes in suspects.items()}
     head = survey.values[:LOOK]
-    for at in np.flatnonzero(survey.is_measured & (head == np.round(head)).all(0)):
+    for at in np.flatnonzero(survey.is_measured & (head == np.round(head)).all(0)).tolist():
         source = int(survey.sources[at])
         if source not in found and _numbers_subjects(survey, at):
             found[source] = renumbered(survey.values[:, at])
@@ -123,9 +123,8 @@ def link_rows(survey: Survey) -> np.ndarray:
     possible = surprises[:, first]
     matched = possible * agree
     # Related columns agree together, so common values must match in most of the row.
-    is_telling = (matched.max(0, initial=0) > np.log(len(each) / MAX_MEAN_COPIES)) | (
-        matched.sum(0) > _MOST * possible.sum(0)
-    )
+    has_rare_match = matched.max(0, initial=0) > np.log(len(each) / MAX_MEAN_COPIES)
+    is_telling = has_rare_match | (matched.sum(0) > _MOST * possible.sum(0))
     is_link = is_telling & (matched.sum(0) > needed + ways_to_differ)
     linked = components(first[is_link], second[is_link], len(each))
     is_crowd = np.bincount(linked)[linked] > max(MAX_MEAN_COPIES, _MIN_LINKED * len(each))
