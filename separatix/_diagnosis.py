@@ -198,7 +198,8 @@ class Diagnosis:
         if not scores or probe not in scores.points:
             return outcome
         dependence = dependence_of(ladder.cohort)
-        found = [SettingScore.of(dependence.decides, scores, probe, decides=True)]
+        deciding = SettingScore.of(dependence.decides, scores, probe, decides=True)
+        found = [replace(deciding, swing=swing(outcome.study, probe))]
         earlier = {each.setting: replace(each, decides=False) for each in known}
         for other in dependence.others if outcome.judged else ():
             if other in earlier:
@@ -208,8 +209,8 @@ class Diagnosis:
             probes = [probe]
             if dependence.decides.is_strict:
                 probes += [name for name in _MEMORISING if name in outcome.study.ladder]
-            if brief := score_briefly(replace(ladder, cohort=dependence.under(other)), probes, outcome.study):
-                found.append(SettingScore.of(other, *brief))
+            refolded = replace(ladder, cohort=dependence.under(other))
+            found += filter(None, [score_briefly(other, refolded, probes, outcome.study)])
         return replace(outcome, holds_for=tuple(found))
 
     def _without_leaks(self, outcome: Outcome, ladder: Ladder) -> Outcome:
@@ -351,8 +352,7 @@ def _about_settings(outcome: Outcome) -> Iterator[Doubt]:
 
 
 def _about_periods(outcome: Outcome) -> Iterator[Doubt]:
-    if outcome.study.cohort.plan != "forward" or outcome.verdict.family is None:
-        return
-    if ends := swing(outcome.study, outcome.reference_probe):
+    swings = [each.swing for each in outcome.holds_for if each.swing and outcome.verdict.family]
+    for ends in swings:
         worst, best = map(number, ends)
         yield "medium", f"The score swings from one period to the next, between {worst} and {best}."

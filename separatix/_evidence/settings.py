@@ -13,7 +13,7 @@ from separatix._evidence.study import Study
 from separatix._probes.registry import BASELINE
 
 _ENOUGH_TESTED = 2000  # rows, for a score that is stated beside the verdict and does not decide it
-_SWING = 0.15  # between the best period's gain and the worst's, in the metric's units
+_SWING = 0.15  # between the best period's score and the worst's, as a share of what a model could gain
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class SettingScore:
     gain: float
     error: float
     decides: bool = False
+    swing: tuple[float, float] | None = None
 
     @classmethod
     def of(cls, setting: Setting, scores: Scores, probe: str, decides: bool = False) -> "SettingScore":
@@ -40,8 +41,10 @@ class SettingScore:
         return other.gain - self.gain > max(MIN_HARM, CLEAR * float(np.hypot(self.error, other.error)))
 
 
-def score_briefly(ladder: Ladder, probes: Sequence[str], like: Study) -> tuple[Scores, str] | None:
-    """Run a few probes on as few folds as will do. Return their scores, and the best of them."""
+def score_briefly(
+    setting: Setting, ladder: Ladder, probes: Sequence[str], like: Study
+) -> SettingScore | None:
+    """Run a few probes on as few folds as will do. Return the best of their scores."""
     cohort = ladder.cohort
     if not cohort.splits:
         return None
@@ -57,18 +60,22 @@ def score_briefly(ladder: Ladder, probes: Sequence[str], like: Study) -> tuple[S
     finished = [probe for probe in probes if probe in scores.points]
     if not finished or BASELINE not in scores.points:
         return None
-    return scores, max(finished, key=scores.points.__getitem__)
+    best = max(finished, key=scores.points.__getitem__)
+    return replace(SettingScore.of(setting, scores, best), swing=swing(study, best))
 
 
 def swing(study: Study, probe: str) -> tuple[float, float] | None:
     """Return the worst and the best period's score, if they differ by more than their rows explain."""
     table = study.table
     metric = study.metric()
+    if study.cohort.plan != "forward":
+        return None
     by_period = table.score(probe, metric, table.by_fold())
     by_period = by_period[np.isfinite(by_period)]
     if len(by_period) < 2:
         return None
     by_chance = CLEAR / np.sqrt(len(table.tested) / len(table.splits))
-    if np.ptp(by_period) / study.scores(metric).unit < max(_SWING, by_chance):
+    possible = metric.perfect - study.scores(metric).points[BASELINE]
+    if np.ptp(by_period) <= possible * max(_SWING, by_chance):
         return None
     return float(by_period.min()), float(by_period.max())
