@@ -330,12 +330,15 @@ def _setting_to_switch_to(outcome: Outcome) -> Setting | None:
     if len(outcome.holds_for) < 2 or (dependence.was_asked_for and dependence.decides.is_strict):
         return None
     deciding, *others = outcome.holds_for
+    unconfirmed = [each for each in outcome.holds_for if each.is_unconfirmed]
+    if unconfirmed and not deciding.setting.is_strict and outcome.verdict.family:
+        return unconfirmed[0].setting
     lowest = min(others, key=lambda each: each.gain)
     loses_enough = deciding.gain - lowest.gain > least_harm(lowest.setting, deciding.gain)
     if lowest.setting.is_strict and loses_enough and lowest.is_clearly_below(deciding):
         return lowest.setting
     usual = next((each for each in others if not each.setting.is_strict), None)
-    if usual is None or deciding.gain < USEFUL_SIGNAL or usual.gain - lowest.gain > MIN_HARM:
+    if usual is None or unconfirmed or deciding.gain < USEFUL_SIGNAL or usual.gain - lowest.gain > MIN_HARM:
         return None
     is_harmless = usual.gain - deciding.gain < least_harm(deciding.setting, usual.gain) - MIN_HARM / 2
     return usual.setting if is_harmless else None

@@ -27,6 +27,7 @@ class SettingScore:
     upper: float
     gain: float
     error: float
+    shows_signal: bool
     decides: bool = False
     swing: tuple[float, float] | None = None
 
@@ -35,7 +36,13 @@ class SettingScore:
         gain = max(scores.gain(probe, BASELINE).point, 0)
         # Periods that disagree widen the interval, but they are no reason to trust shuffled folds.
         error = min(scores.interval(probe).error / scores.unit, 1 / np.sqrt(scores.n_tested))
-        return cls(setting, probe, scores.points[probe], *scores.bounds(probe), gain, error, decides)
+        shown = scores.gain(probe, BASELINE).stands_out()
+        return cls(setting, probe, scores.points[probe], *scores.bounds(probe), gain, error, shown, decides)
+
+    @property
+    def is_unconfirmed(self) -> bool:
+        """Whether the target has a memory, which shuffled folds mistake for signal, and shows none here."""
+        return (self.setting.block or 1) > 1 and not self.shows_signal
 
     def is_clearly_below(self, other: "SettingScore") -> bool:
         return other.gain - self.gain > max(MIN_HARM, CLEAR * float(np.hypot(self.error, other.error)))
