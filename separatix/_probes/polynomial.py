@@ -14,8 +14,8 @@ from separatix._solvers.moments import significance_bar, top_mask
 
 _FACTOR_LIMIT = 8  # deviations; further out, one row's square would rule the fit
 _SCREENING_COST = 4e8  # rows × columns² in each fold
-_FEWEST_SCREENING_ROWS = 300
-MAX_PAIRED_COLUMNS = int((_SCREENING_COST / _FEWEST_SCREENING_ROWS) ** 0.5)
+_FEWEST_SCREENING_ROWS = 800  # whatever the cost: on fewer, a product is lost among a million pairs
+MAX_PAIRED_COLUMNS = 2048  # two million pairs; time and memory grow with their number
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,9 @@ class Polynomial(Learner):
             [weight[power].prod(1) * self.product_scale ** (power.shape[1] - 1) for power in powers]
         )
         scale = np.hstack([batch.base.allowed(), np.tile(background, (len(picked), 1)), picked])
-        return fit_features(features, scale, batch, Effort(), with_statistics=True)
+        # Columns screened from many fit the noise, so the classes look more cleanly separated than they are.
+        effort = Effort(select="always" if batch.is_wide else "if_noisy")
+        return fit_features(features, scale, batch, effort, with_statistics=True)
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,7 @@ def _shortlist(
 ) -> np.ndarray:
     """Return the likeliest pairs, by one matrix product for each output, as positions in a square matrix."""
     n_rows = int(_SCREENING_COST / (values.shape[1] if allowed is True else allowed.sum()) ** 2)
+    n_rows = max(n_rows, _FEWEST_SCREENING_ROWS)
     rows = np.flatnonzero(residuals.shares[fold])[:n_rows]
     outputs = residuals.values[fold][: max(1, n_rows // max(1, len(rows))), rows]
     values, shares = values[rows] * allowed, residuals.shares[fold, rows]
