@@ -1,0 +1,227 @@
+"""Choose the scale of a quantity by held-out evidence, where its shape leaves a choice."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from separatix._arrays import spread_rows
+from separatix._cohort.cohort import Cohort
+from separatix._evidence.intervals import Interval
+from separatix._probes.batch import make_batch
+from separatix._probes.registry import PROBES, Size
+from separatix._targets.scales import Scale
+from separatix.metrics._deviance import unit_deviance
+
+_ROWS = 4000
+_FEWEST_ROWS = 50
+_N_FOLDS = 3
+_SKEWED = 0.5  # a log-linear truth with less skew than this is all but linear
+_LONGER_SIDE = 1.5  # the upper half of a long-tailed amount is this much wider than the lower
+_FAR = 5.0  # robust deviations; a normal variable passes this once in two million rows
+_RULING = 0.3  # the share of the variance at which far rows start to decide every comparison
+_MOST_WILD = 0.15  # of the rows; more are a part of the target
+_LEAST_LOG_DEVIATION = 0.35  # so that a wild amount is off by a factor of six or more
+_HEAVY = 0.2  # the share of rows that count in a mean (Kish), as under log-normal noise of deviation 1.3
+_GROWTHS = (2.0, 1.75, 1.5, 1.25)  # 2 if the noise is a factor; less where the chance of a zero varies too
+_LEAST_GAIN = 0.005  # of the baseline's loss
+_CLEAR = 1.5  # standard errors
+_LOWEST_MEAN = 0.05  # of the target's: a line that reaches zero should not lose by an infinite deviance
+_BETWEEN = 1.5  # the Tweedie power that judges, halfway between counts' noise and amounts'
+
+
+def with_scale(cohort: Cohort, scoring: object, seed: int) -> Cohort:
+    """Return the cohort with its target on the scale that suits it. Plain targets cost no fit."""
+    target = cohort.target
+    if not target.has_scale or len(target) < _FEWEST_ROWS:
+        return cohort
+    trial = _Trial(cohort, Scale(), seed)
+    trial = replace(trial, start=Scale(limits=_limits(trial)))
+    scale = _link(trial, needs_log="deviance" in target.metric(scoring).name)
+    if scale == Scale():
+        return cohort
+    return cohort.rearranged(target=target.configured(scale=scale.plain()))
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """A few thousand rows on three folds, which keep units whole."""
+
+    cohort: Cohort
+    start: Scale
+    seed: int
+
+    @cached_property
+    def all_values(self) -> np.ndarray:
+        return self.start.pulled_in(self.cohort.target.values[:, 0])
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Far rows come first, since they are what is in question."""
+        if len(self.all_values) <= _ROWS:
+            return np.arange(len(self.all_values))
+        return np.arange(len(self.all_values))[spread_rows(len(self.all_values), _ROWS)]
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.all_values[self.rows]
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.cohort.weights[self.rows]
+
+    @cached_property
+    def splits(self) -> tuple:
+        units = np.unique(self.cohort.units[self.rows], return_inverse=True)[1]
+        if units.max() < _N_FOLDS:
+            units = np.arange(len(units))
+        folds = np.random.default_rng(self.seed).permutation(units.max() + 1)[units] % _N_FOLDS
+        return tuple((np.flatnonzero(folds != at), np.flatnonzero(folds == at)) for at in range(_N_FOLDS))
+
+    def predict(self, scale: Scale, *probes: str) -> list[np.ndarray]:
+        """Return each probe's held-out predictions on a scale."""
+        cohort = self.cohort
+        target = cohort.target.take(self.rows)
+        head = scale.head(target.values, self.weights)
+        layout = cohort.preparation.layout
+        batch = make_batch(cohort.scaled[self.rows], target, self.weights, head, self.splits, self.seed, layout)
+        size = Size(len(self.rows), len(batch.columns), 1)
+        places = np.argsort(np.concatenate(batch.tests))
+        learners = filter(None, (PROBES[probe].sized(size) for probe in probes))
+        held_out = (np.concatenate(learner.fit(batch).held_out)[places] for learner in learners)
+        return [head.tuned(outputs).decode(outputs)[0][:, 0] for outputs in held_out]
+
+    def deviances(self, predicted: np.ndarray, power: float = _BETWEEN) -> np.ndarray:
+        floor = min(_LOWEST_MEAN * self.y.mean(), np.quantile(self.y[self.y > 0], 0.05))
+        return unit_deviance(self.y, np.maximum(predicted, floor), power)
+
+    def best(self, predictions: list[np.ndarray], power: float = _BETWEEN) -> np.ndarray:
+        return min(predictions, key=lambda each: self.weights @ self.deviances(each, power))
+
+    def beats(self, first: np.ndarray, second: np.ndarray, power: float = _BETWEEN) -> bool:
+        """Whether the first predictions have clearly less deviance. At power 0, that is squared error."""
+        shares = self.weights / self.weights.sum()
+        unit = shares @ self.deviances(np.full(len(shares), shares @ self.y), power)
+        gains = (self.deviances(second, power) - self.deviances(first, power)) / unit
+        gain = shares @ gains
+        error = np.linalg.norm(shares * (gains - gain))
+        return Interval(gain, error, len(shares) - 1).stands_out(_LEAST_GAIN, _CLEAR)
+
+
+def _deviation(misses: np.ndarray) -> float:
+    """Return the deviation of a normal variable that has the same 80% of sizes."""
+    return float(np.quantile(np.abs(misses), 0.8)) / 1.2816
+
+
+def _is_long_tailed(y: np.ndarray) -> bool:
+    low, middle, high = np.quantile(y, [0.1, 0.5, 0.9])
+    return bool(y.min() >= 0 and high - middle >= _LONGER_SIDE * (middle - low))
+
+
+def _rules(y: np.ndarray, far: np.ndarray) -> bool:
+    squares = (y - np.median(y)) ** 2
+    return bool(0 < far.mean() <= _MOST_WILD and squares[far].sum() > _RULING * squares.sum())
+
+
+def _limits(trial: _Trial) -> tuple[float, float] | None:
+    """Return the range of the ordinary targets, if a few far ones rule the variance and no probe expects them."""
+    y = trial.all_values
+    centre = np.median(y)
+    reach = _FAR * _deviation(y - centre)
+    far = np.abs(y - centre) > reach
+    if not reach or not _rules(y, far):
+        return None
+    is_amount = _is_long_tailed(y)
+    expected = _expected(trial, y[~far].min(), y[~far].max(), is_amount)
+    wild = _detached(trial.y, expected) if is_amount else _far_off(trial.y, expected)
+    ordinary = trial.y[~wild]
+    limits = (float(min(ordinary.min(), y[~far].min())), float(ordinary.max()))
+    if not is_amount:
+        limits = (float(ordinary.min()), limits[1])
+    is_beyond = (y < limits[0]) | (y > limits[1])
+    return limits if limits[0] < limits[1] and _rules(y, is_beyond) and not _foreseen(trial, limits) else None
+
+
+def _expected(trial: _Trial, low: float, high: float, is_amount: bool) -> np.ndarray:
+    """Return held-out predictions that the far rows have not bent."""
+    return trial.predict(Scale("log" if is_amount else "identity", limits=(low, high)), "linear")[0]
+
+
+def _far_off(y: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    misses = y - expected
+    return np.abs(misses) > _FAR * _deviation(misses - np.median(misses))
+
+
+def _detached(y: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Mark amounts that are off by a factor that the tail does not lead up to. A real tail holds the mean."""
+    misses = np.log(y[y > 0] / expected[y > 0])
+    misses -= np.median(misses)
+    reach = _FAR * max(_deviation(misses), _LEAST_LOG_DEVIATION)
+    n_beyond = np.count_nonzero(misses > 1.25 * reach)
+    n_leading_up = np.count_nonzero(misses > 0.75 * reach) - n_beyond
+    wild = np.zeros(len(y), dtype=bool)
+    wild[y > 0] = (misses > reach) & (n_beyond > n_leading_up)
+    return wild
+
+
+def _foreseen(trial: _Trial, limits: tuple[float, float]) -> bool:
+    """Whether a probe predicts much of what lies beyond the limits, which is then signal."""
+    y = trial.y
+    beyond = (y < limits[0]) | (y > limits[1])
+    if not beyond.any():
+        return False
+    centre = np.median(y)
+    for predicted in trial.predict(Scale(), "smooth_poly", "trees"):
+        shares = (predicted[beyond] - centre) / (y[beyond] - centre)
+        if np.mean(shares > 0.5) > 1 / 3:
+            return True
+    return False
+
+
+def _link(trial: _Trial, needs_log: bool) -> Scale:
+    """Take the log link where it makes the model simpler or better, and roots where the noise is heavy."""
+    y = trial.all_values
+    identity = trial.start
+    log = replace(identity, link="log")
+    if y.min() < 0 or np.count_nonzero(trial.y) < _FEWEST_ROWS / 2 or not np.ptp(trial.y):
+        return identity
+    if needs_log:
+        return log
+    if np.mean(((y - y.mean()) / y.std()) ** 3) < _SKEWED:
+        return identity
+    if rooted := _rooted(trial, log):
+        return rooted
+    on_log = trial.predict(log, "linear", "smooth_poly")
+    on_identity = trial.predict(identity, "linear", "smooth_poly")
+    best_log = trial.best(on_log)
+    best_identity = trial.best(on_identity)
+    if trial.beats(best_identity, best_log) or trial.beats(best_identity, best_log, power=0):
+        return identity
+    is_simpler = trial.beats(on_log[0], on_identity[0]) and not trial.beats(best_log, on_log[0])
+    is_better = trial.beats(best_log, best_identity) and _is_no_worse(trial, best_log, best_identity)
+    return log if is_simpler or is_better else identity
+
+
+def _is_no_worse(trial: _Trial, first: np.ndarray, second: np.ndarray) -> bool:
+    return bool(trial.weights @ ((trial.y - first) ** 2 - (trial.y - second) ** 2) <= 0)
+
+
+def _share_that_counts(amounts: np.ndarray) -> float:
+    return float(amounts.mean() ** 2 / np.mean(amounts**2))
+
+
+def _rooted(trial: _Trial, log: Scale) -> Scale | None:
+    """Return the scale of roots, if a few rows would rule a mean even among those that look alike."""
+    y = trial.y
+    if _share_that_counts(y[y > 0]) > _HEAVY:
+        return None
+    scale = replace(log, growth=_GROWTHS[0])
+    predicted = trial.best(trial.predict(scale, "linear", "trees"))
+    if _share_that_counts((y / np.maximum(predicted, _LOWEST_MEAN * y.mean()))[y > 0]) > _HEAVY:
+        return None
+
+    def loss(growth: float) -> float:
+        grown = predicted ** (growth / _GROWTHS[0])
+        return float(trial.weights @ trial.deviances(grown * y.mean() / grown.mean()))
+
+    return replace(scale, growth=min(_GROWTHS, key=loss))
