@@ -21,6 +21,7 @@ from separatix._cohort.sampling import limit_rows
 from separatix._display.text import number, setting_label
 from separatix._evidence.estimators import name_estimators, run_estimators
 from separatix._evidence.ladder import Ladder
+from separatix._evidence.scale import with_scale
 from separatix._evidence.settings import SettingScore, score_briefly, swing
 from separatix._evidence.study import Study
 from separatix._evidence.support import measure_growth, measure_support
@@ -67,7 +68,7 @@ class Diagnosis:
         settings = self.settings
         self.seed = settings.draw_seed()
         self.inputs = self.inputs.without_target_codes()
-        self.inputs.target.metric(settings.scoring)  # an unknown name fails before the slow part
+        self.inputs.target.check_scoring(settings.scoring)
         self.candidates = {} if settings.candidates is None else name_estimators(settings.candidates, LADDER)
         self.limit = limit_rows(
             self.inputs.X, settings.limits.max_rows, settings.max_samples, settings.max_dense_mb
@@ -126,7 +127,7 @@ class Diagnosis:
             repeat_rows=repeat_rows,
             seed=self.seed,
         )
-        cohort = with_resubstitution(cohort)
+        cohort = with_scale(with_resubstitution(cohort), settings.scoring, self.seed)
         return Ladder(cohort, settings.scoring, settings.preprocessor, self.seed, self._n_jobs(cohort))
 
     def _n_jobs(self, cohort: Cohort) -> int | None:
@@ -153,10 +154,8 @@ class Diagnosis:
         if BASELINE not in study.ladder:
             return None
         metrics = [study.scores(metric) for metric in study.metrics]
-        counts_decisions = (
-            study.metrics[0].needs == "decisions" and study.table.columns[BASELINE].are_probabilities
-        )
-        probabilities = study.scores(study.metric("neg_brier_score")) if counts_decisions else None
+        backing = study.table.target.backing_metric if study.metrics[0].needs == "decisions" else None
+        probabilities = study.scores(study.metric(backing)) if backing else None
         scores = LadderScores(metrics, measure_support(study.cohort), self.settings.min_gain, probabilities)
         return scores if scores.families else None
 

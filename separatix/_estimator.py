@@ -28,7 +28,7 @@ def _refits(diagnostic: "SeparabilityDiagnostic") -> bool:
 
 def _gives_probabilities(diagnostic: "SeparabilityDiagnostic") -> bool:
     delivered: Any = getattr(diagnostic, "estimator_", diagnostic)
-    return _refits(diagnostic) and delivered._is_classifier()
+    return _refits(diagnostic) and delivered._has_probabilities()
 
 
 class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
@@ -38,9 +38,10 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
 
     Parameters
     ----------
-    target_mode : {"classification", "regression", "auto"}, default="classification"
-        A 2-D ``y`` of 0 and 1 is multilabel. "auto" infers the mode from ``y``; scikit-learn's splitters
-        and scorers then take the estimator for a classifier, so name the mode when you use them.
+    target_mode : {"classification", "regression", "ordinal", "survival", "auto"}, default="classification"
+        A 2-D ``y`` of 0 and 1 is multilabel. For survival, ``y`` is a structured array or two columns, an
+        event flag and a time. "auto" infers the mode from ``y``; scikit-learn's splitters and scorers
+        then take the estimator for a classifier, so name the mode when you use them.
     candidates : list or dict of estimators, optional
         Your own models, run on the same folds and compared with the recommended probe.
     preprocessor : transformer or sampler, optional
@@ -54,10 +55,15 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         The column of X that names subjects. It forms the groups, and is not a feature.
     time_column : str or int, optional
         The column of X that orders the rows. Each fold trains on earlier rows only.
-    scoring : str, optional
-        Replaces the primary metrics: "accuracy", "balanced_accuracy", "f1_macro", "f1_micro",
-        "jaccard_samples", "roc_auc", "average_precision", "neg_log_loss", "neg_brier_score", "r2",
-        "neg_mean_absolute_error", "neg_mean_squared_error" or "neg_root_mean_squared_error".
+    scoring : str or scorer, optional
+        Replaces the primary metrics: any of scikit-learn's names, such as "roc_auc", "f1" or
+        "neg_mean_poisson_deviance", or what ``make_scorer`` returns.
+    pos_label : optional
+        The event, of two classes. By default 1, true or yes where the labels are such, and otherwise the
+        rarer class.
+    horizon : float, optional
+        For survival, the time by which ``predict_proba`` and the curves give the risk. By default the median
+        follow-up.
     budget : {"fast", "standard", "extended"}, default="standard"
         At most 5,000, 20,000 or 50,000 rows; 3, 5 or 5 folds; 200, 500 or 1,000 resamples.
     min_gain : float, default=0.01
@@ -121,7 +127,9 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         cv: Any = None,
         group_column: str | int | None = None,
         time_column: str | int | None = None,
-        scoring: str | None = None,
+        scoring: Any = None,
+        pos_label: Any = None,
+        horizon: float | None = None,
         budget: str = "standard",
         min_gain: float = 0.01,
         mlp_probes: bool = False,
@@ -140,6 +148,8 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         self.group_column = group_column
         self.time_column = time_column
         self.scoring = scoring
+        self.pos_label = pos_label
+        self.horizon = horizon
         self.budget = budget
         self.min_gain = min_gain
         self.mlp_probes = mlp_probes
@@ -195,7 +205,10 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
 
     @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return probabilities at the real class frequencies, one column per class or label."""
+        """Return probabilities at the real class frequencies, one column per class, label or grade.
+
+        For survival the second column is the risk of the event by ``horizon``.
+        """
         check_is_fitted(self, "estimator_")
         return self.estimator_.predict_proba(X)
 

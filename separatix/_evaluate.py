@@ -34,7 +34,8 @@ def evaluate(
     group_column: str | int | None = None,
     time_column: str | int | None = None,
     sample_weight: ArrayLike | None = None,
-    scoring: str | None = None,
+    scoring: Any = None,
+    pos_label: Any = None,
     preprocessor: Any = None,
     max_samples: int = 1_000_000,
     n_jobs: int | None = None,
@@ -61,8 +62,10 @@ def evaluate(
         The columns of X that name the subjects and order the rows. The estimators still get all of X.
     sample_weight : array-like of shape (rows,), optional
         Used for scoring, and for training where ``fit`` takes it or, under metadata routing, requests it.
-    scoring : str, optional
+    scoring : str or scorer, optional
         The main metric, as for ``diagnose``. All the others stay available.
+    pos_label : optional
+        The event, of two classes, with the same default as for ``diagnose``.
     preprocessor : transformer, optional
         Cloned and fitted in front of each estimator, inside each training fold.
     max_samples : int, default=1_000_000
@@ -95,7 +98,8 @@ def evaluate(
         inputs.require_aligned()
         check_order(cv, time_column)
         inputs = with_named_columns(inputs, group_column, time_column)
-        inputs.target.metric(scoring)  # an unknown name fails before the slow part
+        inputs = inputs.configured(pos_label=pos_label)
+        inputs.target.check_scoring(scoring)
         if _is_prefit(cv, named.values(), preprocessor):
             cv = "prefit"
             inputs = _with_known_classes(inputs, named.values())

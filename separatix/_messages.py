@@ -15,6 +15,7 @@ _DATA = {
     "y": "the target",
     "Y": "the target",
     "sample_weight": "the --weights column",
+    "pos_label": "--positive",
 }
 
 

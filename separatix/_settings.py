@@ -18,6 +18,7 @@ from separatix._extras import require
 from separatix._messages import check_choice, either, require_that
 from separatix._targets.reading import MODES
 from separatix.geometry._describe import TOPOLOGIES
+from separatix.metrics._scorers import is_scorer, scorer_name
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,9 @@ class Settings:
     cv: Any
     group_column: Any
     time_column: Any
-    scoring: str | None
+    scoring: Any
+    pos_label: Any
+    horizon: float | None
     budget: str
     min_gain: float
     mlp_probes: bool
@@ -92,9 +95,10 @@ class Settings:
             ),
             "n_jobs": (self.n_jobs is None or is_job_count, f"{none_or}a whole number other than 0"),
             "scoring": (
-                isinstance(self.scoring, str | None),
-                'None or the name of a scorer, such as "roc_auc"',
+                isinstance(self.scoring, str | None) or is_scorer(self.scoring),
+                'None, the name of a scorer, such as "roc_auc", or what make_scorer returns',
             ),
+            "horizon": (self.horizon is None or _is_number(self.horizon), f"{none_or}a time, as a number"),
             "cv": (
                 self.cv is None or is_splitter or is_fold_count or is_order,
                 either(
@@ -111,6 +115,7 @@ class Settings:
     ) -> Inputs:
         raw = self.preprocessor is not None
         inputs = check_inputs(X, y, sample_weight, groups, self.target_mode, raw)
+        inputs = inputs.configured(pos_label=self.pos_label, horizon=self.horizon)
         return with_named_columns(inputs, self.group_column, self.time_column)
 
     @property
@@ -120,7 +125,8 @@ class Settings:
     def describe(self) -> dict[str, Any]:
         """Return the parameters for a report. A list of splits is too long, so it is only named."""
         short = not isinstance(self.cv, Iterable) and len(repr(self.cv)) < 500
-        return {**vars(self), "cv": self.cv if short else "given splits"}
+        scoring = self.scoring and scorer_name(self.scoring)
+        return {**vars(self), "scoring": scoring, "cv": self.cv if short else "given splits"}
 
     def draw_seed(self) -> int:
         if isinstance(self.random_state, Integral):

@@ -11,6 +11,7 @@ from sklearn.utils import check_array, column_or_1d
 
 from separatix._arrays import check_weights, sorted_codes
 from separatix._cohort.codes import target_codes
+from separatix._cohort.outcome import unpack, with_originals
 from separatix._messages import either, named
 from separatix._targets import Quantities, Target, read_target
 from separatix._targets.quantities import EXTREME
@@ -18,7 +19,6 @@ from separatix.data.tables._containers import (
     Features,
     as_array,
     index_in_another_order,
-    is_categorical,
     is_table,
     take_rows,
 )
@@ -69,7 +69,7 @@ class Inputs:
 
     def without_target_codes(self) -> "Inputs":
         """Read codes such as -999 in a quantity as missing. That is for learning, never for a score."""
-        if not isinstance(self.target, Quantities):
+        if type(self.target) is not Quantities:
             return self
         values = self.target.values if self.usable.all() else self.target.values[self.usable]
         coded = target_codes(values, lambda rows: take_rows(self.X, np.flatnonzero(self.usable)[rows]))
@@ -80,6 +80,10 @@ class Inputs:
         n_without_target = self.n_without_target + int(coded.any(1).sum())
         codes = tuple(np.unique(values[coded]).tolist())
         return replace(self, usable=usable, n_without_target=n_without_target, target_codes=codes)
+
+    def configured(self, **options: Any) -> "Inputs":
+        """Return the inputs with the caller's options for the target."""
+        return replace(self, target=self.target.configured(**options))
 
     def describe_misalignment(self) -> str:
         name = self.misaligned[0]
@@ -108,6 +112,7 @@ def check_inputs(
     others = {"y": y, "sample_weight": sample_weight, "groups": groups}
     misaligned = tuple(name for name, other in others.items() if index_in_another_order(X, other))
     X = check_features(X, raw)
+    y, declared = unpack(y)
     values, names, missing = _read_rows("y", y, X)
     if values.ndim == 2 and values.shape[1] == 1:
         values = column_or_1d(values, warn=target_mode == "classification" and names is None)
@@ -117,7 +122,8 @@ def check_inputs(
         cause = either("Input y contains NaN", "The target is missing")
         raise ValueError(f"{cause} in every row that has weight. Pass rows that have a target.")
     present = values if usable.all() else values[usable]
-    target, inferred = read_target(present, names, target_mode, is_categorical(y), for_fitting)
+    target, inferred = read_target(present, names, target_mode, declared, for_fitting)
+    target = with_originals(target, y, values, usable)
     codes = None if groups is None else read_groups(groups, X)
     return Inputs(
         X, _spread(target, usable), weights, codes, usable, int(missing.sum()), inferred, misaligned

@@ -27,6 +27,9 @@ def describe_plan(cohort: Cohort) -> str:
 def describe_data(cohort: Cohort) -> str:
     """Give the size, the target and the folds in one sentence."""
     target = cohort.target.describe()
+    facts = cohort.target.facts(cohort.weights)
+    if "positive" in facts:
+        target += f" with {facts['positive']!r} as the event ({100 * facts['positive_share']:.3g}%)"
     if cohort.inputs.inferred:
         target += f" (inferred{either(' from y')}: {cohort.inputs.inferred})"
     size = f"{counted(len(cohort.rows), 'row')}, {counted(cohort.columns.n_given, 'column')}"

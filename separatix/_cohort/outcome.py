@@ -51,7 +51,7 @@ def _refuse_label_lists(y: Any) -> None:
 
 
 def _declared_order(y: Any) -> list | None:
-    """Return the levels of a pandas categorical that is ordered. A polars Enum may be a mere list of levels."""
+    """Return the levels of an ordered pandas categorical. A polars Enum may be a mere list of levels."""
     dtype = getattr(y, "dtype", None)
     return list(dtype.categories) if dtype is not None and getattr(dtype, "ordered", False) is True else None
 

@@ -135,7 +135,7 @@ def predict(estimator: Any, X: Features, target: Target, with_scores: bool = Tru
     """Return a fitted estimator's predictions in the target's encoding."""
     start = perf_counter()
     predicted = np.asarray(dense(estimator.predict(X)))
-    shape = (X.shape[0], *target.values.shape[1:])
+    shape = (X.shape[0], *target.prediction_shape)
     if predicted.size != np.prod(shape):
         raise ValueError(f"it predicted an array of shape {predicted.shape}, where {shape} was expected")
     decisions = target.encode(predicted.reshape(shape))

@@ -22,6 +22,7 @@ from separatix._probes.batch import Batch, make_batch
 from separatix._probes.calibration import fit_calibrations
 from separatix._probes.estimator import Probe
 from separatix._probes.learner import Fit, Learner, Size
+from separatix._probes.refining import refine_head
 from separatix._probes.registry import BASELINE, LADDER, PROBES, size_probes
 from separatix._targets import Head, Target
 from separatix.data.tables._containers import Features, take_rows
@@ -46,15 +47,18 @@ class Ladder:
     """A cohort made ready for the probes. Each step is done once, however many probes run."""
 
     cohort: Cohort
-    scoring: str | None = None
+    scoring: Any = None
     preprocessor: Any = None
     seed: int = 0
     n_jobs: int | None = None
 
     @cached_property
     def head(self) -> Head:
-        target = self.cohort.target
-        return target.head(self.cohort.weights, target.metric(self.scoring))
+        cohort = self.cohort
+        head = cohort.target.head(cohort.weights, cohort.target.metric(self.scoring))
+        if not head.refinements:
+            return head
+        return refine_head(head, cohort.scaled, cohort.target, cohort.weights, self.seed)
 
     @cached_property
     def parts(self) -> list[PreparedFolds]:
@@ -113,6 +117,7 @@ class Ladder:
             preprocessor=self.preprocessor,
             leave_out=self.cohort.hidden,
             random_state=self.seed,
+            **self.cohort.target.options(),
         )
 
     def run(self, learners: Mapping[str, Learner], say: Progress | None = None) -> dict[str, Run | Exception]:
@@ -165,13 +170,15 @@ class Ladder:
             return errors[0]
         held_out = [outputs for fit, _ in results for outputs in fit.held_out]
         calibrations: list = [None] * (len(held_out) + 1)
-        if is_calibrated and self.head.gives_probabilities:
+        if is_calibrated and self.head.needs_calibration:
             sample, known = self._calibration_rows
             calibrations = fit_calibrations(np.concatenate(held_out)[sample], *known)
             held_out = [
                 calibrate(outputs) for calibrate, outputs in zip(calibrations, held_out, strict=False)
             ]
         predictions, head = self.predictions(np.concatenate(held_out), sum(seconds for _, seconds in results))
+        if not is_calibrated:
+            predictions = self._as_best_guess(predictions)
         fits: list[FoldFit] = []
         for part, (fit, seconds) in zip(self.parts, results, strict=True):
             for model in fit.models:
@@ -184,6 +191,12 @@ class Ladder:
         unfitted = self.probe(learner, head.threshold)
         unfitted.calibration = calibrations[-1]
         return Run(unfitted, tuple(fits), predictions)
+
+    def _as_best_guess(self, baseline: Predictions) -> Predictions:
+        target = self.cohort.target.take(self._tested)
+        weights = self.cohort.weights[self._tested]
+        guess = target.best_guess(target.metric(self.scoring), baseline.decisions, weights, self.seed)
+        return replace(baseline, decisions=guess)
 
     @cached_property
     def _described(self) -> Probe:

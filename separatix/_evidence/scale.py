@@ -7,9 +7,11 @@ import numpy as np
 
 from separatix._arrays import spread_rows
 from separatix._cohort.cohort import Cohort
+from separatix._cohort.hazards.dependence import Dependence
 from separatix._evidence.intervals import Interval
 from separatix._probes.batch import make_batch
-from separatix._probes.registry import PROBES, Size
+from separatix._probes.learner import Size
+from separatix._probes.registry import PROBES
 from separatix._targets.scales import Scale
 from separatix.metrics._deviance import unit_deviance
 
@@ -40,7 +42,18 @@ def with_scale(cohort: Cohort, scoring: object, seed: int) -> Cohort:
     scale = _link(trial, needs_log="deviance" in target.metric(scoring).name)
     if scale == Scale():
         return cohort
-    return cohort.rearranged(target=target.configured(scale=scale.plain()))
+    return _on_scale(cohort, scale)
+
+
+def _on_scale(cohort: Cohort, scale: Scale) -> Cohort:
+    """The other settings, which are planned from the loose cohort, must be scored alike."""
+    hazards = tuple(
+        replace(each, loose=_on_scale(each.loose, scale))
+        if isinstance(each, Dependence) and each.loose
+        else each
+        for each in cohort.hazards
+    )
+    return cohort.rearranged(target=cohort.target.configured(scale=scale.plain()), hazards=hazards)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +70,6 @@ class _Trial:
 
     @cached_property
     def rows(self) -> np.ndarray:
-        """Far rows come first, since they are what is in question."""
-        if len(self.all_values) <= _ROWS:
-            return np.arange(len(self.all_values))
         return np.arange(len(self.all_values))[spread_rows(len(self.all_values), _ROWS)]
 
     @property
@@ -84,7 +94,9 @@ class _Trial:
         target = cohort.target.take(self.rows)
         head = scale.head(target.values, self.weights)
         layout = cohort.preparation.layout
-        batch = make_batch(cohort.scaled[self.rows], target, self.weights, head, self.splits, self.seed, layout)
+        batch = make_batch(
+            cohort.scaled[self.rows], target, self.weights, head, self.splits, self.seed, layout
+        )
         size = Size(len(self.rows), len(batch.columns), 1)
         places = np.argsort(np.concatenate(batch.tests))
         learners = filter(None, (PROBES[probe].sized(size) for probe in probes))
@@ -124,7 +136,7 @@ def _rules(y: np.ndarray, far: np.ndarray) -> bool:
 
 
 def _limits(trial: _Trial) -> tuple[float, float] | None:
-    """Return the range of the ordinary targets, if a few far ones rule the variance and no probe expects them."""
+    """Return the range of the ordinary targets, if a few far ones rule the variance, unforeseen."""
     y = trial.all_values
     centre = np.median(y)
     reach = _FAR * _deviation(y - centre)

@@ -102,7 +102,7 @@ class Study:
 
     table: PredictionTable
     source: Cohort | Provenance
-    scoring: str | None = None  # as the caller gave it
+    scoring: Any = None  # as the caller gave it
     n_resamples: int = 500
     seed: int = 0
     n_jobs: int | None = None
@@ -167,10 +167,10 @@ class Study:
     @property
     def metrics(self) -> tuple[Metric, ...]:
         """Those that decide; the first is the main one."""
-        return self.table.target.deciding_metrics(self.scoring)
+        return self.once(("metrics",), lambda: self.table.target.deciding_metrics(self.scoring))
 
     def metric(self, name: str | None = None) -> Metric:
-        return self.table.target.metric(name or self.scoring)
+        return self.metrics[0] if name in (None, self.metrics[0].name) else self.table.target.metric(name)
 
     @cached_property
     def resamples(self) -> Resamples:

@@ -57,7 +57,10 @@ def measure_support(cohort: Cohort) -> Support:
         codes = codes[first]
     present = np.bincount(codes) > 0
     sizes = np.bincount(codes, weights)[present] ** 2 / np.bincount(codes, weights**2)[present]
-    return Support(float(len(sizes) ** 2 / (1 / sizes).sum()), len(sizes), _shortfall(cohort, tested))
+    rows = float(len(sizes) ** 2 / (1 / sizes).sum())
+    if follow_up := cohort.target.follow_up():  # an event among many others tells about as much as two rows
+        rows *= min(1, 2 * follow_up[0].mean())
+    return Support(max(rows, 1), len(sizes), _shortfall(cohort, tested))
 
 
 def _tests_on_training_rows(cohort: Cohort) -> bool:

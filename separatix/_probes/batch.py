@@ -302,7 +302,7 @@ def make_batch(
         seed,
         layout,
         units,
-        _about_one(weights),
+        _about_one(weights * head.exposures(target)),
     )
 
 

@@ -21,6 +21,7 @@ from separatix._probes.blend import Blend
 from separatix._probes.calibration import Calibration
 from separatix._probes.learner import FeatureModel, Learner, Model
 from separatix._probes.linear import Linear
+from separatix._probes.refining import refine_head
 from separatix._targets import Head, Target
 from separatix.data.tables._containers import Features, check_column_order, column_labels, take_rows
 from separatix.metrics._counts import Weighting
@@ -53,6 +54,9 @@ class Predictor(BaseEstimator):
     def _is_classifier(self) -> bool:
         return self.target_mode in ("classification", "auto")
 
+    def _has_probabilities(self) -> bool:
+        return self.target_mode != "regression"
+
     def _remember(self, X: Features, target: Target) -> None:
         """Set the attributes that describe the training data."""
         validate_data(self, _as_validated(X), skip_check_array=True)
@@ -81,9 +85,13 @@ class Probe(Predictor):
     ----------
     learner : object, optional
         The kind of model and its sizes. The default is the linear probe.
-    target_mode : {"classification", "regression"}
-    scoring : str, optional
+    target_mode : {"classification", "regression", "ordinal", "survival"}
+    scoring : str or scorer, optional
         The metric that ``predict`` aims at and ``score`` returns.
+    pos_label, horizon : optional
+        As for `SeparabilityDiagnostic`.
+    scale : {"identity", "log"} or dict, optional
+        The scale on which a quantity is learnt. A diagnosis chooses it; alone, a probe takes the identity.
     threshold : float, optional
         The probability above which a label of a multilabel target is given. By default, tuned for F1.
     calibration : object, optional
@@ -109,7 +117,10 @@ class Probe(Predictor):
         learner: Learner | None = None,
         *,
         target_mode: str = "classification",
-        scoring: str | None = None,
+        scoring: Any = None,
+        pos_label: Any = None,
+        horizon: float | None = None,
+        scale: str | dict | None = None,
         threshold: float | None = None,
         calibration: Calibration | None = None,
         preprocessor: Any = None,
@@ -120,6 +131,9 @@ class Probe(Predictor):
         self.learner = learner
         self.target_mode = target_mode
         self.scoring = scoring
+        self.pos_label = pos_label
+        self.horizon = horizon
+        self.scale = scale
         self.threshold = threshold
         self.calibration = calibration
         self.preprocessor = preprocessor
@@ -135,17 +149,19 @@ class Probe(Predictor):
     def _fit(self, inputs: Inputs, cohort: Cohort | None = None) -> Self:
         """Learn from all usable rows, read as the ``cohort`` was if there is one."""
         seed = self.random_state
+        inputs = inputs.configured(pos_label=self.pos_label, horizon=self.horizon, scale=self.scale)
         self._remember(inputs.X, inputs.target)
         preparation, parts = training_batches(inputs, self._steps(), self.batch_rows, seed, cohort)
         first = next(parts)
         head = first.target.head(first.weights, first.target.metric(self.scoring), self.threshold)
+        head = refine_head(head, first.X, first.target, first.weights, seed)
         batch = make_batch(first.X, first.target, first.weights, head, None, seed, preparation.layout)
         (model,) = (self.learner or Linear()).for_delivery().fit(batch).models
         for count, part in enumerate(parts, start=2):
             model = model.absorb(make_batch(part.X, part.target, part.weights, head, None, seed), 1 / count)
         self._assemble(preparation, model, head, self.calibration and self.calibration.moved_to(batch))
         self._head = head.tuned(self._outputs(first.X[:_ROWS_FOR_THRESHOLD]))
-        if head.skews_probabilities and not self._is_calibrated_for(batch):
+        if head.needs_matching and not self._is_calibrated_for(batch):
             rows, weights = sample_rows(inputs, min(_ROWS_FOR_FREQUENCIES, self.batch_rows), seed)
             outputs = self._outputs(preparation(take_rows(inputs.X, rows)))
             self._head = head.matched(outputs, inputs.target.take(rows), weights)
@@ -183,11 +199,14 @@ class Probe(Predictor):
     def predict(self, X: Any) -> np.ndarray:
         """Return the decisions that ``scoring`` rewards: under balanced accuracy, rare classes count more."""
         decisions = self._predict(X, "decisions")
-        return self._target.decode(decisions)
+        return self._target.deliver(decisions)
 
-    @available_if(Predictor._is_classifier)
+    @available_if(Predictor._has_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return probabilities at the real class frequencies, one column per class or label."""
+        """Return probabilities at the real class frequencies, one column per class, label or grade.
+
+        For survival the second column is the risk of the event by the horizon.
+        """
         return self._predict(X, "probabilities")
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:

@@ -8,7 +8,8 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from separatix._arrays import Matrix
 from separatix._probes.batch import Batch, Space
 from separatix._probes.learner import Fit, Learner
-from separatix._solvers.losses import Squared
+from separatix._solvers.links import Poisson
+from separatix._solvers.losses import Logistic
 
 
 class _Budget(int):
@@ -42,7 +43,7 @@ class Network(Learner):
         return Fit(models, held_out)
 
     def _fit_fold(self, batch: Batch, rows: np.ndarray) -> "TrainedNetwork":
-        network = (MLPRegressor if type(batch.loss) is Squared else MLPClassifier)(
+        network = (MLPClassifier if isinstance(batch.loss, Logistic) else MLPRegressor)(
             hidden_layer_sizes=(self.width,) * self.depth,
             alpha=0.05,
             batch_size=min(200, int(rows.sum())),
@@ -52,6 +53,8 @@ class Network(Learner):
             tol=2e-3,
             random_state=batch.seed,
         )
+        if isinstance(batch.loss, Poisson):
+            network.set_params(loss="poisson")
         network.fit(batch.points[rows], _targets(batch)[rows], sample_weight=batch.weights[rows])
         network.set_params(max_iter=self.epochs)  # the fitted network holds plain values only
         return TrainedNetwork(batch.space, network, len(batch.Y), batch.loss.coupled)

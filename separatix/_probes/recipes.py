@@ -17,6 +17,7 @@ from separatix._probes.learner import Learner
 from separatix._probes.registry import PROBES
 from separatix._targets import KINDS
 from separatix._version import __version__
+from separatix.metrics._scorers import scorer_name
 
 RECIPE_VERSION = 1
 MAX_CHARACTERS = 1_000_000
@@ -25,7 +26,12 @@ MAX_DEPTH = 12
 
 _LEARNERS = {entry.learner.__name__: entry.learner for entry in PROBES.values()}
 _PROBE_LIMITS = {"threshold": (0.0, 1.0), "batch_rows": (10, 10**8), "random_state": (0, 2**32 - 1)}
-_PLAIN_PARAMETERS = [name for name in vars(Probe()) if name not in ("learner", "preprocessor", "calibration")]
+_LATER_PARAMETERS = ("pos_label", "horizon", "scale")  # a recipe has them only where they are set
+_PLAIN_PARAMETERS = [
+    name
+    for name in vars(Probe())
+    if name not in ("learner", "preprocessor", "calibration", *_LATER_PARAMETERS)
+]
 
 
 def environment() -> dict[str, str]:
@@ -40,6 +46,8 @@ def write_recipe(probe: Probe) -> dict[str, Any]:
     learner = probe.learner
     assert learner is not None
     parameters = {name: getattr(probe, name) for name in _PLAIN_PARAMETERS}
+    parameters |= {name: value for name in _LATER_PARAMETERS if (value := getattr(probe, name)) is not None}
+    parameters["scoring"] = probe.scoring and scorer_name(probe.scoring)
     parameters["leave_out"] = list(probe.leave_out)
     parameters["rung"] = {"class": type(learner).__name__, "parameters": asdict(learner)}
     preprocessor = None if probe.preprocessor is None else " ".join(repr(probe.preprocessor).split())
@@ -176,7 +184,8 @@ def _build_learner(node: Any) -> Learner:
 
 def _build_probe(node: Any) -> Probe:
     _class_name(node, ["Probe"])
-    parameters = _parameters(node, [*_PLAIN_PARAMETERS, "rung"], _PROBE_LIMITS)
+    later = [name for name in _LATER_PARAMETERS if name in _mapping(node.get("parameters"), "parameters")]
+    parameters = _parameters(node, [*_PLAIN_PARAMETERS, *later, "rung"], _PROBE_LIMITS)
     learner = _build_learner(parameters.pop("rung"))
     leave_out = parameters.pop("leave_out")
     if not isinstance(leave_out, list | tuple) or not all(

@@ -12,7 +12,7 @@ from separatix._probes.batch import Batch
 from separatix._probes.learner import Fit, Learner, Size, between
 from separatix._probes.levels import LevelTables
 from separatix._solvers.boosting import Boosting, FoldRows, TreeSum, boost, refitted_values
-from separatix._solvers.losses import Loss, Squared
+from separatix._solvers.losses import Logistic, Loss
 
 _MAX_COLUMNS = 400  # in each fold, those that go most with the target
 _WORK = 12e6  # rounds × rows × (outputs + 3), which the time follows
@@ -59,7 +59,7 @@ class Trees(Boosting, Learner):
     def fit(self, batch: Batch) -> Fit:
         binnings, bins = zip(*self._binned(batch), strict=True)
         # A leaf of one far row would pass its value on; a probability cannot stray like that.
-        settings = self if type(batch.loss) is Squared else replace(self, min_leaf=0.0)
+        settings = replace(self, min_leaf=0.0) if isinstance(batch.loss, Logistic) else self
         folds = [_fold_rows(batch, own, rows) for own, rows in zip(bins, batch.train, strict=True)]
         tree_sums = boost(folds, batch.loss, settings, batch.seed)
         lean = _lean(batch)

@@ -20,7 +20,8 @@ from separatix._evidence.table import PredictionTable
 from separatix._messages import either, named, setting
 from separatix._report import stored
 from separatix._report.evaluation import Evaluation
-from separatix.metrics._registry import Metric, find_metric
+from separatix.metrics._registry import Metric
+from separatix.metrics._scorers import stored_metric
 
 
 class CannotPair(Exception):
@@ -176,7 +177,7 @@ def compare(items: Mapping[str, Any] | Sequence[Any], *, scoring: str | None = N
         raise ValueError("None of these has held-out predictions: their rows could not be split into folds.")
     _check_same_targets(sources)
     first = sources[0].head
-    metric = find_metric(scoring or first["metric"], first["kind"])
+    metric = stored_metric(scoring or first["metric"], first["kind"])
     found = [(source, model, source.interval(model, metric)) for source in sources for model in source.models]
     entries = [_Entry(source, model, interval) for source, model, interval in found if interval]
     if not entries:

@@ -15,17 +15,6 @@ from separatix._report.evidence import Outcome
 _MAX_LISTED = 1000  # columns; past this, plain numeric ones are only counted
 
 
-def target_section(cohort: Cohort) -> dict[str, Any]:
-    target = cohort.inputs.target
-    return {
-        "kind": target.kind,
-        "mode": target.mode,
-        "names": target.names,
-        "inferred": cohort.inputs.inferred is not None,
-        "reason": cohort.inputs.inferred,
-    }
-
-
 def _hazard_fields(cohort: Cohort, section: str) -> dict[str, Any]:
     found = (cohort.found(kind) or kind() for kind in HAZARDS)
     return {key: value for each in found for key, value in each.fields(cohort).get(section, {}).items()}

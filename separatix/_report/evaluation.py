@@ -165,7 +165,7 @@ def predictions_table(study: Study, models: Sequence[str]) -> Table:
         part |= _decoded("prediction", column.decisions[entries], table.target)
         if column.scores is not None:
             kind = "probability" if column.are_probabilities else "score"
-            part |= _by_name(kind, column.scores[entries], table.target)
+            part |= _by_name(kind, column.scores[entries], table.target.labels)
         parts.append(part)
     names, absent = dict.fromkeys(name for part in parts for name in part), np.full(len(rows), np.nan)
     return Table({name: np.concatenate([part.get(name, absent) for part in parts]) for name in names})
@@ -182,8 +182,10 @@ def _in_row_order(study: Study) -> tuple[np.ndarray, np.ndarray]:
 
 def _decoded(prefix: str, values: np.ndarray, target: Target) -> dict[str, np.ndarray]:
     decoded = target.decode(values)
-    return {prefix: decoded} if decoded.ndim == 1 else _by_name(prefix, decoded, target)
+    if decoded.dtype.names:
+        return _by_name(prefix, values, target.names)
+    return {prefix: decoded} if decoded.ndim == 1 else _by_name(prefix, decoded, target.names)
 
 
-def _by_name(prefix: str, values: np.ndarray, target: Target) -> dict[str, np.ndarray]:
-    return {f"{prefix}[{name}]": column for name, column in zip(target.names.tolist(), values.T, strict=True)}
+def _by_name(prefix: str, values: np.ndarray, names: np.ndarray) -> dict[str, np.ndarray]:
+    return {f"{prefix}[{name}]": column for name, column in zip(names.tolist(), values.T, strict=True)}

@@ -134,8 +134,16 @@ def probe_entry(
     }
 
 
+def _with_kept_metric(study: Study, metrics: Sequence[Scores]) -> Sequence[Scores]:
+    """Add the kind's best-known score, so that reports can be read alike whatever decided them."""
+    kept = study.table.target.kept_metric
+    if kept is None or kept in (scores.metric.name for scores in metrics):
+        return metrics
+    return [*metrics, study.scores(study.metric(kept))]
+
+
 def probes_section(study: Study, ladder: LadderScores | None, skipped: Mapping[str, str]) -> dict[str, Any]:
-    metrics = ladder.metrics if ladder else ()
+    metrics = _with_kept_metric(study, ladder.metrics) if ladder else ()
     names = [name for name in LADDER if name in (*USUAL_PROBES, *study.ladder, *study.errors)]
     return {name: probe_entry(study, metrics, name, skipped.get(name)) for name in names}
 

@@ -17,7 +17,7 @@ from separatix._report.inspection import Section, mean_and_std
 from separatix._targets import Target
 from separatix.metrics._confusion import ConfusionMatrix
 from separatix.metrics._counts import Weighting
-from separatix.metrics._registry import COUNTED, Metric, counted_metric, lookup_metric, metrics_of
+from separatix.metrics._registry import COUNTED, Metric, counted_metric, lookup_metric
 
 
 def takes_estimator(scorer: Callable) -> bool:
@@ -90,7 +90,7 @@ def _counted_method(name: str) -> Callable[..., Table]:
 
 
 def _counted(name: str, target: Target, average: str | None = None, pos_label: Any = None) -> Metric:
-    """By default, of the second of two classes, or else the macro average."""
+    """By default, of the event among two classes, or else the macro average."""
     if not len(target.counts()):
         raise ValueError(
             f"{name} does not apply to a {target.kind} target. Use {', '.join(target.usual_metrics)}."
@@ -98,13 +98,13 @@ def _counted(name: str, target: Target, average: str | None = None, pos_label: A
     names = target.names.tolist()
     average = average or ("binary" if pos_label is not None or target.n_classes == 2 else "macro")
     if average == "binary" and pos_label is None and target.n_classes == 2:
-        pos_label = names[1]
+        pos_label = names[target.positive or 0]
     return counted_metric(name, names, average, pos_label)
 
 
 def _metric_names(target: Target) -> list[str]:
     """Return the usual metrics of a target, then its others."""
-    others = [metric.short_name for metric in metrics_of(target.kind).values()]
+    others = [metric.short_name for metric in target.all_metrics()]
     counted = list(COUNTED) if len(target.counts()) else []
     return list(dict.fromkeys([*target.usual_metrics, *others, *counted]))
 
@@ -215,6 +215,7 @@ class Metrics(Section):
     r2_variance_weighted = _method("r2_variance_weighted", "the R² of all targets as one")
     rmse = _method("rmse", "the root mean squared error")
     mae = _method("mae", "the mean absolute error")
+    concordance = _method("concordance", "the concordance of risks with survival times")
     mse = _method("mse", "the mean squared error")
 
     @property
@@ -231,7 +232,9 @@ class Metrics(Section):
         target = self._study.table.target
         if name in COUNTED and name in _metric_names(target):
             return _counted(name, target)
-        return lookup_metric(name, target.kind)
+        if name == self._study.metric().name:
+            return self._study.metric()
+        return lookup_metric(name, target.kind) and target.metric(name)
 
     def _metric(self, name: str) -> Metric:
         if metric := self._lookup(name):
@@ -242,7 +245,9 @@ class Metrics(Section):
 
     def _chosen(self, scoring: Any) -> dict[str, Asked]:
         if scoring is None:
-            scoring = [name for name in self.available() if name in self._study.table.target.usual_metrics]
+            target = self._study.table.target
+            of_scale = [each.short_name for each in target.all_metrics() if each.needs_scale]
+            scoring = [name for name in self.available() if name in (*target.usual_metrics, *of_scale)]
         if not isinstance(scoring, Mapping):
             listed = list(scoring) if isinstance(scoring, list | tuple) else [scoring]
             names = [each if isinstance(each, str) else getattr(each, "__name__", "score") for each in listed]
@@ -301,7 +306,8 @@ class Metrics(Section):
     def _notes(self, metrics: Mapping[str, Asked], scores: Mapping[str, np.ndarray]) -> Iterator[str]:
         target = self._study.table.target
         if counted := [name for name in COUNTED if name in metrics and isinstance(metrics[name][0], Metric)]:
-            scope = f"of class {target.names.tolist()[1]!r}" if target.n_classes == 2 else "macro averages"
+            event = target.names.tolist()[target.positive or 0]
+            scope = f"of class {event!r}" if target.n_classes == 2 else "macro averages"
             yield f"{', '.join(counted)}: {scope}."
         for name, (metric, _) in metrics.items():
             yield from _gaps(name, scores[name])

@@ -10,7 +10,8 @@ from separatix._evidence.intervals import Interval
 from separatix._evidence.study import Coverage, Provenance, Study
 from separatix._evidence.table import Predictions, PredictionTable
 from separatix._targets import KINDS
-from separatix.metrics._registry import Metric, metrics_of
+from separatix.metrics._registry import Metric
+from separatix.metrics._scorers import is_callers_own
 
 SCHEMA_VERSION = 1
 _AS_THEY_ARE = ("recommended", "n_resamples", "seed")
@@ -42,16 +43,15 @@ def _n_classes(table: PredictionTable) -> int | None:
 
 def to_dict(study: Study, terse: bool) -> dict[str, Any]:
     stored = head(study)
+    metrics = {each.name: each for each in (*study.table.target.all_metrics(), study.metric())}
     for model, entry in stored["models"].items():
-        entry["scores"] = {
-            name: _score(study, model, each) for name, each in metrics_of(stored["kind"]).items()
-        }
+        entry["scores"] = {name: _score(study, model, each) for name, each in metrics.items()}
     return stored if terse else stored | {"rows": _rows(study)}
 
 
 def _score(study: Study, model: str, metric: Metric) -> dict[str, float | None]:
     # Resampling a ranking costs a pass over the rows per class and resample: only if it decides.
-    if metric.needs == "scores" and metric != study.metric():
+    if metric.needs == "scores" and metric.name != study.metric().name:
         values = [study.table.pooled_score(model, metric), *[np.nan] * 4]
     else:
         scores = study.scores(metric)
@@ -74,6 +74,7 @@ def _rows(study: Study) -> dict[str, Any]:
     return {
         "names": (names if names.dtype.kind in "biuf" else names.astype(str)).tolist(),
         "target": table.target.values.tolist(),
+        "target_settings": table.target.settings(),
         "weights": table.weights.tolist(),
         "units": table.units.tolist(),
         "positions": table.rows.tolist(),
@@ -122,7 +123,7 @@ def from_dict(stored: Mapping[str, Any]) -> Study:
     return Study(
         _table(stored),
         _provenance(stored),
-        scoring=stored["metric"],
+        scoring=None if is_callers_own(stored["metric"]) else stored["metric"],
         ladder=tuple(stored["ladder"]),
         errors=dict(stored["errors"]),
         **{name: stored[name] for name in _AS_THEY_ARE},
@@ -146,6 +147,7 @@ def _table(stored: Mapping[str, Any]) -> PredictionTable:
     rows = stored["rows"]
     kind = KINDS[stored["kind"]]
     target = kind(np.array(rows["target"], kind.dtype), np.array(rows["names"]))
+    target = target.restored(rows.get("target_settings", {}))  # without them, the second class is the event
     splits = tuple(
         (
             _rest(each["test"], len(target)) if each["train"] is None else _positions(each["train"]),

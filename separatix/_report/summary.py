@@ -15,6 +15,7 @@ from separatix._messages import either, named
 from separatix._probes.registry import CORE
 from separatix._report.evidence import Outcome, WithoutLeak
 from separatix._report.promise import promise_alerts
+from separatix._report.target import describe_wild, target_notes
 from separatix._verdict import wording
 from separatix._verdict.rule import INCONCLUSIVE
 
@@ -34,6 +35,7 @@ def summary_section(outcome: Outcome, candidates: Mapping[str, Any], plausible: 
     size = outcome.scores.metrics[0].unit if outcome.scores else 1.0
     reasons = [
         *verdict.doubts,
+        *target_notes(outcome),
         *_candidate_notes(candidates, outcome.study.metric().name, size),
         *_network_notes(outcome),
     ]
@@ -89,6 +91,8 @@ def _alerts(outcome: Outcome) -> Iterator[str]:
     if outcome.without_leak:
         yield _describe_without(outcome.without_leak)
     cohort = outcome.study.cohort
+    if wild := describe_wild(cohort):
+        yield wild
     if selection := cohort.found(Selection):
         yield selection.describe(cohort)
     if outcome.scores:

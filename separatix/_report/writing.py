@@ -8,6 +8,7 @@ from separatix._report.diagnostic import DiagnosticReport
 from separatix._report.evidence import Outcome
 from separatix._report.promise import holds_for_section
 from separatix._report.summary import decision_path, summary_section, warnings_section
+from separatix._report.target import target_section
 from separatix.geometry._describe import SECTIONS
 
 
@@ -31,7 +32,7 @@ def write_report(outcome: Outcome, runtime: dict[str, Any]) -> DiagnosticReport:
         "holds_for": holds_for_section(settings),
         "summary": summary,
         "decision_path": decision_path(outcome),
-        "target": data.target_section(cohort),
+        "target": target_section(outcome),
         "scores": evidence.scores_section(outcome),
         "metrics": metrics,
         "warnings": warnings_section(outcome),

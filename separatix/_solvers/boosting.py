@@ -97,6 +97,7 @@ def boost(folds: list[FoldRows], loss: Loss, settings: Boosting, seed: int) -> l
         slope, curvature = _slopes(rows.raw, rows.Y, rows.weights, loss)
         columns, cuts, leaves = grower.grow(rows, np.flatnonzero(in_bag), slope, curvature, rng)
         values, gain = trust.steps(rows.folds, _sums(leaves, in_bag, slope, curvature, columns.size))
+        values = values.clip(-loss.longest_step, loss.longest_step)
         np.add(rows.raw, np.ascontiguousarray(values.T).take(leaves, axis=1), out=rows.raw)
         for fold, *tree in zip(rows.folds, columns, cuts, values.reshape(*columns.shape, -1), strict=True):
             trees[fold].append(tree)
@@ -118,7 +119,9 @@ def refitted_values(tree_sum: TreeSum, rows: FoldRows, loss: Loss, settings: Boo
         leaves = tree.leaves(rows.bins)[0]
         half = (rows.parts + at) % 2
         sums = _sums(leaves, half, *_slopes(raw, rows.Y, rows.weights, loss), values.shape[1])
-        values[at] = trust.steps(np.zeros(1, dtype=np.intp), sums)[0]
+        values[at] = trust.steps(np.zeros(1, dtype=np.intp), sums)[0].clip(
+            -loss.longest_step, loss.longest_step
+        )
         raw += values[at].T[:, leaves]
     return values
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from separatix._arrays import take_columns
+from separatix._solvers.links import Quasi
 from separatix._solvers.losses import Loss, Squared
 from separatix._solvers.moments import Moments, forward_select
 from separatix._solvers.ridge import Ridge, fit_ridge
@@ -169,6 +170,10 @@ class _Descent:
     @classmethod
     def from_ridge(cls, moments: Moments, loss: Loss, ridge: Ridge, effort: Effort) -> "_Descent":
         """Start as discriminant analysis would: least squares, divided by the noise variance."""
+        if isinstance(loss, Quasi):  # half of Newton's first step, since a log link overshoots
+            bend = loss.curvature(moments.target_mean) + 1e-6
+            start = ridge.solution / (2 * bend[:, :, None])
+            return cls(moments, loss, ridge.basis, ridge.spectrum, start, ridge.penalty * bend)
         variance = moments.target_squares / moments.size
         noise = np.maximum(ridge.noise, 0.2 * variance)
         # With rare outputs, least squares says much more than the log-odds do.
@@ -266,7 +271,7 @@ class _Descent:
         return self._flat(self.loss.curvature(self.moments.target_mean) * self.moments.size).sum(1) + 1e-3
 
     def _correction(self, point: Point, fitted: np.ndarray) -> np.ndarray | float:
-        if type(self.loss) is Squared:
+        if type(self.loss) is Squared or isinstance(self.loss, Quasi):
             return 2 * point.loss[:, 0] / np.maximum(self._rows - fitted, 1)  # the noise variance
         if self.basis.ndim == 2:
             return 1.0

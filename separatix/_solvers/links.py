@@ -20,6 +20,8 @@ class Quasi(Squared):
 class Poisson(Quasi):
     """A log link, for counts, amounts and rates of events."""
 
+    longest_step = 0.5  # Newton's step towards a far larger mean overshoots exponentially
+
     def mean(self, raw: np.ndarray) -> np.ndarray:
         return np.exp(np.clip(raw, -_LARGEST_EXPONENT, _LARGEST_EXPONENT))
 

@@ -18,6 +18,7 @@ class Squared:
     """Half the squared error."""
 
     coupled = False  # whether the outputs form one problem
+    longest_step = np.inf  # of one tree
 
     def mean(self, raw: np.ndarray) -> np.ndarray:
         return raw

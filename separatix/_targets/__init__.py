@@ -2,8 +2,21 @@
 
 from separatix._targets.base import Head, Target
 from separatix._targets.classes import MIN_CLASS_ROWS, Classes
+from separatix._targets.grades import Grades
 from separatix._targets.labels import Labels
 from separatix._targets.quantities import Quantities
 from separatix._targets.reading import KINDS, read_target
+from separatix._targets.survival import Survival
 
-__all__ = ["KINDS", "MIN_CLASS_ROWS", "Classes", "Head", "Labels", "Quantities", "Target", "read_target"]
+__all__ = [
+    "KINDS",
+    "MIN_CLASS_ROWS",
+    "Classes",
+    "Grades",
+    "Head",
+    "Labels",
+    "Quantities",
+    "Survival",
+    "Target",
+    "read_target",
+]

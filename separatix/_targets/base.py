@@ -1,21 +1,29 @@
 """What every kind of target answers, so that nothing else has to ask which kind it is."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
+from sklearn.metrics import get_scorer_names
 
 from separatix._arrays import spread_rows, standardise
+from separatix._messages import either, named
 from separatix._solvers.losses import Loss
-from separatix.metrics._registry import Metric, find_metric
+from separatix.metrics._counts import Weighting
+from separatix.metrics._registry import Metric, find_metric, lookup_metric, metrics_of
+from separatix.metrics._scorers import scorer_metric
 
 Rows = np.ndarray | slice
+
+_ROWS_TO_TRY_A_SCORER = 5000
 
 
 class Head(ABC):
     """How a probe learns a target: the loss, the training weights and the decision rule."""
+
+    refinements: ClassVar[int] = 0  # how often it should be `refined`
 
     @property
     @abstractmethod
@@ -34,7 +42,8 @@ class Head(ABC):
         """Undo `decode`."""
 
     @property
-    def gives_probabilities(self) -> bool:
+    def needs_calibration(self) -> bool:
+        """Whether the outputs are probabilities, which held-out rows can correct."""
         return True
 
     @property
@@ -43,8 +52,8 @@ class Head(ABC):
         return None
 
     @property
-    def skews_probabilities(self) -> bool:
-        """Whether a delivered model should have its probabilities `matched` to the frequencies."""
+    def needs_matching(self) -> bool:
+        """Whether a delivered model should have its mean predictions `matched` to the target's."""
         return False
 
     def tuned(self, outputs: np.ndarray) -> Self:
@@ -53,6 +62,14 @@ class Head(ABC):
 
     def matched(self, outputs: np.ndarray, target: "Target", weights: np.ndarray) -> Self:
         """Return the head whose mean probabilities on these rows are their frequencies."""
+        return self
+
+    def exposures(self, target: "Target") -> np.ndarray | float:
+        """Return the factor by which each row says more or less than its weight."""
+        return 1.0
+
+    def refined(self, outputs: np.ndarray, target: "Target", weights: np.ndarray) -> Self:
+        """Return the head that suits a model with these held-out outputs."""
         return self
 
     def in_target_units(self, coef: np.ndarray) -> np.ndarray:
@@ -78,6 +95,7 @@ class Target(ABC):
 
     values: np.ndarray
     names: np.ndarray
+    originals: dict[str, Any] | None = field(default=None, kw_only=True)  # of labels that were read as text
 
     kind: ClassVar[str]
     mode: ClassVar[str]  # the target_mode that gives it
@@ -89,6 +107,8 @@ class Target(ABC):
     # The share of it that a leak leaves unexplained: any column, a noisy copy that stands alone, and gaps.
     leak_bars: ClassVar[tuple[float, float, float]]
     words: ClassVar[Words]
+    kept_metric: ClassVar[str | None] = None  # a report holds this score, whatever decides
+    backing_metric: ClassVar[str | None] = None  # of probabilities, to back up a metric of hard decisions
 
     # Reading
 
@@ -100,6 +120,30 @@ class Target(ABC):
     @abstractmethod
     def check_varies(self) -> None:
         """Refuse a target that leaves nothing to predict."""
+
+    def configured(self, *, pos_label: Any = None, horizon: float | None = None, scale: Any = None) -> Self:
+        """Return the target with the caller's options. Each kind takes its own, and the rest are refused."""
+        for name, value in {"pos_label": pos_label, "horizon": horizon, "scale": scale}.items():
+            if value is not None:
+                raise ValueError(f"{named(name)} does not apply to a {self.kind} target. Leave it out.")
+        return self
+
+    def options(self) -> dict[str, Any]:
+        """Return the plain values that would have another reading of y `configured` like this one."""
+        return {}
+
+    def settings(self) -> dict[str, Any]:
+        """Return the plain values that a stored target needs beside its values and names."""
+        return self.options()
+
+    def restored(self, settings: dict[str, Any]) -> Self:
+        """Undo `settings`."""
+        return self.configured(**settings)
+
+    @property
+    def has_scale(self) -> bool:
+        """Whether there may be a better scale to learn it on."""
+        return False
 
     def __len__(self) -> int:
         return len(self.values)
@@ -120,14 +164,61 @@ class Target(ABC):
 
     # Scoring and learning
 
-    def deciding_metrics(self, scoring: str | None) -> tuple[Metric, ...]:
-        """Return the metrics that decide the verdict: the one named, or else the defaults."""
-        names = self.default_metrics if scoring is None else (scoring,)
-        return tuple(find_metric(name, self.kind) for name in names)
+    def deciding_metrics(self, scoring: Any) -> tuple[Metric, ...]:
+        """Return the metrics that decide the verdict: the one asked for, or else the defaults."""
+        asked = self._defaults() if scoring is None else (scoring,)
+        return tuple(self._fitted(self._find(each)) for each in asked)
 
-    def metric(self, scoring: str | None = None) -> Metric:
-        """Return the metric of this name, or else the first default."""
+    def metric(self, scoring: Any = None) -> Metric:
+        """Return the metric of this name or scorer, or else the first default."""
         return self.deciding_metrics(scoring)[0]
+
+    def all_metrics(self) -> list[Metric]:
+        """Return the registry's metrics that suit this very target."""
+        known = metrics_of(self.kind).values()
+        return [self._fitted(each) for each in known if not each.needs_scale or each.name in self._defaults()]
+
+    def _defaults(self) -> tuple[str, ...]:
+        return self.default_metrics
+
+    def _find(self, scoring: Any) -> Metric:
+        is_name = isinstance(scoring, str)
+        if is_name and (lookup_metric(scoring, self.kind) or scoring not in get_scorer_names()):
+            return find_metric(scoring, self.kind)
+        classes = None if self.class_names is None else self.class_names.tolist()
+        positive = self.positive if self.n_classes == 2 else None
+        return scorer_metric(scoring, self.take(np.arange(0)).decode, classes, positive)
+
+    def _fitted(self, metric: Metric) -> Metric:
+        """Return the metric as it applies to this target's event or scale."""
+        return metric
+
+    def check_scoring(self, scoring: Any) -> None:
+        """Refuse, before the slow part, a scorer that cannot score this target even against itself."""
+        metric = self.metric(scoring)
+        if not (metric.is_scorer or metric.needs_scale):
+            return
+        sample = self.take(spread_rows(len(self), _ROWS_TO_TRY_A_SCORER))
+        predicted = sample.values if metric.needs == "decisions" else sample.matrix(float)
+        try:
+            if metric.needs != "decisions" and not len(self.counts()):
+                raise ValueError("it needs the probabilities of classes")
+            if np.isnan(metric.score(sample.values, predicted, Weighting.single(np.ones(len(sample))))[0]):
+                self._check_undefined(metric)
+        except (ValueError, TypeError) as error:
+            options = ", ".join(each.name for each in self.all_metrics())
+            raise ValueError(
+                f"{either('scoring=', '--scoring ')}{metric.name!r} does not apply to a {self.kind} "
+                f"target like this one ({error}). Use one of: {options}."
+            ) from error
+
+    def _check_undefined(self, metric: Metric) -> None:
+        if not len(self.counts()):  # a sample of classes may merely lack one
+            raise ValueError("some of its values are out of range")
+
+    def best_guess(self, metric: Metric, decided: np.ndarray, weights: np.ndarray, seed: int) -> np.ndarray:
+        """Return the baseline's decisions, or a blind guess that this metric rewards more."""
+        return decided
 
     @abstractmethod
     def head(self, weights: np.ndarray, metric: Metric, threshold: float | None = None) -> Head:
@@ -146,6 +237,29 @@ class Target(ABC):
     @abstractmethod
     def decode(self, values: np.ndarray) -> np.ndarray:
         """Return encoded values as an estimator takes and gives them."""
+
+    def deliver(self, values: np.ndarray) -> np.ndarray:
+        """Return encoded values in the type that the caller gave."""
+        return self.decode(values)
+
+    @property
+    def prediction_shape(self) -> tuple[int, ...]:
+        """The shape of one row's encoded prediction."""
+        return self.values.shape[1:]
+
+    @property
+    def labels(self) -> np.ndarray:
+        """What each column of probabilities is about."""
+        return self.names
+
+    @property
+    def positive(self) -> int | None:
+        """The place of the event among the ``names``, if one of them is it."""
+        return None
+
+    def follow_up(self) -> tuple[np.ndarray, np.ndarray, float] | None:
+        """Return the events, their times and the horizon, if the outcome takes time."""
+        return None
 
     @abstractmethod
     def encode(self, predicted: np.ndarray) -> np.ndarray:
@@ -244,7 +358,7 @@ class Target(ABC):
         """Mark the rows that a model got wrong."""
         return (truth != decided).reshape(len(truth), -1).any(1)
 
-    def claims(self, proba: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def claims(self, proba: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """Return the probabilities that a model stated, and whether each came true, as (rows, claims)."""
         return proba, self.values
 
@@ -252,6 +366,22 @@ class Target(ABC):
 
     def describe(self) -> str:
         return f"{len(self.names)} {self.words.many}"
+
+    def facts(self, weights: np.ndarray) -> dict[str, Any]:
+        """Return what a report's ``target`` holds for this kind."""
+        return {}
+
+    def wild_rows(self) -> np.ndarray:
+        """Return the rows whose targets were pulled in, the worst first."""
+        return np.zeros(0, dtype=np.intp)
+
+    def typical_error(self, truth: np.ndarray, decided: np.ndarray, weights: np.ndarray) -> float | None:
+        """Return the usual size of a miss, in the target's own units."""
+        return None
+
+    def describe_error(self, size: float) -> str:
+        shown = f"{size:,.0f}" if size >= 100 else f"{size:.3g}"
+        return f"Half of the held-out predictions are within {shown} of the target."
 
     def describe_output(self, output: int) -> str:
         return "the target" if len(self.names) == 1 else f"{self.words.one} {str(self.names[output])!r}"
@@ -276,6 +406,13 @@ class Target(ABC):
     def identity(self) -> tuple[np.ndarray, list]:
         """Return what makes two targets the same, whatever their dtypes and column names."""
         return self.values, [self.kind, self.values.shape[1]]
+
+
+def as_given(labels: np.ndarray, originals: dict[str, Any] | None) -> np.ndarray:
+    """Return labels that were read as text as the objects that they were."""
+    if originals is None:
+        return labels
+    return np.fromiter((originals.get(text, text) for text in labels.tolist()), object, len(labels))
 
 
 def as_columns(y: np.ndarray, names: list[str] | None) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """One class for each row."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from typing import Any, Self
 
@@ -10,7 +11,9 @@ from numpy.typing import DTypeLike
 from separatix._arrays import sorted_codes
 from separatix._messages import either, setting
 from separatix._solvers.losses import Logistic, Loss, Softmax
-from separatix._targets.base import Head, Target, Words
+from separatix._targets.base import Head, Target, Words, as_given
+from separatix._targets.events import EventRule, default_event, is_one_sided, of_first_class
+from separatix.metrics._counts import Weighting
 from separatix.metrics._registry import Metric
 
 MIN_CLASS_ROWS = 5  # one for each of the usual folds
@@ -24,6 +27,7 @@ class ClassHead(Head):
 
     favour: np.ndarray  # each class's weight
     discount: np.ndarray  # what undoes it
+    rule: EventRule | None = None  # in place of the likeliest favoured class
 
     @property
     def loss(self) -> Loss:
@@ -36,7 +40,11 @@ class ClassHead(Head):
         if len(self.favour) == 2:
             outputs = np.hstack([1 - outputs, outputs])
         proba = np.maximum(outputs, 0) / self.discount.astype(outputs.dtype)
-        return outputs.argmax(1), proba / proba.sum(1, keepdims=True)
+        proba /= proba.sum(1, keepdims=True)
+        return (outputs.argmax(1) if self.rule is None else self.rule.decide(proba)), proba
+
+    def tuned(self, outputs: np.ndarray) -> Self:
+        return self if self.rule is None else replace(self, rule=self.rule.tuned(self.decode(outputs)[1]))
 
     def outputs_of(self, decisions: np.ndarray, proba: np.ndarray | None) -> np.ndarray:
         assert proba is not None
@@ -45,7 +53,7 @@ class ClassHead(Head):
         return outputs[:, 1:] if len(self.favour) == 2 else outputs
 
     @property
-    def skews_probabilities(self) -> bool:
+    def needs_matching(self) -> bool:
         return bool(self.favour.max() > _WORTH_MATCHING)
 
     def matched(self, outputs: np.ndarray, target: Target, weights: np.ndarray) -> Self:
@@ -57,12 +65,17 @@ class ClassHead(Head):
             given = lift * ((weights / (proba @ lift)) @ proba)
             step = np.divide(wanted, given, out=np.ones_like(lift), where=(wanted > 0) & (given > 0))
             lift = np.clip(lift * step, 1 / self.favour.max(), self.favour.max())
-        return replace(self, discount=self.favour / lift)
+        return replace(self, discount=self.favour / lift).tuned(outputs)
 
 
 @dataclass(frozen=True)
 class Classes(Target):
-    """``values`` holds codes (rows,), and ``names`` the sorted classes."""
+    """``values`` holds codes (rows,), and ``names`` the sorted classes.
+
+    ``event`` is the label that figures such as precision are about; without it, the second of two.
+    """
+
+    event: Any = None
 
     kind = "singlelabel"
     mode = "classification"
@@ -73,6 +86,8 @@ class Classes(Target):
         *("roc_auc", "average_precision", "log_loss", "brier_score"),
     )
     squared_error = "neg_brier_score"
+    kept_metric = "balanced_accuracy"
+    backing_metric = "neg_brier_score"
     evidence_key = "recommendation_evidence"
     leak_bars = (0.02, 0.10, 0.05)
     words = Words(
@@ -87,11 +102,63 @@ class Classes(Target):
     @classmethod
     def read(cls, y: np.ndarray, names: list[str] | None) -> Self:
         classes, codes = sorted_codes(y, "y")
-        return cls(codes, classes)
+        counts = np.bincount(codes)
+        is_common = (counts >= MIN_CLASS_ROWS) | (len(classes) == 2)
+        event = (
+            default_event(classes[is_common].tolist(), counts[is_common]) if is_common.sum() == 2 else None
+        )
+        return cls(codes, classes, event)
+
+    def configured(self, *, pos_label: Any = None, **others: Any) -> Self:
+        super().configured(**others)
+        if pos_label is None:
+            return self
+        names = self.names.tolist()
+        # The command line and stored reports give labels as text.
+        matches = [name for name in names if name == pos_label]
+        matches += [name for name in names if str(name).removesuffix(".0").lower() == str(pos_label).lower()]
+        if not matches:
+            raise ValueError(f"{setting('pos_label', pos_label)} is not a class. Use one of {names[:20]}.")
+        return replace(self, event=matches[0])
+
+    def options(self) -> dict[str, Any]:
+        if self.event is None or self.event not in self.names.tolist():
+            return {}
+        return {"pos_label": self.event if isinstance(self.event, str | int | float) else str(self.event)}
+
+    @property
+    def positive(self) -> int | None:
+        names = self.names.tolist()
+        return names.index(self.event) if self.event in names else 1 if len(names) == 2 else None
+
+    def _fitted(self, metric: Metric) -> Metric:
+        if not metric.needs_event or self.n_classes != 2:
+            return metric
+        score = metric.score if self.positive else partial(of_first_class, metric.score)
+        return replace(
+            metric, score=score, label=f"{metric.label} for {self.names.tolist()[self.positive or 0]!r}"
+        )
+
+    def best_guess(self, metric: Metric, decided: np.ndarray, weights: np.ndarray, seed: int) -> np.ndarray:
+        """Always naming the commonest class has an F1 of 0, which any noise would beat."""
+        if not metric.is_scorer or metric.needs != "decisions":
+            return decided
+        shares = self.counts(weights) / weights.sum()
+        rng = np.random.default_rng(seed)
+        guesses = [rng.choice(len(shares), len(self), p=shares)]
+        if not (self.n_classes == 2 and is_one_sided(metric)):
+            guesses += [decided, rng.integers(len(shares), size=len(self))]
+            guesses += [np.full(len(self), code) for code in np.argsort(shares)[:2]]
+        scores = [metric.score(self.values, guess, Weighting.single(weights))[0] for guess in guesses]
+        return guesses[int(np.argmax(np.nan_to_num(scores, nan=-np.inf)))]
 
     def check_whole(self) -> None:
-        """Refuse fractions, unless the caller declared them categories."""
-        if self.names.dtype.kind == "f" and (self.names != np.round(self.names)).any():
+        """Refuse fractions, unless the caller declared them categories or there are only two."""
+        if (
+            self.names.dtype.kind == "f"
+            and len(self.names) > 2
+            and (self.names != np.round(self.names)).any()
+        ):
             raise ValueError(
                 f"{either('Unknown label type: y', 'The target')} is continuous. "
                 f"Pass {setting('target_mode', 'regression')} to predict it."
@@ -118,7 +185,7 @@ class Classes(Target):
         if found.isdisjoint(known):
             raise ValueError(f"y has none of the estimator's classes, {known[:5]}. Label it as in training.")
         names = np.array(sorted(found.union(known)))
-        return type(self)(np.searchsorted(names, self.names)[self.values], names)
+        return replace(self, values=np.searchsorted(names, self.names)[self.values], names=names)
 
     def head(self, weights: np.ndarray, metric: Metric, threshold: float | None = None) -> ClassHead:
         mass = self.counts(weights)
@@ -131,7 +198,8 @@ class Classes(Target):
         stray = counts < MIN_CLASS_ROWS
         if (~stray).sum() >= 2:
             favour = np.where(stray, 1, favour)
-        return ClassHead(favour, favour)
+        has_rule = metric.is_scorer and metric.needs == "decisions" and self.n_classes == 2
+        return ClassHead(favour, favour, EventRule(metric, self.positive or 0) if has_rule else None)
 
     def shortfall(self, tested: np.ndarray, units: np.ndarray, n_splits: int) -> str | None:
         if (units_per_class(self, units) >= 2).sum() < 2:
@@ -143,7 +211,11 @@ class Classes(Target):
     def decode(self, values: np.ndarray) -> np.ndarray:
         return self.names[values]
 
+    def deliver(self, values: np.ndarray) -> np.ndarray:
+        return as_given(self.names, self.originals)[values]
+
     def encode(self, predicted: np.ndarray) -> np.ndarray:
+        predicted = predicted if self.originals is None else predicted.astype(str)
         codes = np.searchsorted(self.names, predicted).clip(max=len(self.names) - 1)
         unknown = predicted[self.names[codes] != predicted]
         if len(unknown):
@@ -167,7 +239,7 @@ class Classes(Target):
         return scores
 
     def fitted_attributes(self) -> dict[str, Any]:
-        return {"classes_": self.names}
+        return {"classes_": as_given(self.names, self.originals)}
 
     def coefficient_rows(self, estimator: Any, count: int) -> list:
         classes = np.asarray(getattr(estimator, "classes_", self.names)).tolist()
@@ -215,6 +287,12 @@ class Classes(Target):
         """Of two classes the second; of more, the likeliest."""
         claimed = np.ones(len(proba), dtype=np.intp) if proba.shape[1] == 2 else proba.argmax(1)
         return np.take_along_axis(proba, claimed[:, None], 1), (claimed == self.values)[:, None]
+
+    def facts(self, weights: np.ndarray) -> dict[str, Any]:
+        if self.positive is None:
+            return {}
+        share = self.counts(weights)[self.positive] / weights.sum()
+        return {"positive": self.names.tolist()[self.positive], "positive_share": share}
 
     def describe_output(self, output: int) -> str:
         return "the target"

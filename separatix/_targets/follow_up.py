@@ -35,7 +35,8 @@ def event_and_time(y: np.ndarray, names: list[str] | None) -> tuple[np.ndarray, 
     if flag is None:
         raise ValueError(
             f"Survival needs {either(named('y'), 'the target')} to be two columns: a time, and an event flag "
-            f"of 0 (censored) and 1. Recode the flag, or pass {setting('target_mode', 'regression')}."
+            f"of 0 (censored) and 1. {either('Recode the flag', 'Name the event with --event and --positive')}, "
+            f"or pass {setting('target_mode', 'regression')}."
         )
     y = y[:, [flag, 1 - flag]].astype(float)
     y[:, 0] -= y[:, 0].max() == 2

@@ -69,15 +69,14 @@ class Grades(Quantities):
     mode = "ordinal"
     default_metrics = ("r2_uniform_average",)
     usual_metrics = ("r2",)
-    has_scale = False
 
     @classmethod
     def read(cls, y: np.ndarray, names: list[str] | None, order: Sequence | None = None) -> Self:
         """Without an ``order``, the grades must be numbers."""
         if y.ndim != 1 or (order is None and y.dtype.kind not in "biuf"):
             raise ValueError(
-                f"{setting('target_mode', 'ordinal')} needs {named('y')} to be one column whose order is known. "
-                "Pass numbers, or an ordered categorical."
+                f"{setting('target_mode', 'ordinal')} needs {named('y')} to be one column whose order is "
+                "known. Pass numbers, or an ordered categorical."
             )
         grades, codes = sorted_codes(y, "y")
         if order is not None:
@@ -92,6 +91,10 @@ class Grades(Quantities):
     @property
     def labels(self) -> np.ndarray:
         return self.grades
+
+    @property
+    def has_scale(self) -> bool:
+        return False
 
     def like(self, fitted: Target) -> np.ndarray:
         super().like(fitted)
@@ -131,15 +134,18 @@ class Grades(Quantities):
     def tamed(self) -> Self:
         return self
 
-    def typical_error(self, truth: np.ndarray, decided: np.ndarray) -> np.ndarray:
-        return np.abs(self._codes(truth) - self._codes(decided))
+    def typical_error(self, truth: np.ndarray, decided: np.ndarray, weights: np.ndarray) -> float:
+        return float(np.average(np.abs(self._codes(truth) - self._codes(decided)), weights=weights))
+
+    def claims(self, proba: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return proba, self._codes(self.values)[:, None] == np.arange(len(self.grades))
 
     def describe(self) -> str:
         ends = self.grades[[0, -1]].tolist()
         return f"{len(self.grades)} ordered grades from {ends[0]!r} to {ends[1]!r}, scored by rank"
 
     def describe_error(self, size: float) -> str:
-        return f"The predicted grade is off by {size:.2g} on average."
+        return f"The held-out predictions are off by {size:.2g} grades on average."
 
     def facts(self, weights: np.ndarray) -> dict[str, Any]:
         return {"scale": "rank", "grades": self.grades}

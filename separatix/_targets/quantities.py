@@ -1,54 +1,36 @@
 """One or more numbers for each row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from separatix._arrays import ratio, spread_rows
 from separatix._messages import either, named, setting
-from separatix._solvers.losses import Loss, Squared
 from separatix._targets.base import Head, Target, Words, as_columns
+from separatix._targets.scales import Scale
+from separatix.metrics._counts import Weighting
+from separatix.metrics._deviance import d2_of_roots
 from separatix.metrics._registry import Metric
 
 EXTREME = 1e60  # past this, or its inverse, the variance of a squared error can leave the range of a float
 _MAX_SPLIT_OUTPUTS = 32
 _ROWS_FOR_QUANTILES = 1000
+_DAY = np.timedelta64(1, "D")
 _RAGGED = 0.2  # how much successive steps differ, as a share of their size, in sorted draws
 
 
 @dataclass(frozen=True)
-class QuantityHead(Head):
-    """Least squares on the standardised target, so that its units do not matter."""
-
-    centre: np.ndarray
-    scale: np.ndarray
-
-    @property
-    def loss(self) -> Loss:
-        return Squared()
-
-    def encode(self, target: Target, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return ((target.values - self.centre) / self.scale).T, weights
-
-    def decode(self, outputs: np.ndarray) -> tuple[np.ndarray, None]:
-        return outputs * self.scale + self.centre, None
-
-    def outputs_of(self, decisions: np.ndarray, proba: np.ndarray | None) -> np.ndarray:
-        return (decisions - self.centre) / self.scale
-
-    @property
-    def gives_probabilities(self) -> bool:
-        return False
-
-    def in_target_units(self, coef: np.ndarray) -> np.ndarray:
-        coef = coef * self.scale[:, None]
-        return coef[0] if len(coef) == 1 else coef
-
-
-@dataclass(frozen=True)
 class Quantities(Target):
-    """``values`` holds float64 (rows, targets), and ``names`` the target columns."""
+    """``values`` holds float64 (rows, targets), and ``names`` the target columns.
+
+    Durations are held in days, and ``duration`` is the dtype that they came in.
+    """
+
+    scale: Scale = Scale()
+    duration: str | None = None
 
     kind = "regression"
     mode = "regression"
@@ -56,6 +38,7 @@ class Quantities(Target):
     default_metrics = ("r2_variance_weighted", "r2_uniform_average")
     usual_metrics = ("r2", "rmse", "mae")
     squared_error = "r2_uniform_average"
+    kept_metric = "r2_uniform_average"
     evidence_key = "regression_recommendation_evidence"
     leak_bars = (0.005, 0.0125, 0.01)
     words = Words(
@@ -70,6 +53,8 @@ class Quantities(Target):
     @classmethod
     def read(cls, y: np.ndarray, names: list[str] | None) -> Self:
         y, columns = as_columns(y, names)
+        if y.dtype.kind == "m":
+            return cls(y / _DAY, columns, duration=y.dtype.str)
         try:
             return cls(y.astype(float, copy=False), columns)
         except (TypeError, ValueError) as error:
@@ -91,10 +76,30 @@ class Quantities(Target):
                     f"{EXTREME:g}. Rescale {y}, or take its logarithm."
                 )
 
-    def head(self, weights: np.ndarray, metric: Metric, threshold: float | None = None) -> QuantityHead:
-        centre = np.average(self.values, axis=0, weights=weights)
-        deviation = np.sqrt(np.average((self.values - centre) ** 2, axis=0, weights=weights))
-        return QuantityHead(centre, np.where(deviation > 0, deviation, 1))
+    def configured(self, *, scale: Any = None, **others: Any) -> Self:
+        super().configured(**others)
+        return self if scale is None else replace(self, scale=Scale.read(scale))
+
+    def options(self) -> dict[str, Any]:
+        return {"scale": plain} if (plain := self.scale.plain()) else {}
+
+    @property
+    def has_scale(self) -> bool:
+        return len(self.names) == 1
+
+    def _defaults(self) -> tuple[str, ...]:
+        if self.scale.link == "log":
+            return ("d2_roots",) if self.scale.growth else ("d2_poisson",)
+        return ("r2_winsorized",) if self.scale.limits else self.default_metrics
+
+    def _fitted(self, metric: Metric) -> Metric:
+        if not metric.needs_scale:
+            return metric
+        score = partial(d2_of_roots, self.scale.growth or 2.0) if metric.name == "d2_roots" else metric.score
+        return replace(metric, score=partial(_within_limits, self.scale, score))
+
+    def head(self, weights: np.ndarray, metric: Metric, threshold: float | None = None) -> Head:
+        return self.scale.head(self.values, weights)
 
     def shortfall(self, tested: np.ndarray, units: np.ndarray, n_splits: int) -> str | None:
         return (
@@ -107,8 +112,14 @@ class Quantities(Target):
     def decode(self, values: np.ndarray) -> np.ndarray:
         return values[:, 0] if values.shape[1] == 1 else values
 
+    def deliver(self, values: np.ndarray) -> np.ndarray:
+        days = self.decode(values)
+        if self.duration is None:
+            return days
+        return np.rint(days * (_DAY / np.ones((), self.duration))).astype(self.duration)
+
     def encode(self, predicted: np.ndarray) -> np.ndarray:
-        predicted = predicted.astype(float, copy=False)
+        predicted = predicted / _DAY if predicted.dtype.kind == "m" else predicted.astype(float, copy=False)
         if not np.isfinite(predicted).all():
             raise ValueError("it predicted missing or infinite values")
         return predicted
@@ -143,7 +154,23 @@ class Quantities(Target):
         return (np.abs(truth - decided) > self.values.std(0)).any(1)
 
     def describe(self) -> str:
-        return "regression" if len(self.names) == 1 else f"regression on {len(self.names)} targets"
+        if len(self.names) > 1:
+            return f"regression on {len(self.names)} targets"
+        unit = " in days" if self.duration else ""
+        link = " with a log link" if self.scale.link == "log" else ""
+        return f"regression{unit}{link}{', fitted to square roots' if self.scale.growth else ''}"
+
+    def facts(self, weights: np.ndarray) -> dict[str, Any]:
+        return {"scale": self.scale.link, "limits": self.scale.limits}
+
+    def wild_rows(self) -> np.ndarray:
+        excess = np.abs(self.values - self.scale.pulled_in(self.values)).max(1)
+        return np.argsort(-excess, kind="stable")[: np.count_nonzero(excess)]
+
+    def typical_error(self, truth: np.ndarray, decided: np.ndarray, weights: np.ndarray) -> float | None:
+        if len(self.names) > 1:
+            return None
+        return float(np.quantile(np.abs(truth - decided)[:, 0], 0.5, weights=weights, method="inverted_cdf"))
 
     def describe_split(self, output: int, share: float) -> str:
         return f"is missing at just one end of the range of {self.describe_output(output)}"
@@ -160,6 +187,12 @@ class Quantities(Target):
 
     def colours(self) -> np.ndarray:
         return self.values[:, 0]
+
+
+def _within_limits(
+    scale: Scale, score: Callable, truth: np.ndarray, predicted: np.ndarray, weighting: Weighting
+) -> np.ndarray:
+    return score(scale.pulled_in(truth), scale.pulled_in(predicted), weighting)
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

@@ -1,36 +1,73 @@
 """Choose the kind of a caller's target, and say why."""
 
+import re
+from dataclasses import dataclass
+
 import numpy as np
 
 from separatix._messages import either, named, setting
 from separatix._targets.base import Target
-from separatix._targets.classes import Classes
+from separatix._targets.classes import MIN_CLASS_ROWS, Classes
+from separatix._targets.follow_up import event_and_time, flag_column, looks_like_survival
+from separatix._targets.grades import Grades
 from separatix._targets.labels import Labels
 from separatix._targets.quantities import Quantities
+from separatix._targets.survival import Survival
 
-KINDS: dict[str, type[Target]] = {each.kind: each for each in (Classes, Labels, Quantities)}
+KINDS: dict[str, type[Target]] = {each.kind: each for each in (Classes, Labels, Quantities, Grades, Survival)}
 MODES = (*dict.fromkeys(each.mode for each in KINDS.values()), "auto")
 MAX_OUTPUTS = 2000
 _ENOUGH_ROWS = 200_000
+_RATING = re.compile(r"rating|(?<![a-z])stars?(?![a-z])|grade|quality|severity|satisf|likert", re.IGNORECASE)
+_MOST_GRADES = 11  # from 0 to 10
+_WORDED_GRADES = (
+    ("none", "very low", "low", "medium", "moderate", "high", "very high"),
+    ("none", "mild", "moderate", "severe"),
+    ("very poor", "very bad", "poor", "bad", "fair", "average", "good", "very good", "excellent"),
+    ("strongly disagree", "disagree", "neutral", "agree", "strongly agree"),
+    ("never", "rarely", "sometimes", "often", "always"),
+)
+_MANY_CLASSES = 50
+_FEWEST_TO_SEE_A_SHAPE = 9
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What y's container said about it."""
+
+    categorical: bool = False
+    order: list | None = None  # the levels of an ordered categorical
+    fields: list[str] | None = None  # those of a structured array
+    names: list[str] | None = None
 
 
 def read_target(
-    y: np.ndarray, names: list[str] | None, mode: str, categorical: bool = False, for_fitting: bool = True
+    y: np.ndarray,
+    names: list[str] | None,
+    mode: str,
+    declared: Declared | None = None,
+    for_fitting: bool = True,
 ) -> tuple[Target, str | None]:
     """Encode a target with no missing cells. If the mode is "auto", also return the reason for the choice.
 
     A few test rows, unlike those ``for_fitting``, may nearly all have a class of their own.
     """
     _check_cells(y)
+    declared = declared or Declared()
+    names = declared.fields or declared.names or names
     reason = None
-    if mode == "auto":
-        mode, reason = ("classification", "it is categorical") if categorical else _infer_mode(y)
-    if mode == "regression":
-        target: Target = Quantities.read(y, names)
+    if mode == "auto" or (mode == "classification" and declared.fields):
+        mode, reason = _declared_mode(y, names, declared) or _infer_mode(y)
+    if mode == "survival":
+        target: Target = Survival.read(*event_and_time(y, names))
+    elif mode == "ordinal":
+        target = Grades.read(y, names, declared.order or _worded_order(y))
+    elif mode == "regression":
+        target = Quantities.read(y, names)
     elif y.ndim == 2:
         target = Labels.read(y, names)
     else:
-        target = _read_classes(y, categorical, for_fitting)
+        target = _read_classes(y, declared.categorical, for_fitting)
     if len(target.names) > MAX_OUTPUTS:
         raise ValueError(
             f"{named('y')} has {len(target.names):,} classes or columns, and the limit is {MAX_OUTPUTS:,}. "
@@ -53,7 +90,8 @@ def _read_classes(y: np.ndarray, categorical: bool, for_fitting: bool) -> Classe
     target = Classes.read(y, None)
     if not categorical:
         target.check_whole()
-    if for_fitting and max(20, len(y) / 2) < target.n_classes <= MAX_OUTPUTS:
+    is_too_many = target.n_classes > max(20, len(y) / 2) or (not categorical and _is_amount(target))
+    if for_fitting and is_too_many and target.n_classes <= MAX_OUTPUTS:
         raise ValueError(
             f"{named('y')} has {target.n_classes:,} distinct values in {len(y):,} rows, "
             f"too many for classes. Pass {setting('target_mode', 'regression')} if it is a quantity."
@@ -61,11 +99,63 @@ def _read_classes(y: np.ndarray, categorical: bool, for_fitting: bool) -> Classe
     return target
 
 
+def _is_amount(target: Classes) -> bool:
+    """Say whether these are many numbers, of which most occur too seldom to be learnt as classes."""
+    if target.names.dtype.kind not in "iuf" or target.n_classes <= _MANY_CLASSES:
+        return False
+    counts = target.counts()
+    is_quantity = _whole_number_mode(target.names.astype(float), counts)[0] == "regression"
+    return is_quantity and bool(np.median(counts) < 2 * MIN_CLASS_ROWS)
+
+
+def _declared_mode(y: np.ndarray, names: list[str] | None, declared: Declared) -> tuple[str, str] | None:
+    """Return the mode that y's type or names make plain, and the reason."""
+    if looks_like_survival(y, names) or (declared.fields and flag_column(y) is not None):
+        override = setting("target_mode", "regression")
+        return "survival", f"it holds a time and an event flag; {override} reads them as two quantities"
+    if y.ndim == 1 and _has_three_values(y):
+        if declared.order:
+            return "ordinal", "it is an ordered categorical"
+        if _worded_order(y):
+            return "ordinal", "its words have a usual order"
+        if names and _RATING.search(names[0]) and _is_rating(y):
+            return "ordinal", f"{names[0]!r} holds a few numbers and is named like a rating"
+    return ("classification", "it is categorical") if declared.categorical else None
+
+
+def _has_three_values(y: np.ndarray) -> bool:
+    others = y[y != y[0]]
+    return bool(len(others) and (others != others[0]).any())
+
+
+def _is_rating(y: np.ndarray) -> bool:
+    return y.dtype.kind in "iuf" and len(np.unique(y)) <= _MOST_GRADES
+
+
+def _worded_order(y: np.ndarray) -> list[str] | None:
+    """Return words such as low, medium and high in their order, if they all belong to one scale."""
+    if y.ndim != 1 or y.dtype.kind != "U":
+        return None
+    scales = [scale for scale in _WORDED_GRADES if _spelt(y[0]) in scale]
+    words = np.unique(y).tolist() if scales else []
+    for scale in scales:
+        places = {word: scale.index(_spelt(word)) for word in words if _spelt(word) in scale}
+        if len(places) == len(words):
+            return sorted(words, key=places.__getitem__)
+    return None
+
+
+def _spelt(word: str) -> str:
+    return word.strip().lower().replace("_", " ")
+
+
 def _infer_mode(y: np.ndarray) -> tuple[str, str]:
     """Return "classification" or "regression" for a target with no missing cells, and the reason."""
     y = y[:: max(1, len(y) // _ENOUGH_ROWS)]
     if y.dtype.kind == "b":
         return "classification", f"it {'has several columns of' if y.ndim == 2 else 'is'} true or false"
+    if y.dtype.kind == "m":
+        return "regression", "it holds durations"
     if y.dtype.kind not in "iuf":
         return "classification", "its values are not numbers"
     if y.ndim == 2:
@@ -73,7 +163,7 @@ def _infer_mode(y: np.ndarray) -> tuple[str, str]:
             return "classification", "it has several columns of 0 and 1"
         return "regression", "it has several columns of numbers"
     values, counts = np.unique(y, return_counts=True)
-    if (values != np.round(values)).any():
+    if len(values) > 2 and (values != np.round(values)).any():
         return "regression", "it has fractional values"
     return _whole_number_mode(values.astype(float), counts)
 
@@ -81,7 +171,9 @@ def _infer_mode(y: np.ndarray) -> tuple[str, str]:
 def _whole_number_mode(values: np.ndarray, counts: np.ndarray) -> tuple[str, str]:
     distinct = f"its {len(values):,} whole numbers"
     if len(values) <= 2:
-        return "classification", f"it holds only {' and '.join(f'{value:.0f}' for value in values)}"
+        return "classification", f"it holds only {' and '.join(f'{value:.15g}' for value in values)}"
+    if _piles_up_at_the_ends(values, counts):
+        return "regression", f"{distinct} vary smoothly between piles at the ends, as capped amounts do"
     if _has_strays(counts):
         return "classification", f"a few of {distinct} fill nearly every row, and the rest are strays"
     if _is_jumbled(values, counts):
@@ -93,6 +185,18 @@ def _whole_number_mode(values: np.ndarray, counts: np.ndarray) -> tuple[str, str
     if len(values) <= 4 or (repeated and (numbered or len(values) <= 12)):
         return "classification", f"{distinct} repeat as class codes do"
     return "regression", f"{distinct} are spread out as quantities are"
+
+
+def _piles_up_at_the_ends(values: np.ndarray, counts: np.ndarray) -> bool:
+    """Say whether a floor or a cap holds many rows, and the values between have one smooth hump or slope."""
+    if len(values) < _FEWEST_TO_SEE_A_SHAPE:
+        return False
+    inner = counts[1:-1]
+    is_piled = counts[0] > 2 * inner[:2].mean() or counts[-1] > 2 * inner[-2:].mean()
+    roots = np.sqrt(inner)
+    # The root of a count varies by about a half, so steps between neighbours have a mean square of a half.
+    is_smooth = np.mean(np.diff(roots) ** 2) < max(1.0, roots.var())
+    return bool(is_piled and is_smooth and inner.sum() > 0.1 * counts.sum())
 
 
 def _has_strays(counts: np.ndarray) -> bool:

@@ -100,7 +100,7 @@ def _chance(model: CheckedModel, metric: str) -> float:
     target = model.study.table.target
     if metric == "micro_f1":  # of calling every label present
         return float(2 * target.values.mean() / (1 + target.values.mean()))
-    return {"roc_auc": 0.5, "balanced_accuracy": 1 / len(target.names)}.get(metric, 0.0)
+    return {"roc_auc": 0.5, "concordance": 0.5, "balanced_accuracy": 1 / len(target.names)}.get(metric, 0.0)
 
 
 @check(
@@ -192,6 +192,8 @@ def _claims(model: CheckedModel) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     table = model.study.table
     once = np.unique(table.tested, return_index=True)[1]  # a row tested again is no new evidence
     rows = table.tested[once]
-    stated, happened = table.target.take(rows).claims(proba[once])
+    if (claims := table.target.take(rows).claims(proba[once])) is None:
+        raise CheckNotApplicable("Some outcomes are censored. Read the calibration curve.")
+    stated, happened = claims
     weights = table.weights[rows] / table.weights[rows].max()
     return stated.ravel(), happened.ravel(), weights.repeat(stated.shape[1])

@@ -66,7 +66,7 @@ def leak(view: DataView) -> Observation | None:
 def _in_combination(view: DataView, n_columns: int) -> Observation | None:
     """Find a few columns that add up, or multiply, to a quantity, where the others are far from it."""
     target = view.cohort.target
-    if target.values.dtype.kind != "f":
+    if not isinstance(target, Quantities):
         return None
     columns = np.setdiff1d(view.columns, list(view.categories))[: len(view.rows) // _ROWS_PER_TERM]
     if len(columns) < 2:

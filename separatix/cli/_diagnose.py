@@ -22,12 +22,19 @@ def add_to(commands: Any) -> Parser:
         commands, "diagnose", "find the simplest kind of model that a file needs"
     )
     parser.add_argument("--weights", metavar="COLUMN", help="each row's weight, in fitting and in scoring")
+    parser.add_argument(
+        "--positive",
+        dest="pos_label",
+        metavar="LABEL",
+        help="the event, of two classes or in the --event column",
+    )
+    parser.add_argument("--event", metavar="COLUMN", help="marks the --target times that ended in the event")
     parser.add_argument("--full", action="store_true", help="put each row's fold and predictions in the JSON")
     parser.add_argument("--html", metavar="OUT", help="write the report as one self-contained page")
     add = options.parameter_adder(parser, SeparabilityDiagnostic)
     add(
         "target_mode",
-        "classes or quantities",
+        "classes, quantities, ordered grades or times to an event",
         choices=MODES,
         default="auto",
     )
@@ -40,6 +47,12 @@ def add_to(commands: Any) -> Parser:
         "a number of folds; time, to test on later rows only; or shuffled, to ignore the rows' order",
         type=_folds,
         metavar="FOLDS",
+    )
+    add(
+        "horizon",
+        "for survival, the time by which to give risks (default: the median)",
+        type=float,
+        metavar="T",
     )
     add("min_gain", "a smaller gain is not worth a more complex family", type=float, metavar="GAIN")
     add("mlp_probes", "also try small neural networks", action="store_true")
@@ -54,11 +67,15 @@ def add_to(commands: Any) -> Parser:
 def run(args: argparse.Namespace) -> None:
     outputs = Outputs(args.json, args.html)
     outputs.check([args.file])
+    if args.event:
+        _as_survival(args)
     parameters = _parameters(args)
     # Twice what is judged, so that the diagnostic samples too, and so checks the trend with more rows.
     max_rows = 2 * max(args.max_samples or BUDGETS[args.budget].max_rows, BUDGETS["standard"].max_rows)
     table = options.read_file(args, max_rows, target_mode=args.target_mode)
     X, Y, groups = options.split_roles(table)
+    if args.event and args.pos_label is not None:
+        Y = _with_event_flag(Y, parameters.pop("pos_label"))
     y = Y.iloc[:, 0] if Y.shape[1] == 1 else Y.apply(_flags_as_numbers)
     report = report_on(
         X, y, groups, table.weights, parameters, FileOrigin(table.n_rows, table.sampled, table.notes)
@@ -68,6 +85,24 @@ def run(args: argparse.Namespace) -> None:
         json=lambda: report.to_json(indent=None if args.full else 2, terse=not args.full),
         html=report.to_html,
     )
+
+
+def _as_survival(args: argparse.Namespace) -> None:
+    if len(args.target) != 1 or args.target_mode not in ("auto", "survival"):
+        raise UsageError("--event goes with one --target, the time, and with no other --target-mode.")
+    args.target = [args.event, *args.target]
+    args.target_mode = "survival"
+
+
+def _with_event_flag(Y: Any, label: str) -> Any:
+    """Turn the first column into 1 where it holds the label, and 0 elsewhere."""
+    column = Y.iloc[:, 0]
+    is_event = column.astype(str).str.lower().str.removesuffix(".0") == label.lower()
+    if not is_event.any():
+        found = sorted(map(str, column.dropna().unique()))[:20]
+        raise UsageError(f"--positive {label!r} is not in the --event column, which holds {found}.")
+    flags = is_event.astype(float).where(column.notna())
+    return flags.rename(f"{column.name} = {label}").to_frame().join(Y.iloc[:, 1:])
 
 
 def _folds(text: str) -> int | str:

@@ -243,11 +243,11 @@ def held_out_curves(
     Parameters
     ----------
     table : PredictionTable
-        Predictions of a classification target.
+        Predictions of classes, or of survival, whose curves are at its horizon and have no bands.
     models : str or list of str, optional
         By default, every model that gives probabilities.
     pos_label : optional
-        The class or label that is the event. Of two classes, by default the second.
+        The class or label that is the event. Of two classes, by default the target's event.
     resamples : Resamples, optional
         Drawn from this table. They give the curves and the rates pointwise 95% bands.
     by, stratified_by
@@ -258,8 +258,16 @@ def held_out_curves(
     PerformanceTable
     """
     target = table.target
+    if follow_up := target.take(table.tested).follow_up():
+        events, times, horizon = follow_up
+        risks = {name: scores[:, 1] for name, scores in _chosen(table, models).items()}
+        weights = table.weights[table.tested]
+        options: dict[str, Any] = {"by": by, "stratified_by": stratified_by, "sample_weight": weights}
+        return performance_table(risks, events.astype(int), times=times, horizons=[horizon], **options)
     if not len(target.counts()):
         raise ValueError(f"Curves need the probability of an event, and this is a {target.kind} target.")
+    if pos_label is None and target.positive is not None:
+        pos_label = target.names.tolist()[target.positive]
     index = positive_index(target.names, pos_label, implied=len(target.names[target.outputs]) == 1)
     events = target.take(table.tested).matrix(bool)[:, index]
     weighting = table.pooled() if resamples is None else resamples.weighting

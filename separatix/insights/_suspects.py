@@ -222,7 +222,7 @@ def _by_row(table: PredictionTable, probe: str) -> np.ndarray:
     column = table.columns[probe]
     _, rows, counts = np.unique(table.tested, return_inverse=True, return_counts=True)
     mean = sparse.csr_array((1 / counts[rows], (rows, np.arange(len(rows)))))
-    return mean @ (column.decisions if column.scores is None else column.scores)
+    return mean @ (column.scores if len(table.target.counts()) else column.decisions)
 
 
 def _suspects(

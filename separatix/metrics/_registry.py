@@ -11,7 +11,9 @@ import numpy as np
 
 from separatix._arrays import ratio
 from separatix._messages import either
+from separatix.metrics._concordance import concordance
 from separatix.metrics._counts import Counts, Weighting, area_under_roc, average_precision
+from separatix.metrics._deviance import d2_of_roots, d2_poisson
 
 Measure = Callable[[Counts], np.ndarray]
 
@@ -32,14 +34,18 @@ class Metric:
     label_threshold: float | None = None  # what it rewards for labels; None is the best for F1
     guess_variance: Callable[[int], float] | None = None  # of guessing on one row, given the classes
     is_distinct: bool = True  # False if another metric says the same
+    is_bounded: bool = True  # False if nobody knows its perfect score
+    is_scorer: bool = False  # made from a scikit-learn scorer, so nothing is known of what it rewards
+    needs_event: bool = False  # of two classes, it is about the second
+    needs_scale: bool = False  # it is offered only where the target's scale makes it decide
 
     @property
     def is_loss(self) -> bool:
         return self.loss_name is not None
 
     @property
-    def perfect(self) -> int:
-        return 0 if self.is_loss else 1
+    def perfect(self) -> float:
+        return 0 if self.is_loss else 1 if self.is_bounded else np.inf
 
     @property
     def short_name(self) -> str:
@@ -51,7 +57,9 @@ class Metric:
 
     def unit(self, baseline: float) -> float:
         """Return what a gain of 1 is. A loss has the target's units, so it counts in the baseline's."""
-        return max(abs(baseline), 1e-300) if self.is_loss else 1.0
+        if self.is_loss:
+            return max(abs(baseline), 1e-300)
+        return 1.0 if self.is_bounded else max(abs(baseline), 1.0)
 
 
 def class_counts(truth: np.ndarray, decided: np.ndarray, weighting: Weighting) -> Counts:
@@ -150,7 +158,7 @@ def _neg_rmse(truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) ->
     return -np.sqrt(weighting.means((truth - predicted) ** 2)).mean(1)
 
 
-def _of_one(
+def of_one(
     measure: Measure, index: int, truth: np.ndarray, decided: np.ndarray, weighting: Weighting
 ) -> np.ndarray:
     def indicator(values: np.ndarray) -> np.ndarray:
@@ -159,7 +167,7 @@ def _of_one(
     return measure(class_counts(indicator(truth), indicator(decided), weighting))[:, 0]
 
 
-def _averaged(
+def averaged(
     measure: Measure, average: str, truth: np.ndarray, decided: np.ndarray, weighting: Weighting
 ) -> np.ndarray:
     counts = class_counts(truth, decided, weighting)
@@ -200,7 +208,7 @@ METRICS = (
     Metric(
         "macro_f1",
         "macro F1",
-        partial(_averaged, Counts.fbeta, "macro"),
+        partial(averaged, Counts.fbeta, "macro"),
         _EVENTS,
         aliases=("f1_macro",),
         class_balance=0.5,
@@ -214,7 +222,14 @@ METRICS = (
         aliases=("roc_auc_ovr",),
         guess_variance=_variance_of_area,
     ),
-    Metric("average_precision", "average precision", partial(_ranking, average_precision), _EVENTS, "scores"),
+    Metric(
+        "average_precision",
+        "average precision",
+        partial(_ranking, average_precision),
+        _EVENTS,
+        "scores",
+        needs_event=True,
+    ),
     Metric(
         "neg_log_loss", "negative log loss", _neg_log_loss, _EVENTS, "probabilities", loss_name="log_loss"
     ),
@@ -233,6 +248,11 @@ METRICS = (
         "neg_mean_squared_error", "negative MSE", _neg_mse, _QUANTITIES, loss_name="mse", is_distinct=False
     ),
     Metric("neg_root_mean_squared_error", "negative RMSE", _neg_rmse, _QUANTITIES, loss_name="rmse"),
+    Metric("r2_uniform_average", "R² of ranks", _r2_uniform, ("ordinal",), aliases=("r2",), shown_as="r2"),
+    Metric("r2_winsorized", "winsorized R²", _r2_uniform, _QUANTITIES, needs_scale=True),
+    Metric("d2_poisson", "Poisson D²", d2_poisson, _QUANTITIES, needs_scale=True),
+    Metric("d2_roots", "D² of square roots", partial(d2_of_roots, 2.0), _QUANTITIES, needs_scale=True),
+    Metric("concordance", "concordance", concordance, ("survival",), aliases=("concordance_index",)),
 )
 
 # These take an average or one class, so an evaluation shows them, and they decide nothing.
@@ -260,7 +280,7 @@ def find_metric(name: str, kind: str) -> Metric:
     options = sorted(each for metric in metrics_of(kind).values() for each in (metric.name, *metric.aliases))
     raise ValueError(
         f"{either('scoring=', '--scoring ')}{name!r} does not apply to a {kind} target. "
-        f"Use one of: {', '.join(options)}."
+        f"Use one of: {', '.join(options)}, or another scorer of scikit-learn's that suits it."
     )
 
 
@@ -271,7 +291,7 @@ def counted_metric(name: str, names: list, average: str, pos_label: object = Non
     if average != "binary":
         if pos_label is not None:
             raise ValueError(f"pos_label picks one class, and average={average!r} takes all. Pass only one.")
-        return Metric(name, f"{average} {name}", partial(_averaged, COUNTED[name], average))
+        return Metric(name, f"{average} {name}", partial(averaged, COUNTED[name], average))
     if pos_label not in names:
         raise ValueError(f"Set pos_label to one of {names}, or average to 'micro', 'macro' or 'weighted'.")
-    return Metric(name, f"{name} of {pos_label!r}", partial(_of_one, COUNTED[name], names.index(pos_label)))
+    return Metric(name, f"{name} of {pos_label!r}", partial(of_one, COUNTED[name], names.index(pos_label)))

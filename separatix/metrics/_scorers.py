@@ -13,7 +13,7 @@ from sklearn import metrics
 from separatix._arrays import ratio
 from separatix.metrics._counts import Counts, Weighting
 from separatix.metrics._deviance import neg_deviance
-from separatix.metrics._registry import Metric, averaged, class_counts, of_one
+from separatix.metrics._registry import Metric, averaged, class_counts, find_metric, lookup_metric, of_one
 
 # A call for each resample is slow, and this many give a standard error to within a tenth.
 _DISTINCT_RESAMPLES = 64
@@ -34,6 +34,29 @@ def scorer_name(scoring: Any) -> str:
     return re.sub(r"[\W_]+", "_", "_".join(words)).strip("_")
 
 
+def is_callers_own(name: str) -> bool:
+    """Tell whether this names a scorer object, whose function a stored report cannot hold."""
+    return name.removeprefix("neg_").startswith("scorer_")
+
+
+def stored_metric(name: str, kind: str) -> Metric:
+    """Return a metric that can name and rank stored scores, if not always make new ones."""
+    if is_callers_own(name):
+        loss_name = name.removeprefix("neg_") if name.startswith("neg_") else None
+        return Metric(name, _label(name), _unscorable, loss_name=loss_name, is_bounded=False, is_scorer=True)
+    if lookup_metric(name, kind) or name not in metrics.get_scorer_names():
+        return find_metric(name, kind)
+    return scorer_metric(name, np.asarray, None, None)
+
+
+def _unscorable(truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
+    return np.full(len(weighting.factors), np.nan)
+
+
+def _label(name: str) -> str:
+    return name.replace("scorer_", "").replace("neg_", "negative ").replace("_", " ")
+
+
 def scorer_metric(
     scoring: Any, decode: Callable[[np.ndarray], np.ndarray], classes: list | None, positive: int | None
 ) -> Metric:
@@ -49,11 +72,16 @@ def scorer_metric(
     needs = {"predict": "decisions", "predict_proba": "probabilities"}.get(methods[0], "scores")
     called = _Called(scorer._score_func, options, scorer._sign, needs, decode, positive)
     name = scorer_name(scoring)
+    is_about_event = (
+        "pos_label" in options
+        and options["pos_label"] is not None
+        and options.get("average", "binary") == "binary"
+    )
     is_loss = scorer._sign < 0
     is_known = getattr(scorer._score_func, "__module__", "").startswith("sklearn.")
     return Metric(
         name,
-        name.replace("scorer_", "").replace("neg_", "negative ").replace("_", " "),
+        _label(name) + (f" for {options['pos_label']!r}" if is_about_event else ""),
         _vectorised(called, classes is not None) or called,
         needs=needs,
         loss_name=name.removeprefix("neg_") if is_loss else None,
@@ -123,7 +151,9 @@ class _Called:
         predicted = self._as_scikit_learn_gives(predicted)
         factors = weighting.factors
         distinct = factors[: _DISTINCT_RESAMPLES + 1] if factors.all() else factors
-        scores = [self._one(given, predicted, each[weighting.buckets] * weighting.weights) for each in distinct]
+        scores = [
+            self._one(given, predicted, each[weighting.buckets] * weighting.weights) for each in distinct
+        ]
         return self.sign * np.r_[scores[0], np.resize(scores[1:], len(factors) - 1)]
 
     def _as_scikit_learn_gives(self, predicted: np.ndarray) -> np.ndarray:
