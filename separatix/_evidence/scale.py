@@ -24,7 +24,8 @@ _FAR = 5.0  # robust deviations; a normal variable passes this once in two milli
 _RULING = 0.3  # the share of the variance at which far rows start to decide every comparison
 _MOST_WILD = 0.15  # of the rows; more are a part of the target
 _LEAST_LOG_DEVIATION = 0.35  # so that a wild amount is off by a factor of six or more
-_HEAVY = 0.2  # the share of rows that count in a mean (Kish), as under log-normal noise of deviation 1.3
+_HEAVY = 0.3  # the share of rows that count in a mean (Kish), as under log-normal noise of deviation 1.1
+_WORTH_ROOTS = 1.7  # times as many must count among the roots; they do nothing for mere zeros
 _GROWTHS = (2.0, 1.75, 1.5, 1.25)  # 2 if the noise is a factor; less where the chance of a zero varies too
 _LEAST_GAIN = 0.005  # of the baseline's loss
 _CLEAR = 1.5  # standard errors
@@ -222,14 +223,19 @@ def _share_that_counts(amounts: np.ndarray) -> float:
     return float(amounts.mean() ** 2 / np.mean(amounts**2))
 
 
+def _roots_help(amounts: np.ndarray) -> bool:
+    share = _share_that_counts(amounts)
+    return share < _HEAVY and _share_that_counts(np.sqrt(amounts)) > _WORTH_ROOTS * share
+
+
 def _rooted(trial: _Trial, log: Scale) -> Scale | None:
     """Return the scale of roots, if a few rows would rule a mean even among those that look alike."""
     y = trial.y
-    if _share_that_counts(y[y > 0]) > _HEAVY:
+    if not _roots_help(y):
         return None
     scale = replace(log, growth=_GROWTHS[0])
     predicted = trial.best(trial.predict(scale, "linear", "trees"))
-    if _share_that_counts((y / np.maximum(predicted, _LOWEST_MEAN * y.mean()))[y > 0]) > _HEAVY:
+    if not _roots_help(y / np.maximum(predicted, _LOWEST_MEAN * y.mean())):
         return None
 
     def loss(growth: float) -> float:

@@ -90,7 +90,7 @@ def fit_pool(moments: Moments, width: int) -> Pool:
     n_folds, n_columns = len(moments.train), moments.X.shape[1]
     if n_columns <= width:
         return Pool(np.arange(n_columns), np.ones((n_folds, n_columns), dtype=bool))
-    folded = Moments(abs(moments.X), moments.Y, moments.row_weights, moments.train)
+    folded = replace(moments, X=abs(moments.X))
     allowed = top_mask(np.maximum(association(moments), association(folded)), width)
     columns = np.flatnonzero(allowed.any(0))
     return Pool(columns, allowed[:, columns])
@@ -162,6 +162,7 @@ class Batch:
     layout: Layout | None = None  # without it, no column is read as levels
     units: np.ndarray | None = None  # rows with one code are alike, so they never test each other
     unfavoured: np.ndarray | None = None  # the weights before any class was favoured
+    exposures: np.ndarray | None = None  # of rates; the weights include them
 
     def __sizeof__(self) -> int:
         """Dask sends a large argument to its workers only once, and this is how it tells."""
@@ -169,8 +170,9 @@ class Batch:
 
     def moments(self, features: Matrix) -> Moments:
         dtype = features.dtype
+        Y = self.Y.astype(dtype, copy=False)
         return Moments(
-            features, self.Y.astype(dtype, copy=False), self.weights.astype(dtype, copy=False), self.train
+            features, Y, self.weights.astype(dtype, copy=False), self.train, exposures=self.exposures
         )
 
     def held_out(self, raw: np.ndarray) -> list[np.ndarray]:
@@ -289,6 +291,7 @@ def make_batch(
     """Encode the target for the solvers. With no splits, the batch is one fit on every row."""
     splits = splits or ((np.arange(len(target)), np.arange(0)),)
     Y, favoured = head.encode(target, weights)
+    exposures = head.exposures(target)
     train = np.zeros((len(splits), len(target)), dtype=bool)
     for fold, (rows, _) in enumerate(splits):
         train[fold, rows] = True
@@ -302,7 +305,8 @@ def make_batch(
         seed,
         layout,
         units,
-        _about_one(weights * head.exposures(target)),
+        _about_one(weights if exposures is None else favoured),
+        None if exposures is None else exposures.astype(np.float32),
     )
 
 

@@ -9,6 +9,7 @@ from scipy.special import chdtri
 from separatix._arrays import Matrix, dense
 
 _MAX_STRONG = 20
+_ROOM_FOR_SIGNAL = 1.3  # rates vary by their noise, and by what the columns explain
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Moments:
     row_weights: np.ndarray
     train: np.ndarray
     calm: np.ndarray | None = None  # how far each row counts in the sums; in a likelihood it counts in full
+    exposures: np.ndarray | None = None  # of rates: a factor of the weights that is known precision
 
     def in_single(self) -> "Moments":
         if self.X.dtype == np.float32:
@@ -30,7 +32,14 @@ class Moments:
     @cached_property
     def _stretch(self) -> np.ndarray:
         """Make each fold's weights add up to its effective number of rows (Kish)."""
-        return (self.train @ self.row_weights) / (self.train @ self.row_weights**2)
+        own = self._own_weights
+        return (self.train @ own) ** 2 / (self.train @ own**2) / (self.train @ self.row_weights)
+
+    @cached_property
+    def _own_weights(self) -> np.ndarray:
+        if self.exposures is None:
+            return self.row_weights
+        return (self.row_weights / self.exposures).astype(self.row_weights.dtype)
 
     @cached_property
     def full_weights(self) -> np.ndarray:
@@ -58,7 +67,13 @@ class Moments:
 
     @cached_property
     def target_squares(self) -> np.ndarray:
-        return np.maximum(self.weights @ (self.Y**2).T - self.size * self.target_mean**2, 1e-6 * self.size)
+        squares = self.weights @ (self.Y**2).T - self.size * self.target_mean**2
+        if self.exposures is not None:  # a few brief exposures rule those, but a rate's noise is known
+            counted = self._own_weights * self.exposures
+            mean_exposure = (self.train @ counted) / (self.train @ self._own_weights)
+            noise = self.target_mean / mean_exposure[:, None]
+            squares = np.minimum(squares, _ROOM_FOR_SIGNAL * self.size * noise)
+        return np.maximum(squares, 1e-6 * self.size)
 
     @cached_property
     def cross(self) -> np.ndarray:

@@ -64,9 +64,9 @@ class Head(ABC):
         """Return the head whose mean probabilities on these rows are their frequencies."""
         return self
 
-    def exposures(self, target: "Target") -> np.ndarray | float:
-        """Return the factor by which each row says more or less than its weight."""
-        return 1.0
+    def exposures(self, target: "Target") -> np.ndarray | None:
+        """Return how long each row was observed, if the outputs are rates."""
+        return None
 
     def refined(self, outputs: np.ndarray, target: "Target", weights: np.ndarray) -> Self:
         """Return the head that suits a model with these held-out outputs."""

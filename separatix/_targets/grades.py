@@ -15,7 +15,6 @@ from separatix._targets.base import Head, Target, as_given
 from separatix._targets.quantities import Quantities
 from separatix.metrics._registry import Metric
 
-_EDGE = 1e-4  # keeps a beta distribution proper
 _MOST_PRECISE = 200.0
 
 
@@ -34,15 +33,25 @@ class GradeHead(Head):
         return Binomial()
 
     def encode(self, target: Target, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return target.values.T, weights
+        return self.outputs_of(target.values, None).T.clip(0, 1), weights
 
     def decode(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        ranks = outputs.astype(float).clip(_EDGE, 1 - _EDGE)
+        ranks = self._ranks(outputs)
         at_most = betainc(ranks * self.precision, (1 - ranks) * self.precision, self.cuts)
         return ranks, np.diff(at_most, axis=1).clip(min=0)
 
     def outputs_of(self, decisions: np.ndarray, proba: np.ndarray | None) -> np.ndarray:
-        return decisions
+        low, high = self._ends
+        return (decisions - low) / (high - low)
+
+    @property
+    def _ends(self) -> tuple[float, float]:
+        """The lowest and the highest grade's ranks, at which the link levels off."""
+        return self.cuts[1] / 2, (self.cuts[-2] + 1) / 2
+
+    def _ranks(self, outputs: np.ndarray) -> np.ndarray:
+        low, high = self._ends
+        return low + (high - low) * outputs.astype(float).clip(0, 1)
 
     @property
     def needs_calibration(self) -> bool:
@@ -50,8 +59,9 @@ class GradeHead(Head):
 
     def tuned(self, outputs: np.ndarray) -> Self:
         """Ranks are uniform, so the spread that the predictions lack must lie about them."""
-        unexplained = max(1 / 12 - float(outputs.var()), 1e-9)
-        precision = float(np.mean(outputs * (1 - outputs))) / unexplained - 1
+        ranks = self._ranks(outputs)
+        unexplained = max(1 / 12 - float(ranks.var()), 1e-9)
+        precision = float(np.mean(ranks * (1 - ranks))) / unexplained - 1
         return replace(self, precision=float(np.clip(precision, 1, _MOST_PRECISE)))
 
     def in_target_units(self, coef: np.ndarray) -> np.ndarray:
