@@ -28,6 +28,9 @@ _HEAVY = 0.3  # the share of rows that count in a mean (Kish), as under log-norm
 _WORTH_ROOTS = 1.7  # times as many must count among the roots; they do nothing for mere zeros
 _GROWTHS = (2.0, 1.75, 1.5, 1.25)  # 2 if the noise is a factor; less where the chance of a zero varies too
 _LEAST_GAIN = 0.005  # of the baseline's loss
+_WORTH_A_LINK = 0.03  # of R², where the link does not make the model linear; less is not worth a new score
+_NEARLY_ALL = 0.15  # a model from which a richer one removes less of its deviance has nearly all there is
+_PROBES = ("linear", "smooth_poly", "smooth_spline")
 _CLEAR = 1.5  # standard errors
 _LOWEST_MEAN = 0.05  # of the target's: a line that reaches zero should not lose by an infinite deviance
 _BETWEEN = 1.5  # the Tweedie power that judges, halfway between counts' noise and amounts'
@@ -108,17 +111,27 @@ class _Trial:
         floor = min(_LOWEST_MEAN * self.y.mean(), np.quantile(self.y[self.y > 0], 0.05))
         return unit_deviance(self.y, np.maximum(predicted, floor), power)
 
-    def best(self, predictions: list[np.ndarray], power: float = _BETWEEN) -> np.ndarray:
-        return min(predictions, key=lambda each: self.weights @ self.deviances(each, power))
+    def best(self, predictions: list[np.ndarray]) -> np.ndarray:
+        return min(predictions, key=lambda each: self.weights @ self.deviances(each))
 
-    def beats(self, first: np.ndarray, second: np.ndarray, power: float = _BETWEEN) -> bool:
-        """Whether the first predictions have clearly less deviance. At power 0, that is squared error."""
+    def gain(self, first: np.ndarray, second: np.ndarray, power: float = _BETWEEN) -> Interval:
+        """Return how much less deviance the first predictions have, as a share of the baseline's.
+
+        At power 0 that is a gain in R².
+        """
         shares = self.weights / self.weights.sum()
         unit = shares @ self.deviances(np.full(len(shares), shares @ self.y), power)
         gains = (self.deviances(second, power) - self.deviances(first, power)) / unit
         gain = shares @ gains
-        error = np.linalg.norm(shares * (gains - gain))
-        return Interval(gain, error, len(shares) - 1).stands_out(_LEAST_GAIN, _CLEAR)
+        return Interval(gain, float(np.linalg.norm(shares * (gains - gain))), len(shares) - 1)
+
+    def beats(self, first: np.ndarray, second: np.ndarray, power: float = _BETWEEN) -> bool:
+        return self.gain(first, second, power).stands_out(_LEAST_GAIN, _CLEAR)
+
+    def suffices(self, simple: np.ndarray, richer: np.ndarray) -> bool:
+        """Whether the richer predictions remove no clear part of the baseline's deviance, or of what is left."""
+        left = self.gain(self.y, simple).point
+        return not self.gain(richer, simple).stands_out(min(_NEARLY_ALL * left, 2 * _LEAST_GAIN), _CLEAR)
 
 
 def _deviation(misses: np.ndarray) -> float:
@@ -148,9 +161,7 @@ def _limits(trial: _Trial) -> tuple[float, float] | None:
     expected = _expected(trial, y[~far].min(), y[~far].max(), is_amount)
     wild = _detached(trial.y, expected) if is_amount else _far_off(trial.y, expected)
     ordinary = trial.y[~wild]
-    limits = (float(min(ordinary.min(), y[~far].min())), float(ordinary.max()))
-    if not is_amount:
-        limits = (float(ordinary.min()), limits[1])
+    limits = (float((y if is_amount else ordinary).min()), float(ordinary.max()))
     is_beyond = (y < limits[0]) | (y > limits[1])
     return limits if limits[0] < limits[1] and _rules(y, is_beyond) and not _foreseen(trial, limits) else None
 
@@ -204,19 +215,16 @@ def _link(trial: _Trial, needs_log: bool) -> Scale:
         return identity
     if rooted := _rooted(trial, log):
         return rooted
-    on_log = trial.predict(log, "linear", "smooth_poly")
-    on_identity = trial.predict(identity, "linear", "smooth_poly")
+    on_log = trial.predict(log, *_PROBES)
+    on_identity = trial.predict(identity, *_PROBES)
     best_log = trial.best(on_log)
     best_identity = trial.best(on_identity)
     if trial.beats(best_identity, best_log) or trial.beats(best_identity, best_log, power=0):
         return identity
-    is_simpler = trial.beats(on_log[0], on_identity[0]) and not trial.beats(best_log, on_log[0])
-    is_better = trial.beats(best_log, best_identity) and _is_no_worse(trial, best_log, best_identity)
-    return log if is_simpler or is_better else identity
-
-
-def _is_no_worse(trial: _Trial, first: np.ndarray, second: np.ndarray) -> bool:
-    return bool(trial.weights @ ((trial.y - first) ** 2 - (trial.y - second) ** 2) <= 0)
+    if trial.suffices(on_log[0], best_log):  # the truth is log-linear
+        return log if trial.beats(on_log[0], on_identity[0]) else identity
+    in_own_units = trial.gain(best_log, best_identity, power=0).point
+    return log if trial.beats(best_log, best_identity) and in_own_units > _WORTH_A_LINK else identity
 
 
 def _share_that_counts(amounts: np.ndarray) -> float:

@@ -21,7 +21,7 @@ from separatix._messages import either, named, setting
 from separatix._report import stored
 from separatix._report.evaluation import Evaluation
 from separatix.metrics._registry import Metric
-from separatix.metrics._scorers import stored_metric
+from separatix.metrics._scorers import is_callers_own, stored_metric
 
 
 class CannotPair(Exception):
@@ -37,6 +37,9 @@ def paired_difference(first: tuple[Study, str], second: tuple[Study, str], metri
     joint = _side_by_side(tables, _joint_units(*studies))
     resamples = draw_resamples(joint, max(study.n_resamples for study in studies), seed=0)
     shared, cut, both = resamples.weighting, len(tables[0].tested), []
+    if is_callers_own(metric.name) and any(study.metric().name != metric.name for study in studies):
+        raise CannotPair("a stored report does not hold your scorer")
+    metric = studies[0].metric(metric.name)  # with its event or scale
     for table, part in zip(tables, (slice(cut), slice(cut, None)), strict=True):
         weighting = replace(shared, weights=shared.weights[part], buckets=shared.buckets[part])
         both.append(score_models(table, metric, replace(resamples, weighting=weighting)))
@@ -95,10 +98,11 @@ class _Compared:
         return [model for model in self.head["models"] if model == probe or model not in ladder]
 
     def interval(self, model: str, metric: Metric) -> Interval | None:
-        if self.study is None:
-            return stored.read_interval(self.head["models"][model]["scores"][metric.name])
+        if self.study is None or (is_callers_own(metric.name) and self.study.metric().name != metric.name):
+            score = self.head["models"][model].get("scores", {}).get(metric.name)
+            return score and stored.read_interval(score)
         table = self.study.table.having({model: self.study.table.columns[model]})
-        scores = score_models(table, metric, self.study.resamples)
+        scores = score_models(table, self.study.metric(metric.name), self.study.resamples)
         return scores.interval(model) if scores.points else None
 
 

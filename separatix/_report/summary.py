@@ -15,7 +15,7 @@ from separatix._messages import either, named
 from separatix._probes.registry import CORE
 from separatix._report.evidence import Outcome, WithoutLeak
 from separatix._report.promise import promise_alerts
-from separatix._report.target import describe_wild, target_notes
+from separatix._report.target import describe_hidden_signal, describe_wild, target_notes
 from separatix._verdict import wording
 from separatix._verdict.rule import INCONCLUSIVE
 
@@ -91,8 +91,7 @@ def _alerts(outcome: Outcome) -> Iterator[str]:
     if outcome.without_leak:
         yield _describe_without(outcome.without_leak)
     cohort = outcome.study.cohort
-    if wild := describe_wild(cohort):
-        yield wild
+    yield from filter(None, (describe_wild(cohort), describe_hidden_signal(outcome)))
     if selection := cohort.found(Selection):
         yield selection.describe(cohort)
     if outcome.scores:

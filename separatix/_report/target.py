@@ -5,6 +5,7 @@ from typing import Any
 
 from separatix._cohort.cohort import Cohort
 from separatix._display.text import counted, number
+from separatix._messages import setting
 from separatix._report.evidence import Outcome
 
 _WORST_LISTED = 20
@@ -46,6 +47,19 @@ def target_notes(outcome: Outcome) -> Iterator[str]:
         plain = study.table.pooled_score(outcome.reference_probe, study.metric(target.kept_metric))
         note += f" R² on the target as given is {number(plain)}."
     yield note
+
+
+def describe_hidden_signal(outcome: Outcome) -> str | None:
+    """Say so where the columns do tell the classes apart, and only the caller's scorer cannot use it."""
+    ladder = outcome.judged
+    if ladder is None or outcome.verdict.family or not ladder.metrics[0].metric.is_scorer:
+        return None
+    if ladder.probabilities is None or not ladder.alone(ladder.probabilities).has_signal():
+        return None
+    return (
+        f"The probabilities do carry signal, but by {ladder.metrics[0].metric.label} no decision clearly "
+        f"beats a blind guess. To judge the signal itself, pass {setting('scoring', 'roc_auc')}."
+    )
 
 
 def describe_wild(cohort: Cohort) -> str | None:

@@ -84,7 +84,7 @@ def test_every_figure_follows_the_event():
         assert evaluation.metrics.average_precision()["pooled"][0] == pytest.approx(expected)
         recall = metrics.recall_score(LOANS, model.predict(X), pos_label=event)
         assert evaluation.metrics.recall()["pooled"][0] == pytest.approx(recall)
-        again = type(evaluation).from_json(evaluation.to_json(terse=False))
+        again = type(evaluation).from_dict(evaluation.to_dict(terse=False))
         assert again.metrics.average_precision()["pooled"][0] == pytest.approx(expected)
     with pytest.raises(ValueError, match="is not a class"):
         diagnose(X, LOANS, pos_label="ugly")

@@ -15,7 +15,9 @@ from separatix.cli import main
 
 RNG = np.random.default_rng(0)
 N_ROWS = 600
-X = pd.DataFrame(RNG.normal(size=(N_ROWS, 3)), columns=list("abc")).assign(shop=RNG.choice(list("xyz"), N_ROWS))
+X = pd.DataFrame(RNG.normal(size=(N_ROWS, 3)), columns=list("abc")).assign(
+    shop=RNG.choice(list("xyz"), N_ROWS)
+)
 SIGNAL = X.a.to_numpy()
 TIMES = RNG.exponential(np.exp(-SIGNAL))
 CASES = {
@@ -24,7 +26,7 @@ CASES = {
     "wild": (SIGNAL + 0.3 * RNG.standard_cauchy(N_ROWS), {}),
     "grades": (pd.qcut(SIGNAL + RNG.normal(size=N_ROWS), 4, labels=list("DCBA")), {}),
     "survival": (pd.DataFrame({"days": TIMES.clip(max=2), "died": TIMES < 2}), {"horizon": 1}),
-    "scorer": (np.where(TIMES < 0.3, "bad", "good"), {"scoring": make_scorer(fbeta_score, beta=2)}),
+    "scorer": (np.where(TIMES < 0.08, "bad", "good"), {"scoring": make_scorer(fbeta_score, beta=2)}),
 }
 
 
@@ -46,14 +48,18 @@ def test_everything_works(case, capsys):
     assert str(again) == str(report)
     assert "<svg" in again.to_html()
     assert compare([report, again]).table["score"][0] >= report.score
+    assert again.evaluation.metrics.available() == report.evaluation.metrics.available()
     assert str(again.evaluation.metrics.summarize()) == str(report.evaluation.metrics.summarize())
 
     evaluation = report.evaluation
-    assert len(evaluation.predictions("linear")["row"]) >= N_ROWS
+    assert len(evaluation.get_predictions("linear")["row"]) >= N_ROWS
     assert str(report.learning_curve())
     assert str(report.nonlinear_terms())
     assert str(evaluation.drivers())
-    assert not [each for each in evaluation.checks("linear") if each.severity == "error"]
+    assert "Error" not in str(evaluation.checks.summarize())
+    assert "a" in evaluation.inspection.permutation_importance("linear")["column"]
+    assert str(evaluation.inspection.coefficients("linear"))
+    assert str(evaluation.data)
     if case in ("survival", "scorer"):
         assert evaluation.curves("linear").to_html()
     if case != "survival":
