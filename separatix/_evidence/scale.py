@@ -129,7 +129,7 @@ class _Trial:
         return self.gain(first, second, power).stands_out(_LEAST_GAIN, _CLEAR)
 
     def suffices(self, simple: np.ndarray, richer: np.ndarray) -> bool:
-        """Whether the richer predictions remove no clear part of the baseline's deviance, or of what is left."""
+        """Whether the richer ones remove no clear part of the baseline's deviance, or of what is left."""
         left = self.gain(self.y, simple).point
         return not self.gain(richer, simple).stands_out(min(_NEARLY_ALL * left, 2 * _LEAST_GAIN), _CLEAR)
 
@@ -224,7 +224,10 @@ def _link(trial: _Trial, needs_log: bool) -> Scale:
     if trial.suffices(on_log[0], best_log):  # the truth is log-linear
         return log if trial.beats(on_log[0], on_identity[0]) else identity
     in_own_units = trial.gain(best_log, best_identity, power=0).point
-    return log if trial.beats(best_log, best_identity) and in_own_units > _WORTH_A_LINK else identity
+    if not (trial.beats(best_log, best_identity) and in_own_units > _WORTH_A_LINK):
+        return identity
+    (trees,) = trial.predict(identity, "trees")  # if these do as well, the link only mends weak probes
+    return log if trial.gain(best_log, trees, power=0).point > _LEAST_GAIN else identity
 
 
 def _share_that_counts(amounts: np.ndarray) -> float:

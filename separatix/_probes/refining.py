@@ -4,15 +4,18 @@ import numpy as np
 
 from separatix._arrays import Matrix, spread_rows
 from separatix._probes.batch import make_batch
+from separatix._probes.learner import Learner, Size
 from separatix._probes.linear import Linear
+from separatix._probes.polynomial import Polynomial
+from separatix._probes.trees import Trees
 from separatix._targets import Head, Target
 
 _ROWS = 6000
-_N_FOLDS = 5
+_N_FOLDS = 3
 
 
 def refine_head(head: Head, X: Matrix, target: Target, weights: np.ndarray, seed: int) -> Head:
-    """Let the head learn from the linear probe's held-out outputs, as often as it asks to."""
+    """Let the head learn from held-out outputs: the linear probe's, and last those of richer ones too."""
     if not head.refinements or len(target) < 4 * _N_FOLDS:
         return head
     rows = np.arange(len(target))[spread_rows(len(target), _ROWS)]
@@ -22,7 +25,12 @@ def refine_head(head: Head, X: Matrix, target: Target, weights: np.ndarray, seed
     folds = np.random.default_rng(seed).permutation(len(rows)) % _N_FOLDS
     splits = tuple((np.flatnonzero(folds != at), np.flatnonzero(folds == at)) for at in range(_N_FOLDS))
     places = np.argsort(np.concatenate([test for _, test in splits]))
-    for _ in range(head.refinements):
-        fit = Linear().fit(make_batch(X, target, weights, head, splits, seed))
-        head = head.refined(np.concatenate(fit.held_out)[places], target, weights)
+    for left in reversed(range(head.refinements)):
+        batch = make_batch(X, target, weights, head, splits, seed)
+        size = Size(len(rows), len(batch.columns), len(batch.Y))
+        learners: list[Learner] = (
+            [Linear()] if left else [Linear(), Polynomial.sized(size), Trees.sized(size)]
+        )
+        outputs = np.hstack([np.concatenate(learner.fit(batch).held_out)[places] for learner in learners])
+        head = head.refined(outputs, target, weights)
     return head

@@ -69,7 +69,7 @@ class Head(ABC):
         return None
 
     def refined(self, outputs: np.ndarray, target: "Target", weights: np.ndarray) -> Self:
-        """Return the head that suits a model with these held-out outputs."""
+        """Return the head that suits the best of these held-out outputs, (rows, models)."""
         return self
 
     def in_target_units(self, coef: np.ndarray) -> np.ndarray:

@@ -33,10 +33,10 @@ def event_and_time(y: np.ndarray, names: list[str] | None) -> tuple[np.ndarray, 
     """Return the columns as (event, time), and their names. Of 1 and 2, 2 is the event, as in R."""
     flag = flag_column(y)
     if flag is None:
+        remedy = either("Recode the flag", "Name the event with --event and --positive")
         raise ValueError(
-            f"Survival needs {either(named('y'), 'the target')} to be two columns: a time, and an event flag "
-            f"of 0 (censored) and 1. {either('Recode the flag', 'Name the event with --event and --positive')}, "
-            f"or pass {setting('target_mode', 'regression')}."
+            f"Survival needs {named('y')} to be two columns: a time, and an event flag of 0 (censored) "
+            f"and 1. {remedy}, or pass {setting('target_mode', 'regression')}."
         )
     y = y[:, [flag, 1 - flag]].astype(float)
     y[:, 0] -= y[:, 0].max() == 2

@@ -96,7 +96,7 @@ class Grades(Quantities):
             codes = np.argsort(sorting)[codes]
         shares = np.bincount(codes) / len(codes)
         ranks = np.cumsum(shares) - shares / 2
-        return cls(ranks[codes, None], np.array(names or [0]), grades=grades, ranks=ranks)
+        return cls(ranks[codes, None], np.array(names or range(1)), grades=grades, ranks=ranks)
 
     @property
     def labels(self) -> np.ndarray:

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from separatix._arrays import ratio, spread_rows
 from separatix._messages import either, named, setting
@@ -35,8 +36,8 @@ class Quantities(Target):
     kind = "regression"
     mode = "regression"
     dtype = float
-    default_metrics = ("r2_variance_weighted", "r2_uniform_average")
-    usual_metrics = ("r2", "rmse", "mae")
+    default_metrics: ClassVar[tuple[str, ...]] = ("r2_variance_weighted", "r2_uniform_average")
+    usual_metrics: ClassVar[tuple[str, ...]] = ("r2", "rmse", "mae")
     squared_error = "r2_uniform_average"
     kept_metric = "r2_uniform_average"
     evidence_key = "regression_recommendation_evidence"
@@ -123,6 +124,9 @@ class Quantities(Target):
         if not np.isfinite(predicted).all():
             raise ValueError("it predicted missing or infinite values")
         return predicted
+
+    def matrix(self, dtype: DTypeLike = np.float32) -> np.ndarray:
+        return self.scale.pulled_in(self.values).astype(dtype)
 
     def tamed(self) -> Self:
         sample = self.values[spread_rows(len(self), _ROWS_FOR_QUANTILES)]

@@ -86,17 +86,18 @@ class HazardHead(Head):
 
     def refined(self, outputs: np.ndarray, target: Target, weights: np.ndarray) -> Self:
         """Those at a high risk leave first, so a baseline that ignores the columns flattens every effect."""
-        logs = np.log(above_zero(outputs[:, 0]))
-        logs = (logs - np.median(logs)).clip(-_MOST_LOG_HAZARD, _MOST_LOG_HAZARD)
-        stretch = _best_stretch(target.values, weights, logs)
-        return self.of(target.values, weights, np.exp(stretch * logs), self.horizon)
+        logs = np.log(above_zero(outputs.T))
+        logs = (logs - np.median(logs, axis=1, keepdims=True)).clip(-_MOST_LOG_HAZARD, _MOST_LOG_HAZARD)
+        fits = [_stretched(target.values, weights, each) for each in logs]
+        _, best = min(fits, key=lambda fit: fit[0])
+        return self.of(target.values, weights, np.exp(best), self.horizon)
 
     def in_target_units(self, coef: np.ndarray) -> np.ndarray:
         return coef[0]
 
 
-def _best_stretch(values: np.ndarray, weights: np.ndarray, logs: np.ndarray) -> float:
-    """Return the multiple of these log hazards that has the highest partial likelihood."""
+def _stretched(values: np.ndarray, weights: np.ndarray, logs: np.ndarray) -> tuple[float, np.ndarray]:
+    """Return the least loss in partial likelihood among multiples of these log hazards, and the best."""
     places = np.unique(values[:, 1], return_inverse=True)[1]
     events = weights * values[:, 0]
 
@@ -104,7 +105,8 @@ def _best_stretch(values: np.ndarray, weights: np.ndarray, logs: np.ndarray) -> 
         at_risk = np.cumsum(np.bincount(places, weights * np.exp(stretch * logs))[::-1])[::-1]
         return float(events @ (np.log(at_risk)[places] - stretch * logs))
 
-    return float(minimize_scalar(loss, bounds=(0, _STEEPEST), options={"xatol": 0.01}).x)
+    found = minimize_scalar(loss, bounds=(0, _STEEPEST), options={"xatol": 0.01})
+    return float(found.fun), found.x * logs
 
 
 @dataclass(frozen=True)
@@ -253,10 +255,8 @@ class Survival(Target):
 
     def describe(self) -> str:
         event, time = self.names.tolist()
-        return (
-            f"survival ({self.fewest_rows():,} events by {event!r}, times in {time!r}, "
-            f"risks by {self.horizon:.4g})"
-        )
+        events = f"{self.fewest_rows():,} events in {event!r}"
+        return f"survival with {events} and times in {time!r}, risks by {self.horizon:.4g}"
 
     def describe_output(self, output: int) -> str:
         return ("the event", "the time")[output]

@@ -29,7 +29,7 @@ def scorer_name(scoring: Any) -> str:
     if isinstance(scoring, str):
         return scoring
     function = getattr(scoring._score_func, "__name__", "score")
-    options = [f"{key}_{value}" for key, value in scoring._kwargs.items() if np.isscalar(value)]
+    options = [f"{key}_{value!s}" for key, value in scoring._kwargs.items() if np.isscalar(value)]
     words = ["neg"] * (scoring._sign < 0) + ["scorer", function, *options]
     return re.sub(r"[\W_]+", "_", "_".join(words)).strip("_")
 

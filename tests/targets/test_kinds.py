@@ -80,7 +80,7 @@ def test_every_figure_follows_the_event():
     for label, column in ((None, 0), ("good", 1)):
         evaluation = evaluate(model, X, LOANS, scoring="average_precision", pos_label=label)
         event = model.classes_[column]
-        expected = metrics.average_precision_score(LOANS == event, risks[:, column])
+        expected = metrics.average_precision_score(event == LOANS, risks[:, column])
         assert evaluation.metrics.average_precision()["pooled"][0] == pytest.approx(expected)
         recall = metrics.recall_score(LOANS, model.predict(X), pos_label=event)
         assert evaluation.metrics.recall()["pooled"][0] == pytest.approx(recall)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
 
 from separatix import SeparabilityDiagnostic, diagnose
 from separatix._probes.estimator import Probe
@@ -38,6 +39,20 @@ def test_concordance_counts_pairs_with_ties_and_weights():
     halves = np.arange(300) % 2
     by_half = concordance(truth, risks, Weighting(weights, halves, np.eye(2)))
     assert by_half[1] == pytest.approx(by_pairs(truth, risks, weights * halves))
+
+
+def test_the_linear_probe_maximises_the_partial_likelihood():
+    X, y = simulate(3000, lambda X: X.a - 0.5 * X.b)
+    latest_first = y.time.to_numpy().argsort()[::-1]
+    columns = X.to_numpy()[latest_first]
+    events = y.event.to_numpy()[latest_first]
+
+    def loss(coef):
+        logs = columns @ coef
+        return np.mean(events * (np.logaddexp.accumulate(logs) - logs))
+
+    probe = Probe(target_mode="survival").fit(X, y)
+    np.testing.assert_allclose(probe.coef_, minimize(loss, np.zeros(4)).x, atol=0.04)
 
 
 def test_the_linear_probe_is_a_cox_model():
