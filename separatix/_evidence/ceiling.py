@@ -10,6 +10,7 @@ from separatix._evidence.study import Study
 from separatix._probes.blend import Blend, Member, blend_weights
 from separatix._probes.estimator import Probe
 from separatix._probes.registry import BASELINE
+from separatix._solvers.links import Poisson
 
 BLEND = "blend"
 
@@ -31,7 +32,10 @@ def measure_ceiling(study: Study, ladder: Ladder, probe: str) -> Ceiling:
         [ladder.head.outputs_of(each.decisions, each.scores) for each in columns], dtype=np.float32
     )
     Y, favoured = ladder.head.encode(table.target, table.weights)
-    errors = (outputs - Y.T[table.tested].astype(np.float32)).transpose(1, 0, 2)
+    errors = outputs - Y.T[table.tested].astype(np.float32)
+    if isinstance(ladder.head.loss, Poisson):  # Pearson's residuals, or the largest rows would choose
+        errors /= np.sqrt(outputs.mean(0))
+    errors = errors.transpose(1, 0, 2)
     products = (errors @ errors.mT).reshape(len(errors), -1).astype(float)
     totals = (ladder.judging_rows() * (favoured / favoured.max())[table.tested]) @ products
     *by_fold, overall = (blend_weights(each.reshape(len(outputs), -1)) for each in totals)

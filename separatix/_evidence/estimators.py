@@ -143,6 +143,8 @@ def predict(estimator: Any, X: Features, target: Target, with_scores: bool = Tru
     if scores is not None and not np.isfinite(scores).all():
         raise ValueError("it gave missing or infinite scores")
     are_probabilities = scores is not None and hasattr(estimator, "predict_proba")
+    if scores is not None and are_probabilities:
+        decisions = target.expected(decisions, scores)
     return Predictions(decisions, scores, are_probabilities, perf_counter() - start)
 
 

@@ -187,7 +187,9 @@ class Target(ABC):
             return find_metric(scoring, self.kind)
         classes = None if self.class_names is None else self.class_names.tolist()
         positive = self.positive if self.n_classes == 2 else None
-        return scorer_metric(scoring, self.take(np.arange(0)).decode, classes, positive)
+        return scorer_metric(
+            scoring, self.take(np.arange(0)).decode, classes, positive, self.mode == "regression"
+        )
 
     def _fitted(self, metric: Metric) -> Metric:
         """Return the metric as it applies to this target's event or scale."""
@@ -199,7 +201,8 @@ class Target(ABC):
         if not (metric.is_scorer or metric.needs_scale):
             return
         sample = self.take(spread_rows(len(self), _ROWS_TO_TRY_A_SCORER))
-        predicted = sample.values if metric.needs == "decisions" else sample.matrix(float)
+        is_like_truth = metric.needs == "decisions" and self.prediction_shape == self.values.shape[1:]
+        predicted = sample.values if is_like_truth else sample.matrix(float)
         try:
             if metric.needs != "decisions" and not len(self.counts()):
                 raise ValueError("it needs the probabilities of classes")
@@ -268,6 +271,10 @@ class Target(ABC):
     def align_probabilities(self, given: Any, classes: Any) -> np.ndarray | None:
         """Return what ``predict_proba`` gave with a column for each name, given the ``classes_``."""
         return None
+
+    def expected(self, decisions: np.ndarray, proba: np.ndarray) -> np.ndarray:
+        """Return what to score of an estimator that gave these decisions and probabilities."""
+        return decisions
 
     def align_margins(self, given: np.ndarray, classes: Any) -> np.ndarray | None:
         """Return what ``decision_function`` gave with a column for each name, given the ``classes_``."""

@@ -135,6 +135,17 @@ class Grades(Quantities):
         except KeyError as unknown:
             raise ValueError(f"{unknown} is none of the grades, {list(ranks)}") from None
 
+    def align_probabilities(self, given: Any, classes: Any) -> np.ndarray:
+        proba = np.zeros((len(given), len(self.grades)))
+        proba[
+            :, slice(None) if classes is None else self._codes(self.encode(np.asarray(classes)[:, None]))
+        ] = given
+        return proba
+
+    def expected(self, decisions: np.ndarray, proba: np.ndarray) -> np.ndarray:
+        """The probes are scored on their expected ranks, so a classifier must be too."""
+        return (proba @ self.ranks)[:, None]
+
     def fitted_attributes(self) -> dict[str, Any]:
         return {"classes_": as_given(self.grades, self.originals)}
 

@@ -46,7 +46,7 @@ def stored_metric(name: str, kind: str) -> Metric:
         return Metric(name, _label(name), _unscorable, loss_name=loss_name, is_bounded=False, is_scorer=True)
     if lookup_metric(name, kind) or name not in metrics.get_scorer_names():
         return find_metric(name, kind)
-    return scorer_metric(name, np.asarray, None, None)
+    return scorer_metric(name, np.asarray, None, None, False)
 
 
 def _unscorable(truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
@@ -58,7 +58,11 @@ def _label(name: str) -> str:
 
 
 def scorer_metric(
-    scoring: Any, decode: Callable[[np.ndarray], np.ndarray], classes: list | None, positive: int | None
+    scoring: Any,
+    decode: Callable[[np.ndarray], np.ndarray],
+    classes: list | None,
+    positive: int | None,
+    is_quantity: bool,
 ) -> Metric:
     """Return the metric of a scorer or its name. ``positive`` is the event's place among two ``classes``."""
     scorer = metrics.get_scorer(scoring)
@@ -82,7 +86,7 @@ def scorer_metric(
     return Metric(
         name,
         _label(name) + (f" for {options['pos_label']!r}" if is_about_event else ""),
-        _vectorised(called, classes is not None) or called,
+        (_as_deviance(called) if is_quantity else _from_counts(called, classes)) or called,
         needs=needs,
         loss_name=name.removeprefix("neg_") if is_loss else None,
         class_balance=0.5 * (needs == "decisions"),
@@ -105,18 +109,21 @@ def _matthews(truth: np.ndarray, decided: np.ndarray, weighting: Weighting) -> n
     return ratio(covariance, np.sqrt(variances * (variances > 1e-14)))
 
 
-def _vectorised(called: "_Called", has_classes: bool) -> Callable | None:
-    function = called.function
-    options = called.options
+def _as_deviance(called: "_Called") -> Callable | None:
     powers = {
         metrics.mean_poisson_deviance: 1,
         metrics.mean_gamma_deviance: 2,
-        metrics.mean_tweedie_deviance: options.get("power", 0),
+        metrics.mean_tweedie_deviance: called.options.get("power", 0),
     }
-    if powers.get(function, 0) >= 1 and called.sign < 0:
-        return partial(neg_deviance, powers[function])
+    power = powers.get(called.function, 0)
+    return partial(neg_deviance, power) if power >= 1 and called.sign < 0 else None
+
+
+def _from_counts(called: "_Called", classes: list | None) -> Callable | None:
+    function = called.function
+    options = called.options
     is_plain = options.keys() <= {"average", "beta", "pos_label"} and called.needs == "decisions"
-    if not (has_classes and is_plain and called.sign > 0):
+    if not (classes and is_plain and called.sign > 0):
         return None
     if function is metrics.matthews_corrcoef:
         return _matthews

@@ -58,7 +58,9 @@ def test_labels_and_durations_come_back_as_they_went_in():
 
 def test_grades_keep_their_order_and_their_frequencies():
     grades = pd.qcut(LATENT, [0, 0.1, 0.4, 0.8, 1], labels=list("DCBA"))
-    model = SeparabilityDiagnostic(target_mode="auto").fit(X, grades)
+    model = SeparabilityDiagnostic(target_mode="auto", candidates={"mine": LogisticRegression()})
+    mine = model.fit(X, grades).report_.metrics["candidates"]["mine"]
+    assert mine["result"] == "no_clear_difference"
     assert model.recommend_ == "linear_likely_sufficient"
     assert model.classes_.tolist() == model.report_.target["grades"] == list("DCBA")
     assert model.predict([[-4, 0, 0], [4, 0, 0]]).tolist() == ["D", "A"]

@@ -11,6 +11,8 @@ from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.preprocessing import FunctionTransformer
 
 from separatix import DiagnosticReport, SeparabilityDiagnostic, compare, diagnose
+from separatix._evidence.ceiling import BLEND, measure_ceiling
+from separatix._evidence.ladder import Ladder
 from separatix.cli import main
 
 RNG = np.random.default_rng(0)
@@ -72,6 +74,15 @@ def test_networks_and_a_preprocessor(case):
     report = diagnose(X.iloc[:200], CASES[case][0][:200], **options)
     assert not report.errors
     assert report.recommended_probe
+
+
+@pytest.mark.parametrize("case", ["counts", "costs", "grades", "survival"])
+def test_the_blend_is_as_good_as_the_linear_truth(case):
+    y = CASES[case][0]
+    study = diagnose(X, y, budget="fast", topology="off").evaluation._study
+    ceiling = measure_ceiling(study, Ladder(study.cohort), "linear")
+    assert ceiling.scores.points[BLEND] == pytest.approx(ceiling.scores.points["linear"], abs=0.02)
+    assert ceiling.estimator.fit(X, y).score(X, y) > ceiling.scores.points[BLEND] - 0.02
 
 
 def test_the_command_line_takes_an_event_and_its_label(tmp_path, capsys):
