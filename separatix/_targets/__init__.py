@@ -6,7 +6,7 @@ from separatix._targets.grades import Grades
 from separatix._targets.labels import Labels
 from separatix._targets.quantities import Quantities
 from separatix._targets.reading import KINDS, read_target
-from separatix._targets.survival import Survival
+from separatix._targets.survival import EventTimes
 
 __all__ = [
     "KINDS",
@@ -16,7 +16,7 @@ __all__ = [
     "Head",
     "Labels",
     "Quantities",
-    "Survival",
+    "EventTimes",
     "Target",
     "read_target",
 ]

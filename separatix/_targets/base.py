@@ -182,14 +182,18 @@ class Target(ABC):
         return self.default_metrics
 
     def _find(self, scoring: Any) -> Metric:
-        is_name = isinstance(scoring, str)
-        if is_name and (lookup_metric(scoring, self.kind) or scoring not in get_scorer_names()):
+        if isinstance(scoring, str) and not self._takes_as_scorer(scoring):
             return find_metric(scoring, self.kind)
         classes = None if self.class_names is None else self.class_names.tolist()
         positive = self.positive if self.n_classes == 2 else None
         return scorer_metric(
             scoring, self.take(np.arange(0)).decode, classes, positive, self.mode == "regression"
         )
+
+    def _takes_as_scorer(self, name: str) -> bool:
+        """Class codes are numbers, so R² would run on them, and mean nothing."""
+        is_for_quantities = self.mode == "classification" and lookup_metric(name, "regression")
+        return name in get_scorer_names() and not (is_for_quantities or lookup_metric(name, self.kind))
 
     def _fitted(self, metric: Metric) -> Metric:
         """Return the metric as it applies to this target's event or scale."""

@@ -12,9 +12,9 @@ from separatix._targets.follow_up import event_and_time, flag_column, looks_like
 from separatix._targets.grades import Grades
 from separatix._targets.labels import Labels
 from separatix._targets.quantities import Quantities
-from separatix._targets.survival import Survival
+from separatix._targets.survival import EventTimes
 
-KINDS: dict[str, type[Target]] = {each.kind: each for each in (Classes, Labels, Quantities, Grades, Survival)}
+KINDS: dict[str, type[Target]] = {each.kind: each for each in (Classes, Labels, Quantities, Grades, EventTimes)}
 MODES = (*dict.fromkeys(each.mode for each in KINDS.values()), "auto")
 MAX_OUTPUTS = 2000
 _ENOUGH_ROWS = 200_000
@@ -59,7 +59,7 @@ def read_target(
     if mode == "auto" or (mode == "classification" and declared.fields):
         mode, reason = _declared_mode(y, names, declared) or _infer_mode(y)
     if mode == "survival":
-        target: Target = Survival.read(*event_and_time(y, names))
+        target: Target = EventTimes.read(*event_and_time(y, names))
     elif mode == "ordinal":
         target = Grades.read(y, names, declared.order or _worded_order(y))
     elif mode == "regression":

@@ -110,7 +110,7 @@ def _stretched(values: np.ndarray, weights: np.ndarray, logs: np.ndarray) -> tup
 
 
 @dataclass(frozen=True)
-class Survival(Target):
+class EventTimes(Target):
     """``values`` holds float64 (rows, 2): 1 for an event or 0 if censored, then the time.
 
     A prediction is one relative hazard for each row. The analyses read the martingale residuals.
