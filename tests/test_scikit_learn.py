@@ -42,7 +42,9 @@ def test_every_estimator_check_passes(mode):
 
 def test_the_defaults_are_those_of_the_contract():
     assert SeparabilityDiagnostic().get_params() == {
-        **dict.fromkeys(["candidates", "preprocessor", "cv", "scoring", "max_samples", "n_jobs"]),
+        **dict.fromkeys(
+            ["candidates", "preprocessor", "cv", "scoring", "pos_label", "horizon", "max_samples", "n_jobs"]
+        ),
         **dict.fromkeys(["group_column", "time_column"]),
         **{"target_mode": "classification", "budget": "standard", "min_gain": 0.01, "mlp_probes": False},
         **{"topology": "graph", "max_dense_mb": 512, "refit": True, "random_state": 0, "verbose": False},

@@ -107,6 +107,7 @@ class Target(ABC):
     # The share of it that a leak leaves unexplained: any column, a noisy copy that stands alone, and gaps.
     leak_bars: ClassVar[tuple[float, float, float]]
     words: ClassVar[Words]
+    foreign_kind: ClassVar[str | None] = None  # its metrics would run on these values, and mean nothing
     kept_metric: ClassVar[str | None] = None  # a report holds this score, whatever decides
     backing_metric: ClassVar[str | None] = None  # of probabilities, to back up a metric of hard decisions
 
@@ -191,9 +192,8 @@ class Target(ABC):
         )
 
     def _takes_as_scorer(self, name: str) -> bool:
-        """Class codes are numbers, so R² would run on them, and mean nothing."""
-        is_for_quantities = self.mode == "classification" and lookup_metric(name, "regression")
-        return name in get_scorer_names() and not (is_for_quantities or lookup_metric(name, self.kind))
+        is_foreign = self.foreign_kind and lookup_metric(name, self.foreign_kind)
+        return name in get_scorer_names() and not (is_foreign or lookup_metric(name, self.kind))
 
     def _fitted(self, metric: Metric) -> Metric:
         """Return the metric as it applies to this target's event or scale."""
@@ -216,7 +216,7 @@ class Target(ABC):
             options = ", ".join(each.name for each in self.all_metrics())
             raise ValueError(
                 f"{either('scoring=', '--scoring ')}{metric.name!r} does not apply to a {self.kind} "
-                f"target like this one ({error}). Use one of: {options}."
+                f"target like this one ({error}). Use one of: {options}; or change {named('target_mode')}."
             ) from error
 
     def _check_undefined(self, metric: Metric) -> None:

@@ -87,6 +87,7 @@ class Classes(Target):
     )
     squared_error = "neg_brier_score"
     kept_metric = "balanced_accuracy"
+    foreign_kind = "regression"
     backing_metric = "neg_brier_score"
     evidence_key = "recommendation_evidence"
     leak_bars = (0.02, 0.10, 0.05)

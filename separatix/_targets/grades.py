@@ -79,6 +79,7 @@ class Grades(Quantities):
     mode = "ordinal"
     default_metrics = ("r2_uniform_average",)
     usual_metrics = ("r2",)
+    foreign_kind = None
 
     @classmethod
     def read(cls, y: np.ndarray, names: list[str] | None, order: Sequence | None = None) -> Self:

@@ -64,6 +64,7 @@ class Labels(Target):
         *("roc_auc", "average_precision", "log_loss", "brier_score"),
     )
     squared_error = "neg_brier_score"
+    foreign_kind = "regression"
     backing_metric = "neg_brier_score"
     evidence_key = "multilabel_recommendation_evidence"
     leak_bars = (0.02, 0.02, 0.05)

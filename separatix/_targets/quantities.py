@@ -39,6 +39,7 @@ class Quantities(Target):
     default_metrics: ClassVar[tuple[str, ...]] = ("r2_variance_weighted", "r2_uniform_average")
     usual_metrics: ClassVar[tuple[str, ...]] = ("r2", "rmse", "mae")
     squared_error = "r2_uniform_average"
+    foreign_kind: ClassVar[str | None] = "singlelabel"
     kept_metric = "r2_uniform_average"
     evidence_key = "regression_recommendation_evidence"
     leak_bars = (0.005, 0.0125, 0.01)

@@ -14,7 +14,9 @@ from separatix._targets.labels import Labels
 from separatix._targets.quantities import Quantities
 from separatix._targets.survival import EventTimes
 
-KINDS: dict[str, type[Target]] = {each.kind: each for each in (Classes, Labels, Quantities, Grades, EventTimes)}
+KINDS: dict[str, type[Target]] = {
+    each.kind: each for each in (Classes, Labels, Quantities, Grades, EventTimes)
+}
 MODES = (*dict.fromkeys(each.mode for each in KINDS.values()), "auto")
 MAX_OUTPUTS = 2000
 _ENOUGH_ROWS = 200_000

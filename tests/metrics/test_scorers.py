@@ -7,13 +7,16 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics
 
-from separatix._targets import KINDS
 from separatix.data.targets import Target
 from separatix.metrics._counts import Weighting, area_under_roc
 from separatix.metrics._registry import metrics_of
 
 ROWS = 150
-SCORERS = {kind: metrics_of(kind) for kind in KINDS}
+# Those of a scale are tested below, and concordance with survival.
+SCORERS = {
+    kind: {name: metric for name, metric in metrics_of(kind).items() if not metric.needs_scale}
+    for kind in ("singlelabel", "multilabel", "regression")
+}
 
 
 def negated(metric):
@@ -117,6 +120,44 @@ def test_r2_is_undefined_in_a_fold_whose_target_is_constant(name):
 def test_ranking_keeps_ties_of_any_type(score):
     positive = np.array([True, False, True, True])
     assert area_under_roc(positive, score, np.ones(4)) == pytest.approx(5 / 6)
+
+
+def d2_of_roots(truth, predicted, sample_weight):
+    roots = np.sqrt(truth)
+    shape = np.sqrt(predicted)
+    matched = shape * (sample_weight @ roots) / (sample_weight @ shape)
+    return metrics.d2_tweedie_score(roots, matched, power=1, sample_weight=sample_weight)
+
+
+def r2_within_limits(truth, predicted, sample_weight):
+    return metrics.r2_score(truth.clip(0.5, 3), predicted.clip(0.5, 3), sample_weight=sample_weight)
+
+
+@pytest.mark.parametrize(
+    ("scale", "scoring", "expected"),
+    [
+        ("log", None, partial(metrics.d2_tweedie_score, power=1)),
+        ({"link": "log", "growth": 2}, None, d2_of_roots),
+        ({"limits": [0.5, 3]}, None, r2_within_limits),
+        (None, "neg_mean_poisson_deviance", negated(metrics.mean_poisson_deviance)),
+        (None, "neg_mean_gamma_deviance", negated(metrics.mean_gamma_deviance)),
+        (
+            None,
+            metrics.make_scorer(metrics.mean_tweedie_deviance, greater_is_better=False, power=1.5),
+            negated(partial(metrics.mean_tweedie_deviance, power=1.5)),
+        ),
+    ],
+)
+def test_deviances_and_the_metrics_of_a_scale(scale, scoring, expected):
+    rng = np.random.default_rng(0)
+    predicted = rng.lognormal(size=(ROWS, 1))
+    truth = predicted * rng.lognormal(size=(ROWS, 1))
+    metric = Target("regression", truth, np.arange(1)).configured(scale=scale).metric(scoring)
+    weighting = weightings(rng)
+    theirs = [
+        expected(truth[:, 0], predicted[:, 0], sample_weight=w) for w in np.vstack([*weighting.dense()])
+    ]
+    assert_allclose(metric.score(truth, predicted, weighting), theirs, rtol=1e-8)
 
 
 def test_deciding_metrics():
