@@ -1,0 +1,36 @@
+"""Settle a head that depends on the model, as a baseline hazard does."""
+
+import numpy as np
+
+from separatix._arrays import Matrix, spread_rows
+from separatix._probes.batch import make_batch
+from separatix._probes.learner import Learner, Size
+from separatix._probes.linear import Linear
+from separatix._probes.polynomial import Polynomial
+from separatix._probes.trees import Trees
+from separatix._targets import Head, Target
+
+_ROWS = 6000
+_N_FOLDS = 3
+
+
+def refine_head(head: Head, X: Matrix, target: Target, weights: np.ndarray, seed: int) -> Head:
+    """Let the head learn from held-out outputs: the linear probe's, and last those of richer ones too."""
+    if not head.refinements or len(target) < 4 * _N_FOLDS:
+        return head
+    rows = np.arange(len(target))[spread_rows(len(target), _ROWS)]
+    X = X[rows]
+    target = target.take(rows)
+    weights = weights[rows]
+    folds = np.random.default_rng(seed).permutation(len(rows)) % _N_FOLDS
+    splits = tuple((np.flatnonzero(folds != at), np.flatnonzero(folds == at)) for at in range(_N_FOLDS))
+    places = np.argsort(np.concatenate([test for _, test in splits]))
+    for left in reversed(range(head.refinements)):
+        batch = make_batch(X, target, weights, head, splits, seed)
+        size = Size(len(rows), len(batch.columns), len(batch.Y))
+        learners: list[Learner] = (
+            [Linear()] if left else [Linear(), Polynomial.sized(size), Trees.sized(size)]
+        )
+        outputs = np.hstack([np.concatenate(learner.fit(batch).held_out)[places] for learner in learners])
+        head = head.refined(outputs, target, weights)
+    return head
