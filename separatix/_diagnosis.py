@@ -19,6 +19,7 @@ from separatix._cohort.planning import Setting
 from separatix._cohort.preparation import front_steps
 from separatix._cohort.sampling import limit_rows
 from separatix._display.text import number, setting_label
+from separatix._evidence.ceiling import measure_ceiling
 from separatix._evidence.estimators import name_estimators, run_estimators
 from separatix._evidence.ladder import Ladder
 from separatix._evidence.scale import with_scale
@@ -39,6 +40,7 @@ from separatix._verdict.rule import (
     INCONCLUSIVE,
     USEFUL_SIGNAL,
     Verdict,
+    about_candidates,
     about_data,
     about_findings,
     about_probes,
@@ -89,6 +91,7 @@ class Diagnosis:
         for step in (
             self._with_growth,
             self._with_networks,
+            self._with_ceiling,
             self._with_geometry,
             self._without_leaks,
             self._with_earned_verdict,
@@ -103,7 +106,7 @@ class Diagnosis:
         return write_report(outcome, {"seconds": perf_counter() - self.start, "versions": environment()})
 
     def refit(self, outcome: Outcome) -> Probe:
-        """Return the recommended probe, or else the linear one, fitted on all rows."""
+        """Return the blend, the recommended probe, or else the linear one, fitted on all rows."""
         self.say(f"Refitting on {self.inputs.n_usable:,} rows")
         settings = self.settings
         cohort = outcome.study.cohort
@@ -114,6 +117,8 @@ class Diagnosis:
             if run
             else Ladder(cohort, settings.scoring, settings.preprocessor, self.seed).probe()
         )
+        if settings.refit == "best" and outcome.ceiling:
+            probe = outcome.ceiling.estimator
         probe = clone(probe).set_params(batch_rows=self.limit.batch_rows)
         return probe._fit(self.inputs, cohort if settings.preprocessor is None else None)
 
@@ -289,6 +294,13 @@ class Diagnosis:
             return NetworkTrial(f"no network finished: {next(iter(study.errors.values()), '')}", skill, study)
         return NetworkTrial(None, skill, study, NetworkLead(scores, max(finished, key=scores.merit)))
 
+    def _with_ceiling(self, outcome: Outcome, ladder: Ladder) -> Outcome:
+        probe = outcome.reference_probe
+        if outcome.judged is None or probe not in outcome.judged.metrics[0].points:
+            return outcome
+        self.say("Blending the probes")
+        return replace(outcome, ceiling=measure_ceiling(outcome.study, ladder, probe))
+
     def _with_geometry(self, outcome: Outcome, ladder: Ladder) -> Outcome:
         cohort = ladder.cohort
         if not self.limit.allows_feature_maps:
@@ -314,6 +326,7 @@ class Diagnosis:
             return outcome
         for doubt in (
             *about_probes(outcome.study.ladder, outcome.growth),
+            *about_candidates(outcome.judged, outcome.study.candidates, outcome.reference_probe),
             *about_findings(outcome.findings),
             *about_data(ladder.cohort, has_signal=verdict.family is not None),
             *_about_settings(outcome),

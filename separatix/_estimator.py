@@ -76,8 +76,9 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         Replaces the budget's cap on rows.
     max_dense_mb : float, default=512
         The cap on any dense copy of the rows.
-    refit : bool, default=True
-        Whether to fit ``estimator_`` on all rows.
+    refit : bool or "best", default=True
+        Whether to fit ``estimator_`` on all rows. "best" fits the blend behind ``report_.ceiling`` in place
+        of the simplest sufficient probe.
     n_jobs : int, optional
         The number of joblib workers. None is one process, which uses as many threads as BLAS is allowed.
         The report is the same either way.
@@ -136,7 +137,7 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         topology: str = "graph",
         max_samples: int | None = None,
         max_dense_mb: float = 512,
-        refit: bool = True,
+        refit: bool | str = True,
         n_jobs: int | None = None,
         random_state: Any = 0,
         verbose: bool = False,

@@ -56,7 +56,7 @@ class Settings:
     topology: str
     max_samples: int | None
     max_dense_mb: float
-    refit: bool
+    refit: bool | str
     n_jobs: int | None
     random_state: Any
     verbose: bool
@@ -85,7 +85,10 @@ class Settings:
         seeds = isinstance(self.random_state, np.random.RandomState | None) or _is_whole(self.random_state, 0)
         return {
             "mlp_probes": (isinstance(self.mlp_probes, bool | np.bool_), "True or False"),
-            "refit": (isinstance(self.refit, bool | np.bool_), "True or False"),
+            "refit": (
+                isinstance(self.refit, bool | np.bool_) or str(self.refit) == "best",
+                "True, False or 'best'",
+            ),
             "verbose": (isinstance(self.verbose, Integral | np.bool_), "True or False"),
             "min_gain": (_is_number(self.min_gain) and 0 <= self.min_gain <= 1000, "from 0 to 1,000"),
             "max_dense_mb": (_is_number(self.max_dense_mb) and self.max_dense_mb > 0, "a positive number"),

@@ -23,15 +23,10 @@ class Discriminant(Learner):
 
     def fit(self, batch: Batch) -> Fit:
         points = batch.projection(batch.X).astype(float)
-        models = [
-            DiscriminantModel(
-                batch.projection, *_discriminate(points[rows], batch.Y[:, rows], batch.weights[rows])
-            )
-            for rows in batch.train
-        ]
-        return Fit(
-            models, [model.of_points(points[test]) for model, test in zip(models, batch.tests, strict=True)]
-        )
+        fitted = (_discriminate(points[rows], batch.Y[:, rows], batch.weights[rows]) for rows in batch.train)
+        models = [DiscriminantModel(batch.projection, *each) for each in fitted]
+        pairs = zip(models, batch.tests, strict=True)
+        return Fit(models, [model.of_points(points[test]) for model, test in pairs])
 
 
 def _discriminate(points: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

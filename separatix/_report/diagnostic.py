@@ -210,6 +210,9 @@ class DiagnosticReport(Questions):
         The best probe of the recommended family.
     score : float or None
         That probe's held-out score, or else the linear probe's, on the first deciding metric.
+    ceiling : dict or None
+        The ``score``, ``lower`` and ``upper`` of the best blend of the probes, whose weights were chosen
+        without the rows that score it, and the ``weights`` that ``refit="best"`` uses.
     holds_for : list of dict
         The score on more rows like these, on new subjects and on later rows, where the table has them.
         Each has ``setting``, ``column``, ``score``, ``lower``, ``upper``, ``decides``, the ``probe``, and
@@ -242,6 +245,7 @@ class DiagnosticReport(Questions):
     confidence: str
     recommended_probe: str | None
     score: float | None
+    ceiling: dict[str, Any] | None
     holds_for: list[dict[str, Any]]
     summary: dict[str, Any]
     decision_path: list[str]

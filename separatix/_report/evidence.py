@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from separatix._cohort.sampling import RowLimit
+from separatix._evidence.ceiling import Ceiling
 from separatix._evidence.intervals import PAIRED, Z_95, Scores
 from separatix._evidence.settings import SettingScore
 from separatix._evidence.study import Study, main_probe
@@ -60,6 +61,7 @@ class Outcome:
     holds_for: tuple[SettingScore, ...] = ()  # the deciding one first
     without_leak: WithoutLeak | None = None
     overlooked: Overlooked | None = None
+    ceiling: Ceiling | None = None
 
     @property
     def judged(self) -> LadderScores | None:

@@ -69,6 +69,7 @@ def upgraded(data: dict[str, Any]) -> dict[str, Any]:
     """Give a report of the first release the fields that came later. Its one score is all that is known."""
     if "holds_for" in data or not {"metrics", "grouping", "recommended_probe"} <= data.keys():
         return data
+    data = data | {"ceiling": None}
     metrics = data["metrics"]
     probe = data["recommended_probe"] or "linear"
     entry = (metrics["probes"] | metrics["mlp_probes"]["architectures"]).get(probe, {})

@@ -13,6 +13,7 @@ from separatix._evidence.intervals import PAIRED
 from separatix._evidence.support import TESTED_IN_TRAINING
 from separatix._messages import either, named
 from separatix._probes.registry import CORE
+from separatix._report.ceiling import cost_of_simplicity
 from separatix._report.evidence import Outcome, WithoutLeak
 from separatix._report.promise import promise_alerts
 from separatix._report.target import describe_hidden_signal, describe_wild, target_notes
@@ -35,6 +36,7 @@ def summary_section(outcome: Outcome, candidates: Mapping[str, Any], plausible: 
     size = outcome.scores.metrics[0].unit if outcome.scores else 1.0
     reasons = [
         *verdict.doubts,
+        *cost_of_simplicity(outcome),
         *target_notes(outcome),
         *_candidate_notes(candidates, outcome.study.metric().name, size),
         *_network_notes(outcome),

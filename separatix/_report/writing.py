@@ -4,6 +4,7 @@ from typing import Any
 
 from separatix._display.text import plain
 from separatix._report import data, evidence
+from separatix._report.ceiling import ceiling_section
 from separatix._report.diagnostic import DiagnosticReport
 from separatix._report.evidence import Outcome
 from separatix._report.promise import holds_for_section
@@ -29,6 +30,7 @@ def write_report(outcome: Outcome, runtime: dict[str, Any]) -> DiagnosticReport:
         "confidence": verdict.confidence,
         "recommended_probe": verdict.probe,
         "score": settings[0].score if settings else None,
+        "ceiling": ceiling_section(outcome),
         "holds_for": holds_for_section(settings),
         "summary": summary,
         "decision_path": decision_path(outcome),

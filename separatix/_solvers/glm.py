@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import issparse
 
 from separatix._arrays import take_columns
 from separatix._solvers.links import Quasi
@@ -184,7 +185,8 @@ class _Descent:
     @classmethod
     def on_columns(cls, moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> "_Descent":
         """Too wide to decompose: work on the columns, with a second penalty for those that stand out."""
-        strong = _strong_features(moments, scale, effort)
+        # Among words, the signal is spread thin, and favouring a few of them costs more than it finds.
+        strong = None if issparse(moments.X) else _strong_features(moments, scale, effort)
         spectrum = moments.squares * scale**2
         guess = (spectrum.sum(1, keepdims=True) / moments.size + 1e-3) * (
             loss.curvature(moments.target_mean) + 1e-3

@@ -237,7 +237,7 @@ def about_findings(findings: Sequence[Finding]) -> Iterator[Doubt]:
 def about_data(cohort: Cohort, has_signal: bool) -> Iterator[Doubt]:
     for hazard in cohort.hazards:
         yield from hazard.doubts(cohort, has_signal)
-    if not has_signal and cohort.scaled.shape[1] > MAX_PAIRED_COLUMNS:
+    if cohort.scaled.shape[1] > MAX_PAIRED_COLUMNS:
         yield "medium", "There are too many columns to try every pair of them."
     if not has_signal and cohort.inputs.misaligned:
         yield "low", "The rows may be paired wrongly."

@@ -3,8 +3,6 @@
 import argparse
 from typing import Any
 
-from sklearn.model_selection import KFold, TimeSeriesSplit
-
 from separatix._cohort.inputs import FileOrigin
 from separatix._estimator import SeparabilityDiagnostic, report_on
 from separatix._settings import BUDGETS
@@ -21,6 +19,7 @@ def add_to(commands: Any) -> Parser:
     parser = options.add_file_command(
         commands, "diagnose", "find the simplest kind of model that a file needs"
     )
+    parser.add_argument("--time", metavar="COLUMN", help="orders the rows; each fold trains on earlier ones")
     parser.add_argument("--weights", metavar="COLUMN", help="each row's weight, in fitting and in scoring")
     parser.add_argument(
         "--positive",
@@ -74,6 +73,7 @@ def run(args: argparse.Namespace) -> None:
     max_rows = 2 * max(args.max_samples or BUDGETS[args.budget].max_rows, BUDGETS["standard"].max_rows)
     table = options.read_file(args, max_rows, target_mode=args.target_mode)
     X, Y, groups = options.split_roles(table)
+    parameters["time_column"] = table.time
     if args.event and args.pos_label is not None:
         Y = _with_event_flag(Y, parameters.pop("pos_label"))
     y = Y.iloc[:, 0] if Y.shape[1] == 1 else Y.apply(_flags_as_numbers)
@@ -116,15 +116,12 @@ def _parameters(args: argparse.Namespace) -> dict[str, Any]:
     """Return the diagnostic's parameters, checked before the file is read."""
     if args.full and not args.json:
         raise UsageError("--full applies to the JSON. Add --json OUT.")
+    if args.cv == "shuffled" and args.time:
+        raise UsageError("--cv shuffled would ignore --time. Leave one of them out.")
     if args.cv == "shuffled" and args.groups:
         raise UsageError("--cv shuffled would split the groups. Leave it out: whole groups are shuffled.")
-    n_folds = BUDGETS[args.budget].n_folds
-    splitters = {
-        "time": TimeSeriesSplit(n_folds),
-        "shuffled": KFold(n_folds, shuffle=True, random_state=args.random_state % 2**32),
-    }
     parameters = options.parameters_for(SeparabilityDiagnostic, args)
-    parameters |= {"cv": splitters.get(args.cv, args.cv), "verbose": options.shows_progress(args)}
+    parameters |= {"verbose": options.shows_progress(args)}
     SeparabilityDiagnostic(**parameters)._settings()
     return parameters
 

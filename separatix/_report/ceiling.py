@@ -1,0 +1,32 @@
+"""The best blend of the probes, and what a simpler model gives up, as a report gives them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from separatix._display.text import number, span
+from separatix._evidence.ceiling import BLEND
+from separatix._messages import either
+from separatix._report.evidence import Outcome
+
+
+def ceiling_section(outcome: Outcome) -> dict[str, Any] | None:
+    if outcome.ceiling is None or BLEND not in outcome.ceiling.scores.points:
+        return None
+    scores = outcome.ceiling.scores
+    lower, upper = scores.bounds(BLEND)
+    return {"score": scores.points[BLEND], "lower": lower, "upper": upper, "weights": outcome.ceiling.weights}
+
+
+def cost_of_simplicity(outcome: Outcome) -> Iterator[str]:
+    if outcome.ceiling is None or outcome.verdict.family is None or not ceiling_section(outcome):
+        return
+    scores = outcome.ceiling.scores
+    probe = outcome.reference_probe
+    gap = scores.difference(BLEND, probe)
+    best = f"The best blend of the probes scores {number(scores.points[BLEND], unit=scores.unit)}"
+    lead = span(gap.point, gap.low, gap.high, scores.unit)
+    if gap.low > 0:
+        delivery = either(' refit="best" delivers the blend.')
+        yield f"{best}, so {probe} alone gives up {lead}.{delivery}"
+    else:
+        yield f"{best}, which is no clear gain on {probe} alone: {lead}."
