@@ -6,12 +6,15 @@ from typing import Self
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from separatix._arrays import Matrix, summing
+from separatix._arrays import Matrix, ratio, spread_rows, summing
 from separatix._probes.batch import Batch, Space
-from separatix._probes.learner import Fit, Learner, Size, between, fit_features
+from separatix._probes.learner import Fit, Learner, Model, Size, between, fit_features
 from separatix._solvers.glm import Effort
 from separatix._solvers.neighbors import lift, squared_distances
 
+# The share of the variance left in training. With less there is nothing to win, and more is mostly noise.
+_WORTH_DETAIL = (0.01, 0.25)
+_FOR_DETAIL = Effort(max_steps=40, tolerance=1e-3, select="never", firmness=0.5)
 _ROWS_IN_CACHE = 512
 _JITTER = 1e-3  # landmarks may coincide, and the features are in single precision
 
@@ -30,15 +33,31 @@ class Kernel(Learner):
         return cls(min(size.n_rows, between(np.sqrt(size.n_rows) * 6, 60, 400)))
 
     def fit(self, batch: Batch) -> Fit:
-        rng = np.random.default_rng(batch.seed)
-        # Heavy rows are likelier landmarks, so that a rare class has its share.
-        chosen = np.argsort(rng.exponential(size=len(batch.weights)) / np.sqrt(batch.weights))[
-            : 6 * self.n_landmarks
-        ]
-        features = fit_nystrom(
-            batch.space, _centres(batch.points[chosen], batch.points[chosen[: self.n_landmarks]])
-        )
-        return fit_features(features, np.ones(1), batch, Effort(select="never"), with_statistics=True)
+        """On a clean target the landmarks are the limit, so it gets twice as many, and a lighter penalty."""
+        fit = _fit_on_landmarks(batch, self.n_landmarks, Effort(select="never"))
+        low, high = _WORTH_DETAIL
+        if low < _unexplained(fit.models[0], batch) < high:
+            return _fit_on_landmarks(batch, 2 * self.n_landmarks, _FOR_DETAIL)
+        return fit
+
+
+def _fit_on_landmarks(batch: Batch, count: int, effort: Effort) -> Fit:
+    rng = np.random.default_rng(batch.seed)
+    # Heavy rows are likelier landmarks, so that a rare class has its share.
+    chosen = np.argsort(rng.exponential(size=len(batch.weights)) / np.sqrt(batch.weights))[: 6 * count]
+    features = fit_nystrom(batch.space, _centres(batch.points[chosen], batch.points[chosen[:count]]))
+    return fit_features(features, np.ones(1), batch, effort, with_statistics=True)
+
+
+def _unexplained(model: Model, batch: Batch) -> float:
+    """Return the share of the target's variance that the first fold's model misses on its training rows."""
+    rows = np.arange(len(batch.weights))[batch.train[0]]
+    rows = rows[spread_rows(len(rows), _ROWS_IN_CACHE)]
+    Y = batch.Y[:, rows].T
+    weights = batch.weights[rows]
+    missed = weights @ (Y - model.predict(batch.X[rows])) ** 2
+    spread = weights @ (Y - np.average(Y, axis=0, weights=weights)) ** 2
+    return float(ratio(missed.sum(), spread.sum()))
 
 
 def _centres(points: np.ndarray, seeds: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -100,12 +100,14 @@ class Effort:
 
     ``select`` says when to try a fit on only the strongest features: "always", "never", or "if_noisy", which
     leaves out cleanly separated classes. A fixed ``penalty`` turns off both its tuning and that selection.
+    ``firmness`` multiplies the tuned penalty.
     """
 
     max_steps: int = 25
     tolerance: float = 2e-3
     penalty: float | None = None
     select: str = "if_noisy"
+    firmness: float = 1.0
 
 
 def fit_glm(moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
@@ -202,7 +204,7 @@ class _Descent:
         penalty = self._each(
             shared[:, :, None] * (1 if self.strong is None else np.where(self.strong[:, None], 0.03, 1))
         )
-        retune = self._retune if effort.penalty is None else None
+        retune = partial(self._retune, effort.firmness) if effort.penalty is None else None
         found = minimize(
             self._evaluate, self._flat(start), penalty, retune, effort.max_steps, effort.tolerance
         )
@@ -245,13 +247,13 @@ class _Descent:
             return [self._each(1)]
         return [self._each(~self.strong[:, None]), self._each(self.strong[:, None])]
 
-    def _retune(self, point: Point, penalty: np.ndarray) -> np.ndarray:
+    def _retune(self, firmness: float, point: Point, penalty: np.ndarray) -> np.ndarray:
         """MacKay's update: a penalty is the number of fitted parameters over their sum of squares."""
         shares, squares = point.curvature / (point.curvature + penalty), point.position**2
         fitted = [np.vecdot(shares, group) for group in self._groups]
         if self.basis.ndim == 2:
             fitted[0] = _bound_by_rows(fitted[0], np.vecdot(shares**2, self._groups[0]), self._rows)
-        factor = self._correction(point, np.sum(fitted, axis=0))
+        factor = firmness * self._correction(point, np.sum(fitted, axis=0))
         ceiling = (
             10
             * np.vecdot(point.curvature, self._groups[0])
