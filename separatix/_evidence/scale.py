@@ -41,8 +41,8 @@ def with_scale(cohort: Cohort, scoring: object, seed: int) -> Cohort:
     target = cohort.target
     if not target.has_scale or len(target) < _FEWEST_ROWS:
         return cohort
-    trial = _Trial(cohort, Scale(), seed)
-    trial = replace(trial, start=Scale(limits=_limits(trial)))
+    limits = _limits(_Trial(cohort, Scale(), seed, len(target)))  # a sample would miss a lone far row
+    trial = _Trial(cohort, Scale(limits=limits), seed, _ROWS)
     scale = _link(trial, needs_log="deviance" in target.metric(scoring).name)
     if scale == Scale():
         return cohort
@@ -62,11 +62,12 @@ def _on_scale(cohort: Cohort, scale: Scale) -> Cohort:
 
 @dataclass(frozen=True, eq=False)
 class _Trial:
-    """A few thousand rows on three folds, which keep units whole."""
+    """Some of the rows on three folds, which keep units whole."""
 
     cohort: Cohort
     start: Scale
     seed: int
+    max_rows: int
 
     @cached_property
     def all_values(self) -> np.ndarray:
@@ -74,7 +75,7 @@ class _Trial:
 
     @cached_property
     def rows(self) -> np.ndarray:
-        return np.arange(len(self.all_values))[spread_rows(len(self.all_values), _ROWS)]
+        return np.arange(len(self.all_values))[spread_rows(len(self.all_values), self.max_rows)]
 
     @property
     def y(self) -> np.ndarray:
@@ -159,8 +160,8 @@ def _limits(trial: _Trial) -> tuple[float, float] | None:
         return None
     is_amount = _is_long_tailed(y)
     expected = _expected(trial, y[~far].min(), y[~far].max(), is_amount)
-    wild = _detached(trial.y, expected) if is_amount else _far_off(trial.y, expected)
-    ordinary = trial.y[~wild]
+    wild = _detached(y, expected) if is_amount else _far_off(y, expected)
+    ordinary = y[~wild]
     limits = (float((y if is_amount else ordinary).min()), float(ordinary.max()))
     is_beyond = (y < limits[0]) | (y > limits[1])
     return limits if limits[0] < limits[1] and _rules(y, is_beyond) and not _foreseen(trial, limits) else None
@@ -192,8 +193,6 @@ def _foreseen(trial: _Trial, limits: tuple[float, float]) -> bool:
     """Whether a probe predicts much of what lies beyond the limits, which is then signal."""
     y = trial.y
     beyond = (y < limits[0]) | (y > limits[1])
-    if not beyond.any():
-        return False
     centre = np.median(y)
     for predicted in trial.predict(Scale(), "smooth_poly", "trees"):
         shares = (predicted[beyond] - centre) / (y[beyond] - centre)

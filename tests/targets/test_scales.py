@@ -67,6 +67,13 @@ def test_mistyped_targets_are_named_and_hide_nothing():
     assert report.target["typical_error"] == pytest.approx(0.6745 * 3, rel=0.15)
 
 
+def test_a_lone_mistyped_amount_is_found_among_many_rows():
+    X, signal, rng = linear(4500)
+    y = np.exp(signal + 0.3 * rng.normal(size=len(X)))
+    y[1] *= 10_000
+    assert diagnose(X, y, budget="fast", topology="off").target["wild_rows"] == [1]
+
+
 def test_far_targets_that_a_rule_predicts_are_kept():
     X, signal, rng = linear()
     y = signal + rng.normal(size=len(X)) + 40 * ((X[:, 2] > 1) & (X[:, 3] > 0.8))
