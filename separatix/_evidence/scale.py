@@ -185,7 +185,9 @@ def _detached(y: np.ndarray, expected: np.ndarray) -> np.ndarray:
     n_beyond = np.count_nonzero(misses > 1.25 * reach)
     n_leading_up = np.count_nonzero(misses > 0.75 * reach) - n_beyond
     wild = np.zeros(len(y), dtype=bool)
-    wild[y > 0] = (misses > reach) & (n_beyond > n_leading_up)
+    upper = np.sort(misses)[len(misses) // 2 :]
+    before_gap = upper[:-1][np.diff(upper) > reach].min(initial=np.inf)
+    wild[y > 0] = ((misses > reach) & (n_beyond > n_leading_up)) | (misses > before_gap)
     return wild
 
 
