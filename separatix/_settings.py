@@ -127,7 +127,8 @@ class Settings:
 
     def describe(self) -> dict[str, Any]:
         """Return the parameters for a report. A list of splits is too long, so it is only named."""
-        short = not isinstance(self.cv, Iterable) and len(repr(self.cv)) < 500
+        is_list = isinstance(self.cv, Iterable) and not isinstance(self.cv, str)
+        short = not is_list and len(repr(self.cv)) < 500
         scoring = self.scoring and scorer_name(self.scoring)
         return {**vars(self), "scoring": scoring, "cv": self.cv if short else "given splits"}
 

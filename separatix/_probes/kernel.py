@@ -16,6 +16,7 @@ from separatix._solvers.neighbors import lift, squared_distances
 _WORTH_DETAIL = (0.01, 0.25)
 _FOR_DETAIL = Effort(max_steps=40, tolerance=1e-3, select="never", firmness=0.5)
 _ROWS_IN_CACHE = 512
+_ROWS_TO_JUDGE_NOISE = 256
 _JITTER = 1e-3  # landmarks may coincide, and the features are in single precision
 
 
@@ -36,9 +37,13 @@ class Kernel(Learner):
         """On a clean target the landmarks are the limit, so it gets twice as many, and a lighter penalty."""
         fit = _fit_on_landmarks(batch, self.n_landmarks, Effort(select="never"))
         low, high = _WORTH_DETAIL
-        if low < _unexplained(fit.models[0], batch) < high:
-            return _fit_on_landmarks(batch, 2 * self.n_landmarks, _FOR_DETAIL)
-        return fit
+        folds = zip(fit.models, batch.train, strict=True)
+        is_clean = [low < _unexplained(model, batch, train) < high for model, train in folds]
+        if not any(is_clean):
+            return fit
+        detailed = _fit_on_landmarks(batch, 2 * self.n_landmarks, _FOR_DETAIL)
+        chosen = list(enumerate(detailed if each else fit for each in is_clean))
+        return Fit([own.models[at] for at, own in chosen], [own.held_out[at] for at, own in chosen])
 
 
 def _fit_on_landmarks(batch: Batch, count: int, effort: Effort) -> Fit:
@@ -49,10 +54,10 @@ def _fit_on_landmarks(batch: Batch, count: int, effort: Effort) -> Fit:
     return fit_features(features, np.ones(1), batch, effort, with_statistics=True)
 
 
-def _unexplained(model: Model, batch: Batch) -> float:
-    """Return the share of the target's variance that the first fold's model misses on its training rows."""
-    rows = np.arange(len(batch.weights))[batch.train[0]]
-    rows = rows[spread_rows(len(rows), _ROWS_IN_CACHE)]
+def _unexplained(model: Model, batch: Batch, train: np.ndarray) -> float:
+    """Return the share of the target's variance that a fold's model misses on its training rows."""
+    rows = np.flatnonzero(train)
+    rows = rows[spread_rows(len(rows), _ROWS_TO_JUDGE_NOISE)]
     Y = batch.Y[:, rows].T
     weights = batch.weights[rows]
     missed = weights @ (Y - model.predict(batch.X[rows])) ** 2

@@ -58,9 +58,20 @@ def test_several_targets(run, frame):
     assert checked(run, f"{FAST} a --target b")["target"]["kind"] == "multilabel"
 
 
-@pytest.mark.parametrize("cv, splitter", [("time", "TimeSeriesSplit"), ("shuffled", "KFold")])
-def test_named_splits(run, cv, splitter):
-    assert checked(run, f"{FAST} kind --cv {cv}")["config"]["cv"].startswith(splitter)
+@pytest.mark.parametrize("cv, plan", [("time", "forward folds"), ("shuffled", "shuffled folds")])
+def test_named_splits(run, cv, plan):
+    found = checked(run, f"{FAST} kind --cv {cv}")
+    assert found["config"]["cv"] == cv and plan in found["summary"]["data"]
+
+
+def test_time_follows_its_column_whatever_the_order_of_the_file(run, frame):
+    frame["day"] = np.random.default_rng(0).permutation(len(frame))
+    frame.to_csv("a.csv", index=False)
+    found = checked(run, f"{FAST} kind --time day")
+    own = diagnose(frame.drop(columns="kind"), frame["kind"], time_column="day", budget="fast")
+    deciding = [(each["setting"], each["column"]) for each in found["holds_for"] if each["decides"]]
+    assert deciding == [("later", "day")]
+    assert found["score"] == pytest.approx(own.score)
 
 
 def test_a_sampled_file_is_reported_at_its_own_size_and_class_frequencies(run):

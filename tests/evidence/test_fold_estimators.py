@@ -15,7 +15,7 @@ from sklearn.random_projection import GaussianRandomProjection
 from sklearn.tree import DecisionTreeClassifier
 
 from separatix import SeparabilityDiagnostic, diagnose, evaluate
-from separatix._probes.registry import LADDER, USUAL_PROBES
+from separatix._probes.registry import USUAL_PROBES
 from separatix.data.tables import TableEncoder
 from separatix.data.tables._containers import take_rows
 
@@ -86,7 +86,10 @@ def test_get_estimator_gives_get_predictions(form, kind):
     unseeded = (ExtraTreesRegressor if y.dtype.kind == "f" else ExtraTreesClassifier)(3, min_samples_leaf=3)
     candidate = make_pipeline(TableEncoder(), unseeded) if form == "frame" else unseeded
     report = diagnose(features, y, budget="fast", topology="off", candidates={"own": candidate}, **options)
-    assert {*(LADDER if form == "sparse" else USUAL_PROBES), "own"} == set(report.evaluation.models)
+    expected = {*USUAL_PROBES, "own"}
+    expected |= {"linear_screened"} if form == "sparse" else set()
+    expected |= {"linear_discriminant"} if kind == "three classes" else set()
+    assert set(report.evaluation.models) == expected
     if form == "row number" and kind != "labels":
         assert list(report.preprocessing["row_number_columns"]) == ["x0"]
     assert_each_fold_predicts_its_rows(report.evaluation, features)

@@ -41,13 +41,17 @@ def report(name):
     return diagnose(features, target, budget="fast", **parameters)
 
 
+def probes_of(name):
+    return [*PROBES[:2], "linear_discriminant", *PROBES[2:]] if name == "classes" else PROBES
+
+
 @pytest.mark.parametrize(("name", "key", "primary"), TARGETS)
 def test_the_evidence_for_each_kind_of_target(name, key, primary):
     metrics = report(name).metrics
     evidence, plausible = metrics[key], metrics[key]["plausible_family_set"]
-    assert metrics["primary_metrics"] == primary and list(metrics["probes"]) == PROBES
+    assert metrics["primary_metrics"] == primary and list(metrics["probes"]) == probes_of(name)
     assert evidence["recommended_family"] == plausible["minimum_recommended_family"] == "linear"
-    best = max(PROBES, key=lambda probe: sum(metrics["probes"][probe]["scores"].values()))
+    best = max(probes_of(name), key=lambda probe: sum(metrics["probes"][probe]["scores"].values()))
     assert evidence["raw_best_family"] == metrics["probes"][best]["family"]
     assert {each["decision_method"] for each in [*evidence["comparisons"], plausible]} == {
         "paired_oof_bootstrap"
@@ -61,8 +65,9 @@ def test_the_evidence_for_each_kind_of_target(name, key, primary):
 def test_every_pair_is_compared_as_first_minus_second(name, key, primary):
     probes, paired = report(name).metrics["probes"], report(name).metrics["paired_probe_comparisons"]
     assert (paired["status"], paired["resamples_used"]) == ("available", 200) and paired["resample_plan_id"]
-    assert len(paired["comparisons"]) == 21
-    for first, second in combinations(PROBES, 2):
+    pairs = list(combinations(probes_of(name), 2))
+    assert len(paired["comparisons"]) == len(pairs)
+    for first, second in pairs:
         gaps = paired["comparisons"][f"{first}__vs__{second}"]["metrics"]
         assert list(gaps) == primary
         for metric, gap in gaps.items():
@@ -180,7 +185,7 @@ def test_numbers_that_are_not_finite_become_null():
 
 def test_changing_a_dict_leaves_the_report_alone():
     report("classes").to_dict()["metrics"]["probes"].clear()
-    assert list(report("classes").metrics["probes"]) == PROBES
+    assert list(report("classes").metrics["probes"]) == probes_of("classes")
 
 
 @pytest.mark.parametrize(
