@@ -24,9 +24,9 @@ def cost_of_simplicity(outcome: Outcome) -> Iterator[str]:
     probe = outcome.reference_probe
     gap = scores.difference(BLEND, probe)
     best = f"The best blend of the probes scores {number(scores.points[BLEND], unit=scores.unit)}"
-    lead = span(gap.point, gap.low, gap.high, scores.unit)
     if gap.low > 0:
+        lead = span(gap.point, gap.low, gap.high, scores.unit)
         delivery = either(' refit="best" delivers the blend.')
         yield f"{best}, so {probe} alone gives up {lead}.{delivery}"
     else:
-        yield f"{best}, which is no clear gain on {probe} alone: {lead}."
+        yield f"{best}, which is no clear gain on {probe} alone."

@@ -18,6 +18,7 @@ _ROUNDS = 6  # each thins the crowd, which brings more ends into view
 _PAIRS = 2e7  # of directions compared in a round: as the rows get fewer, each looks further
 _CHANCE = 0.005  # that a real row has two neighbours as nearly opposite as is asked
 _WIDEST_ANGLE = 0.03  # in radians, which allows for rounded cells
+_FEWEST_STEPS = 8  # of the cells' rounding, between two rows; nearer ones line up by chance
 _MANY = 0.1  # of a class's rows; a few align by chance
 _MAX_ROWS = 50_000
 
@@ -97,6 +98,11 @@ def _n_continuous(points: np.ndarray) -> int:
     return int(((look[1:] > look[:-1]).mean(0) > 0.5).sum())
 
 
+def _rounding_step(points: np.ndarray) -> float:
+    gaps = np.diff(np.sort(points[spread_rows(len(points), LOOK)], axis=0), axis=0)
+    return float(gaps[gaps > 0].min()) if gaps.any() else 0.0
+
+
 def _are_between(points: np.ndarray, at_most: int) -> np.ndarray:
     """Say of so many rows whether two of their neighbours lie in opposite directions."""
     asked = points[spread_rows(len(points), at_most)]
@@ -104,9 +110,11 @@ def _are_between(points: np.ndarray, at_most: int) -> np.ndarray:
     count = min(count, len(points))
     angle = min(_WIDEST_ANGLE, (_CHANCE / count**2) ** (1 / max(_n_continuous(points) - 1, 1)))
     near = nearest(asked, points, count)[0]
+    shortest = _FEWEST_STEPS * _rounding_step(points)
     found = np.empty(len(asked), dtype=bool)
     for rows in batches(len(asked), count * count):
         arrows = points[near[rows]] - asked[rows, None]
-        arrows /= np.maximum(np.linalg.norm(arrows, axis=2, keepdims=True), np.finfo(np.float32).eps)
+        lengths = np.linalg.norm(arrows, axis=2, keepdims=True)
+        arrows *= (lengths >= shortest) / np.maximum(lengths, np.finfo(np.float32).eps)
         found[rows] = (arrows @ arrows.mT).min((1, 2)) < -np.cos(angle)
     return found
