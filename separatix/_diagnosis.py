@@ -92,6 +92,7 @@ class Diagnosis:
             self._with_growth,
             self._with_networks,
             self._with_ceiling,
+            self._with_codes,
             self._with_geometry,
             self._without_leaks,
             self._with_earned_verdict,
@@ -300,6 +301,11 @@ class Diagnosis:
             return outcome
         self.say("Blending the probes")
         return replace(outcome, ceiling=measure_ceiling(outcome.study, ladder, probe))
+
+    def _with_codes(self, outcome: Outcome, ladder: Ladder) -> Outcome:
+        if "linear_screened" not in outcome.study.ladder:
+            return outcome
+        return replace(outcome, codes=tuple(ladder.names_of_codes()))
 
     def _with_geometry(self, outcome: Outcome, ladder: Ladder) -> Outcome:
         cohort = ladder.cohort

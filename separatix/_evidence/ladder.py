@@ -103,6 +103,13 @@ class Ladder:
         batch = self.parts[0].batch
         return Size(batch.X.shape[0], len(batch.columns), len(batch.Y), batch.is_narrowed, batch.loss.coupled)
 
+    def names_of_codes(self) -> list[str]:
+        """Name the columns of whole numbers that the first fold's linear statistics read as codes."""
+        if self.preprocessor is not None:
+            return []
+        columns = self.parts[0].batch.linear_statistics[0].tables.code_columns
+        return [self.cohort.columns.name(self.cohort.scaling.centred[at]) for at in columns]
+
     def learners(self, *names: str) -> dict[str, Learner]:
         """Return the named probes' learners, or the whole ladder's, sized to this cohort."""
         return size_probes(names or LADDER, self.size)

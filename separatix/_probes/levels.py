@@ -95,6 +95,12 @@ class LevelTables:
     levels: Levels
     tables: dict[int, np.ndarray]
 
+    @property
+    def code_columns(self) -> list[int]:
+        """The columns of whole numbers that have a statistic."""
+        numbered = enumerate(self.levels.numbers, len(self.levels.categories))
+        return [column for at, column in numbered if at in self.tables]
+
     def __call__(self, X: Matrix) -> np.ndarray:
         found = self.levels(X) if self.tables else []
         return _side_by_side([table[found[at]] for at, table in self.tables.items()], X.shape[0])

@@ -62,6 +62,7 @@ class Outcome:
     without_leak: WithoutLeak | None = None
     overlooked: Overlooked | None = None
     ceiling: Ceiling | None = None
+    codes: tuple[str, ...] = ()  # columns of whole numbers that the probes read as categories
 
     @property
     def judged(self) -> LadderScores | None:

@@ -36,6 +36,7 @@ def summary_section(outcome: Outcome, candidates: Mapping[str, Any], plausible: 
     size = outcome.scores.metrics[0].unit if outcome.scores else 1.0
     reasons = [
         *verdict.doubts,
+        *_code_notes(outcome),
         *cost_of_simplicity(outcome),
         *target_notes(outcome),
         *_candidate_notes(candidates, outcome.study.metric().name, size),
@@ -123,6 +124,14 @@ def _growth_note(outcome: Outcome) -> str:
         f"{number(growth.with_all.point, '+')}, so it may win on all of them: "
         f"raise {named('max_samples')} to see."
     )
+
+
+def _code_notes(outcome: Outcome) -> Iterator[str]:
+    if outcome.codes:
+        yield (
+            f"The whole numbers in {listed(outcome.codes)} behave as codes, not amounts, and were read so. "
+            "To reach this score, treat them as categories in your own model too."
+        )
 
 
 def _network_notes(outcome: Outcome) -> Iterator[str]:

@@ -55,3 +55,12 @@ def test_a_folds_statistics_ignore_its_own_test_targets():
         evaluation = diagnose(X, target, cv=[(train, test)]).evaluation
         predictions.append(evaluation.get_predictions("linear_screened")["prediction"])
     np.testing.assert_allclose(*predictions, atol=1e-3)
+
+
+def test_the_report_names_whole_numbers_that_were_read_as_codes():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"same": 1.0, "age": rng.integers(20, 80, 3000), "shop": rng.integers(0, 150, 3000)})
+    y = rng.normal(size=150)[X["shop"]] + X["age"] / 20 + rng.normal(size=3000)
+    reasons = diagnose(X, y, cv="shuffled").summary["reasons"]
+    (note,) = (each for each in reasons if "as codes" in each)
+    assert "'shop'" in note and "'age'" not in note
