@@ -221,8 +221,10 @@ def _read(name: str, item: Any) -> _Compared:
         return _Compared(name, stored.head(item._study), item._study, verdict)
     if not isinstance(item, Mapping):
         raise TypeError(f"{name!r} is a {type(item).__name__}. Pass evaluations or reports, or their dicts.")
-    stored.check_version(item)
-    return _Compared(name, item, stored.from_dict(item) if "rows" in item else None, verdict)
+    if "rows" in item:
+        return _Compared(name, item, stored.from_dict(item), verdict)
+    stored.check_stored(item)
+    return _Compared(name, item, None, verdict)
 
 
 def _check_same_targets(sources: list[_Compared]) -> None:

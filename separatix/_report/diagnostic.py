@@ -21,6 +21,7 @@ from separatix._evidence.support import measure_support
 from separatix._files import write_whole
 from separatix._messages import check_choice, either
 from separatix._probes.registry import BASELINE
+from separatix._report.damage import ROW_LEVEL_PLAN, check_report
 from separatix._report.evaluation import Evaluation
 from separatix._report.promise import upgraded
 from separatix._targets import Classes
@@ -305,6 +306,7 @@ class DiagnosticReport(Questions):
                 f"The report has schema_version {data['schema_version']!r}, and this release reads "
                 f"{SCHEMA_VERSION}. Upgrade separatix."
             )
+        check_report(data)
         data = upgraded(dict(data))
         if missing := [name for name in (*cls._names(), "evaluation") if name not in data]:
             raise _not_a_report(f"The report lacks {missing[0]!r}")
@@ -312,7 +314,7 @@ class DiagnosticReport(Questions):
         if "view" in data:
             plan = values["metrics"]["probe_evaluation"]
             rows = {
-                "folds": {key: plan.pop(key) for key in ("row_indices", "fold_assignments", "test_rows")},
+                "folds": {key: plan.pop(key) for key in ROW_LEVEL_PLAN},
                 "view": data["view"],
             }
         return cls(**values, _rows=rows, _stored_evaluation=data["evaluation"])

@@ -9,6 +9,7 @@ from separatix._display.text import plain
 from separatix._evidence.intervals import Interval
 from separatix._evidence.study import Coverage, Provenance, Study
 from separatix._evidence.table import Predictions, PredictionTable
+from separatix._report.damage import check_evaluation
 from separatix._targets import KINDS
 from separatix.metrics._registry import Metric
 from separatix.metrics._scorers import is_callers_own
@@ -104,18 +105,22 @@ def _rest(test: Any, n_rows: int) -> np.ndarray:
     return np.delete(np.arange(n_rows), test)
 
 
-def check_version(stored: Any) -> None:
+def check_stored(stored: Any) -> None:
     if not isinstance(stored, Mapping) or "target_fingerprint" not in stored:
-        raise ValueError("This is not a stored evaluation. Pass what Evaluation.to_dict() returned.")
+        raise ValueError(
+            "This is not a stored evaluation: it has no target_fingerprint. "
+            "Pass what Evaluation.to_dict() returned."
+        )
     if stored.get("schema_version") != SCHEMA_VERSION:
         raise ValueError(
             f"This evaluation has schema version {stored.get('schema_version')!r}, and this separatix reads "
             f"{SCHEMA_VERSION}. Read it with the version that wrote it."
         )
+    check_evaluation(stored)
 
 
 def from_dict(stored: Mapping[str, Any]) -> Study:
-    check_version(stored)
+    check_stored(stored)
     if "rows" not in stored:
         raise ValueError(
             "The terse form holds scores but no rows. Pass it to compare(), or store with terse=False."
