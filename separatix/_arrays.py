@@ -14,6 +14,7 @@ Matrix: TypeAlias = np.ndarray | sparse.csr_array
 _CELLS_AT_ONCE = 500_000  # 4 MB of floats
 _MAX_EXPONENT = 1000  # two to this power, and its inverse, are ordinary floats
 _ROWS_SAMPLED = 5000  # enough to show nearly every label
+_WIDEST_INDEXED = 2**17  # past this many sparse columns, an array with an entry for each is over 1 MB
 _MAX_LABELS_SEARCHED = 1000  # among more, sorting the rows is faster than searching for each
 
 
@@ -50,13 +51,44 @@ def filled_columns(X: Matrix) -> np.ndarray:
     n_rows, n_columns = X.shape
     if isinstance(X, np.ndarray) or not sparse.issparse(X):
         return np.arange(n_columns)
-    n_filled = np.bincount(X.indices, minlength=n_columns)
-    return np.flatnonzero(n_filled > n_rows / 2)
+    columns, n_filled = count_columns(X.indices, n_columns)
+    return columns[n_filled > n_rows / 2]
+
+
+def count_columns(indices: np.ndarray, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the columns that occur among a sparse matrix's ``indices``, in order, and how often."""
+    if n_columns > max(_WIDEST_INDEXED, len(indices)):
+        return np.unique(indices.astype(np.intp), return_counts=True)
+    counts = np.bincount(indices)
+    return np.flatnonzero(counts), counts[counts > 0]
+
+
+def _is_mostly_unused(X: Matrix) -> bool:
+    return not isinstance(X, np.ndarray) and sparse.issparse(X) and X.shape[1] > max(_WIDEST_INDEXED, X.nnz)
+
+
+def select_columns(X: Matrix, columns: np.ndarray | Sequence[int]) -> Matrix:
+    """Return ``X[:, columns]``. SciPy's own way takes memory for every column, filled or not."""
+    if not _is_mostly_unused(X):
+        return X[:, columns]
+    cells = sparse.csr_array(X)
+    wanted, order = np.unique(np.asarray(columns, dtype=np.intp), return_inverse=True)
+    at = np.searchsorted(wanted, cells.indices)
+    kept = np.flatnonzero(np.r_[wanted, -1][at] == cells.indices)
+    parts = cells.data[kept], at[kept], np.searchsorted(kept, cells.indptr)
+    return sparse.csr_array(parts, shape=(X.shape[0], len(wanted)))[:, order]
+
+
+def narrowed(X: Matrix) -> Matrix:
+    """Drop the empty columns of a very wide sparse matrix, for work that names no column."""
+    if isinstance(X, np.ndarray) or not _is_mostly_unused(X):
+        return X
+    return select_columns(X, np.unique(X.indices))
 
 
 def take_columns(X: Matrix, columns: np.ndarray) -> np.ndarray:
     """Return these sorted, distinct columns as a dense array, without a copy where that is X itself."""
-    return dense(X if len(columns) == X.shape[1] else X[:, columns])
+    return dense(X if len(columns) == X.shape[1] else select_columns(X, columns))
 
 
 def spread_rows(n_rows: int, at_most: int) -> slice:

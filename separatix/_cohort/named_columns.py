@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from separatix._arrays import dense
+from separatix._arrays import dense, select_columns
 from separatix._cohort.inputs import Inputs, read_groups
 from separatix._cohort.preparation import read_columns
 from separatix._display.text import listed
@@ -56,7 +56,7 @@ def _column(X: Features, source: int) -> Features:
         return X.iloc[:, [source]]
     if hasattr(X, "column_names"):
         return X.select([source])
-    return X[:, [source]] if column_labels(X) else dense(X[:, [source]])
+    return X[:, [source]] if column_labels(X) else dense(select_columns(X, [source]))
 
 
 def _read_times(column: Features, label: Any, usable: np.ndarray) -> np.ndarray:
@@ -65,7 +65,7 @@ def _read_times(column: Features, label: Any, usable: np.ndarray) -> np.ndarray:
     kind = columns.readings[0].kind if columns.readings else "number"
     if kind not in ("number", "date", "boolean", "constant"):
         raise ValueError(f"{name} holds neither dates nor numbers. Convert it to one of them.")
-    times = dense(matrix[:, [0]])[:, 0]
+    times = dense(select_columns(matrix, [0]))[:, 0]
     if n_missing := int(np.isnan(times[usable]).sum()):
         raise ValueError(f"{name} is missing in {n_missing:,} rows. Give them a time, or leave them out.")
     if np.ptp(times[usable]) == 0:

@@ -68,6 +68,12 @@ class Columns:
             return tuple(columns)
         return tuple(np.unique(self.encoder.sources_[list(columns)]).tolist())
 
+    def sources_named(self, names: Sequence[str]) -> list[int]:
+        """Return the positions of the caller's own columns that have these names."""
+        if self.encoder is None:
+            return [int(name.removeprefix("x")) for name in names]
+        return [at for at, reading in enumerate(self.readings) if reading.name in names]
+
     def made_from(self, sources: Sequence[int]) -> tuple[int, ...]:
         """Return the columns that came from these of the caller's."""
         if self.encoder is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from separatix._arrays import Matrix, filled_columns, spread_rows, take_columns
+from separatix._arrays import Matrix, count_columns, filled_columns, select_columns, spread_rows, take_columns
 from separatix._cohort.codes import MIN_REPEATS, find_sentinels
 from separatix._cohort.wild import find_limits, find_sparse_limits, wild_rows
 from separatix._targets import Target
@@ -80,7 +80,7 @@ class Scaling:
         block = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
         if not len(self.kept_sparse):
             return block if block.shape[1] else np.zeros((len(block), 1), dtype=np.float32)
-        rest = _clipped(X[:, self.kept_sparse], self.sparse_limits)
+        rest = _clipped(select_columns(X, self.kept_sparse), self.sparse_limits)
         rest.data = np.nan_to_num(rest.data / self.sparse_scale[rest.indices])
         return sparse.hstack([sparse.csr_array(block), rest], format="csr", dtype=np.float32)
 
@@ -111,7 +111,7 @@ class Scaling:
             is_wild &= (columns != column) | ~np.isin(values[rows, at], codes)
         if not len(self.kept_sparse):
             return rows[is_wild], columns[is_wild]
-        rest = sparse.coo_array(X[:, self.kept_sparse])
+        rest = sparse.coo_array(select_columns(X, self.kept_sparse))
         low, high = self.sparse_limits[:, rest.col]
         is_far = (rest.data < low) | (rest.data > high)
         return np.r_[rows[is_wild], rest.row[is_far]], np.r_[
@@ -161,7 +161,7 @@ def fit_scaling(X: Matrix, leave_out: tuple[int, ...] = (), target: Target | Non
     # A column with one value, present or not, still says something through its flag.
     used = (scale > 0) | ((gaps > 0) & (gaps < X.shape[0]))
     sentinels = {column: values for _, found in parts for column, values in found.items()}
-    rest = sparse.csr_array(X[:, kept_sparse])
+    rest = sparse.csr_array(select_columns(X, kept_sparse))
     sparse_limits = find_sparse_limits(rest, vouched)
     scaling = Scaling(
         centred=columns[used],
@@ -200,13 +200,13 @@ def _split_columns(X: Matrix, leave_out: tuple[int, ...]) -> tuple[np.ndarray, n
     filled = np.setdiff1d(filled_columns(X), leave_out)
     if isinstance(X, np.ndarray):
         return filled, filled[:0]
-    counts = np.bincount(X.indices[X.data != 0], minlength=X.shape[1])
-    counts[list(leave_out)] = 0
-    if np.count_nonzero(counts) <= NARROW:
-        return np.flatnonzero(counts), filled[:0]
-    counts[filled] = 0
-    shared = np.flatnonzero(counts > 1)  # a column seen in one row cannot help with another
-    return filled, np.sort(shared[np.argsort(-counts[shared], kind="stable")[:MAX_SPARSE_COLUMNS]])
+    columns, counts = count_columns(X.indices[X.data != 0], X.shape[1])
+    is_kept = ~np.isin(columns, leave_out)
+    if is_kept.sum() <= NARROW:
+        return columns[is_kept], filled[:0]
+    # A column seen in one row cannot help with another.
+    shared = is_kept & (counts > 1) & ~np.isin(columns, filled)
+    return filled, np.sort(columns[shared][np.argsort(-counts[shared], kind="stable")[:MAX_SPARSE_COLUMNS]])
 
 
 def _describe(

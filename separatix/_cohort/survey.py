@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from separatix._arrays import Matrix, dense, filled_columns, spread_rows
+from separatix._arrays import Matrix, dense, filled_columns, select_columns, spread_rows
 from separatix._cohort.preparation import Columns
 
 MAX_SURVEYED = 64  # columns: structure among the rows shows in any few dozen
@@ -35,7 +35,9 @@ def survey_columns(matrix: Matrix, columns: Columns, hidden: tuple[int, ...]) ->
     if columns.encoder is None:
         sources = _some(np.setdiff1d(filled_columns(matrix), hidden))
         names = tuple(map(columns.name, sources))
-        return Survey(dense(matrix[:, sources]), sources, names, np.zeros(len(sources), dtype=bool))
+        return Survey(
+            dense(select_columns(matrix, sources)), sources, names, np.zeros(len(sources), dtype=bool)
+        )
     readings = columns.readings
     usable = [at for at, reading in enumerate(readings) if reading.n_features and reading.kind != "text"]
     sources = _some(np.setdiff1d(usable, hidden).astype(np.intp))

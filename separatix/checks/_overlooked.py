@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from separatix._arrays import batches, dense
+from separatix._arrays import batches, count_columns, dense, select_columns
 from separatix._cohort.cohort import Cohort
 from separatix._cohort.hazards.harm import MAX_OUTPUTS
 from separatix._cohort.ranks import rank_test
@@ -41,7 +41,7 @@ def find_overlooked(cohort: Cohort) -> Overlooked | None:
     matrix = cohort.matrix[rows]
     found = []
     for part in batches(len(columns), len(rows)):
-        values = dense(matrix[:, columns[part]])
+        values = dense(select_columns(matrix, columns[part]))
         p_values, shares = rank_test(values, outputs)
         n_unusual = (values != np.median(values, axis=0)).sum(0)
         is_rare = n_unusual * (outputs != np.median(outputs, axis=0)).mean(0).min() < _MIN_FILLED / 2
@@ -54,9 +54,11 @@ def find_overlooked(cohort: Cohort) -> Overlooked | None:
 
 
 def _testable(cohort: Cohort) -> np.ndarray:
-    columns = np.arange(cohort.matrix.shape[1])
-    if not isinstance(cohort.matrix, np.ndarray):
-        columns = np.flatnonzero(np.bincount(cohort.matrix.indices, minlength=len(columns)) >= _MIN_FILLED)
+    if isinstance(cohort.matrix, np.ndarray):
+        columns = np.arange(cohort.matrix.shape[1])
+    else:
+        columns, counts = count_columns(cohort.matrix.indices, cohort.matrix.shape[1])
+        columns = columns[counts >= _MIN_FILLED]
     source = cohort.inputs.group_source
     return columns if source is None else np.setdiff1d(columns, cohort.columns.made_from([source]))
 

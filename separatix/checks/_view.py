@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from separatix._arrays import Matrix, dense, ratio, standardise
+from separatix._arrays import Matrix, dense, ratio, select_columns, standardise
 from separatix._cohort.cohort import Cohort
 from separatix._cohort.sampling import take_evenly
 
@@ -130,12 +130,7 @@ def cells(X: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     if isinstance(X, np.ndarray):
         whole_rows = X.flags.c_contiguous and 4 * len(columns) > X.shape[1]
         return X[rows].take(columns, axis=1) if whole_rows else X[np.ix_(rows, columns)]
-    X = X[rows]
-    block = np.zeros((len(rows), len(columns)))
-    wanted = np.flatnonzero(np.isin(X.indices, columns, kind="table"))
-    at = np.searchsorted(X.indptr, wanted, side="right") - 1, np.searchsorted(columns, X.indices[wanted])
-    block[at] = X.data[wanted]
-    return block
+    return dense(select_columns(X[rows], columns))
 
 
 # Sort the rows by the column. If it determines the target, neighbours have nearly the same target; if it

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from separatix._arrays import Matrix, dense, filled_columns, spread_rows, take_columns
+from separatix._arrays import Matrix, dense, filled_columns, narrowed, spread_rows, take_columns
 from separatix._cohort.cohort import Cohort, Hazard, Policy, joined, renumbered
 from separatix._cohort.folds import split_roles
 from separatix._cohort.survey import MIN_LEVELS
@@ -83,7 +83,8 @@ def done_with_copies(cohort: Cohort, in_our_folds: str) -> str:
 
 
 def hash_rows(X: Matrix) -> np.ndarray:
-    """Return a 64-bit number for each row, the same for equal rows."""
+    """Return a 64-bit number for each row, the same for equal rows of this X."""
+    X = narrowed(X)
     halves = np.random.default_rng(0).integers(2**63, size=int(X.shape[1]), dtype=np.uint64)
     salt = halves * 2 + 1
     if not isinstance(X, np.ndarray):
@@ -142,7 +143,7 @@ def _is_wide(X: Matrix) -> bool:
 def _cells_differing(X: Matrix, rows: np.ndarray) -> np.ndarray:
     """Return in how many cells each of these rows differs from every row."""
     if _is_wide(X):
-        filled = (X != 0).astype(np.int32)
+        filled = (narrowed(X) != 0).astype(np.int32)
         sizes = filled.sum(1)
         return sizes[rows, None] + sizes - 2 * dense(filled[rows] @ filled.T)
     differences = np.zeros((len(rows), X.shape[0]), dtype=np.min_scalar_type(X.shape[1]))

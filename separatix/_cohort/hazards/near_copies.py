@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from separatix._arrays import Matrix, dense, filled_columns, spread_rows
+from separatix._arrays import Matrix, dense, filled_columns, select_columns, spread_rows
 from separatix._cohort.cohort import Cohort, Hazard, Policy, components, joined
 from separatix._cohort.hazards.copies import Copies, are_named_subjects, done_with_copies, with_related
 from separatix._cohort.hazards.subjects import link_rows
@@ -72,7 +72,7 @@ def read_measures(X: Matrix) -> Measures | None:
     columns = filled_columns(X)
     if X.shape[0] < MIN_ROWS or len(columns) < _MIN_COLUMNS:
         return None
-    look = np.sort(dense(X[spread_rows(X.shape[0], LOOK)][:, columns]), axis=0)
+    look = np.sort(dense(select_columns(X[spread_rows(X.shape[0], LOOK)], columns)), axis=0)
     present = np.maximum(np.isfinite(look).sum(0) - 1, 0)
     least, low, middle, high, most = np.take_along_axis(look, np.outer([0, 1, 5, 9, 10], present) // 10, 0)
     n_values = (look[1:] > look[:-1]).sum(0) + 1
@@ -81,7 +81,7 @@ def read_measures(X: Matrix) -> Measures | None:
         return None
     # Longest tails first, which leaves IDs and times, being uniform, for last.
     fine = fine[np.argsort((high - low)[fine] / (most - least)[fine], kind="stable")][:_MAX_COLUMNS]
-    points = (dense(X[:, columns[fine]]) - middle[fine]) / (high - low)[fine]
+    points = (dense(select_columns(X, columns[fine])) - middle[fine]) / (high - low)[fine]
     points[np.isnan(points)] = 0
     return Measures(points.clip(-1e3, 1e3), 1 / n_values[fine])
 
