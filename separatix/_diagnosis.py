@@ -17,7 +17,7 @@ from separatix._cohort.hazards.harm import MIN_HARM, least_harm
 from separatix._cohort.inputs import Inputs
 from separatix._cohort.planning import Setting
 from separatix._cohort.preparation import front_steps
-from separatix._cohort.sampling import limit_rows
+from separatix._cohort.sampling import limit_predictions, limit_rows
 from separatix._display.text import number, setting_label
 from separatix._evidence.ceiling import measure_ceiling
 from separatix._evidence.estimators import name_estimators, run_estimators
@@ -72,9 +72,11 @@ class Diagnosis:
         self.inputs = self.inputs.without_target_codes()
         self.inputs.target.check_scoring(settings.scoring)
         self.candidates = {} if settings.candidates is None else name_estimators(settings.candidates, LADDER)
-        self.limit = limit_rows(
+        limit = limit_rows(
             self.inputs.X, settings.limits.max_rows, settings.max_samples, settings.max_dense_mb
         )
+        n_models = len(LADDER) + len(self.candidates)
+        self.limit = limit_predictions(limit, self.inputs.target, n_models, settings.max_dense_mb)
 
     def say(self, step: str) -> None:
         if self.settings.verbose:
@@ -223,7 +225,7 @@ class Diagnosis:
         leak = next((each for each in outcome.findings if each.code == "leak" and each.columns), None)
         if leak is None or outcome.judged is None:
             return outcome
-        sources = [at for at in range(cohort.columns.n_given) if cohort.column_name(at) in leak.columns]
+        sources = cohort.columns.sources_named(leak.columns)
         hidden = tuple(sorted({*cohort.hidden, *sources}))
         self.say("Judging without the suspect columns")
         ladder = replace(ladder, cohort=cohort.rearranged(hidden=hidden))

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from separatix._cohort.building import ORDERS, build_cohort
 from separatix._cohort.cohort import Cohort
-from separatix._cohort.folds import MAX_SPLITS
+from separatix._cohort.folds import MAX_SPLITS, refuse_share
 from separatix._cohort.inputs import Inputs, check_inputs
 from separatix._cohort.named_columns import check_order, with_named_columns
 from separatix._cohort.preparation import front_steps
@@ -93,6 +93,7 @@ def evaluate(
         raise ValueError("There is nothing to evaluate. Pass at least one estimator.")
     check_scalar(max_samples, "max_samples", Integral, min_val=2)
     check_scalar(random_state, "random_state", Integral, min_val=0)
+    refuse_share(cv)
     with one_blas_thread():
         inputs = check_inputs(X, y, sample_weight, groups, _target_mode(named.values()), raw=True)
         inputs.require_aligned()

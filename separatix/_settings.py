@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from separatix._cohort.building import ORDERS
-from separatix._cohort.folds import MAX_SPLITS
+from separatix._cohort.folds import MAX_SPLITS, refuse_share
 from separatix._cohort.inputs import Inputs, check_inputs
 from separatix._cohort.named_columns import check_order, with_named_columns
 from separatix._cohort.preparation import is_sampler
@@ -65,6 +65,7 @@ class Settings:
         check_choice("target_mode", self.target_mode, MODES)
         check_choice("budget", self.budget, BUDGETS)
         check_choice("topology", self.topology, TOPOLOGIES)
+        refuse_share(self.cv)
         for name, (holds, wanted) in self._requirements().items():
             require_that(holds, name, wanted, getattr(self, name))
         check_order(self.cv, self.time_column)

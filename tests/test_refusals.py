@@ -11,7 +11,8 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from separatix import SeparabilityDiagnostic, diagnose
+from separatix import SeparabilityDiagnostic, diagnose, evaluate
+from separatix._report import stored
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(60, 3))
@@ -145,6 +146,40 @@ def test_many_outputs_work_within_max_dense_mb(kind):
     assert report.recommended_probe and report.errors == [] and peak < 128
 
 
+def test_max_dense_mb_counts_the_predictions():
+    rows = np.random.default_rng(0).normal(size=(1000, 2))
+    report = diagnose(rows, rows @ np.ones((2, 100)) > np.linspace(-1, 1, 100), budget="fast", max_dense_mb=2)
+    columns = report.evaluation._study.table.columns.values()
+    assert report.sampling["limited_by"] == "max_dense_mb"
+    assert sum(each.scores.nbytes + each.decisions.nbytes for each in columns) <= 2 * 2**20
+
+
+def test_too_little_room_for_a_few_rows_of_each_class():
+    with pytest.raises(ValueError, match=r"2,000 rows of 500 classes.*Raise max_dense_mb"):
+        diagnose(np.ones((5000, 2)), (np.arange(5000) % 500).astype(str), max_dense_mb=16)
+
+
+def test_the_full_form_has_a_limit(monkeypatch):
+    report = diagnose(X, y, budget="fast")
+    monkeypatch.setattr(stored, "MAX_STORED_NUMBERS", 100)
+    with pytest.raises(ValueError, match=r"limit for the full form is 100\. Store the terse form"):
+        report.to_json(terse=False)
+    assert report.to_json() and report.to_html()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda cv: diagnose(X, y, cv=cv),
+        lambda cv: SeparabilityDiagnostic(cv=cv).fit(X, y),
+        lambda cv: evaluate(LogisticRegression(), X, y, cv=cv),
+    ],
+)
+def test_a_share_for_cv_names_the_splitter(call):
+    with pytest.raises(ValueError, match=r"cv=5.*ShuffleSplit\(1, test_size=0\.3"):
+        call(0.3)
+
+
 CAPPED = """
 import json, os, resource, time
 import numpy as np
@@ -192,8 +227,8 @@ def refusals():
     ("name", "limit"),
     [
         ("columns", "max_dense_mb=512"),
-        ("classes", "limit is 2,000"),
-        ("labels", "limit is 2,000"),
+        ("classes", "limit is 1,000"),
+        ("labels", "limit is 1,000"),
         ("splits", "1,000 splits"),
         ("recipe", "size limit"),
     ],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,16 @@ def _deal_units(strata: np.ndarray, units: np.ndarray, n_folds: int, rng: np.ran
         fold[unit] = np.argmin(held @ (shares[unit] + 1e-9))
         held[fold[unit]] += shares[unit]
     return fold[units]
+
+
+def refuse_share(cv: CV) -> None:
+    """Refuse a float, which `train_test_split` would take for the share of rows to test."""
+    if isinstance(cv, Real) and not isinstance(cv, Integral):
+        share = cv if 0 < float(cv) < 1 else 0.2
+        raise ValueError(
+            f"cv must be a whole number of folds, such as cv=5, not {cv}. To test on one share of the rows, "
+            f"pass scikit-learn's cv=ShuffleSplit(1, test_size={share}, random_state=0)."
+        )
 
 
 def given_splits(cv: CV, inputs: Inputs, rows: np.ndarray) -> Splits:

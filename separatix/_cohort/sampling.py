@@ -5,7 +5,7 @@ down to match, so that scores and probabilities still describe the whole data.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +20,8 @@ _MIN_WHOLE_GROUPS = 10
 WIDEST_FEATURE_MAP = 800  # float32 columns that a nonlinear probe may build
 _FEWEST_ROWS = 200
 _MOST_BATCH_ROWS = 60_000
+_FEWEST_ROWS_PER_CLASS = 4  # with fewer, a fold hardly trains on the classes that it tests
+_PREDICTION_BYTES = 8  # a score and a decision of 4 bytes each, or one float64
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,23 @@ def limit_rows(X: Features, budget_rows: int, max_samples: int | None, max_dense
         max_rows = int(fitting)
         limited_by = "max_dense_mb"
     return RowLimit(max_rows, limited_by, allows_feature_maps, int(min(fitting, _MOST_BATCH_ROWS)))
+
+
+def limit_predictions(limit: RowLimit, target: Target, n_models: int, max_dense_mb: float) -> RowLimit:
+    """Give up rows until the table of predictions, rows by outputs by models, fits too."""
+    row_bytes = _PREDICTION_BYTES * len(target.names) * n_models
+    fitting = max(max_dense_mb * 2**20 / row_bytes, _FEWEST_ROWS)
+    n_rows = min(limit.max_rows, len(target))
+    if fitting >= n_rows:
+        return limit
+    fewest = min(n_rows, _FEWEST_ROWS_PER_CLASS * target.n_classes)
+    if fitting < fewest:
+        raise ValueError(
+            f"The predictions for {fewest:,} rows of {target.n_classes:,} classes take "
+            f"{fewest * row_bytes / 2**20:,.1f} MB, over {setting('max_dense_mb', max_dense_mb)}. "
+            f"Raise {named('max_dense_mb')}, or merge the rare classes."
+        )
+    return replace(limit, max_rows=int(fitting), limited_by="max_dense_mb")
 
 
 def sample_rows(inputs: Inputs, cap: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

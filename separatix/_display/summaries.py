@@ -49,9 +49,8 @@ def _ladder(report: Mapping[str, Any]) -> Iterator[str]:
     metrics = report["metrics"]
     metric = metrics["primary_metrics"][0]
     models = {**metrics["probes"], **metrics["candidates"]}
-    rows = {
-        name: model["intervals"][metric] for name, model in models.items() if metric in model["intervals"]
-    }
+    intervals = {name: model["intervals"].get(metric) for name, model in models.items()}
+    rows = {name: row for name, row in intervals.items() if row and row["score"] is not None}
     if not rows:
         return
     ends = [

@@ -9,12 +9,14 @@ from separatix._display.text import plain
 from separatix._evidence.intervals import Interval
 from separatix._evidence.study import Coverage, Provenance, Study
 from separatix._evidence.table import Predictions, PredictionTable
+from separatix._messages import either, named
 from separatix._report.damage import check_evaluation
 from separatix._targets import KINDS
 from separatix.metrics._registry import Metric
 from separatix.metrics._scorers import is_callers_own
 
 SCHEMA_VERSION = 1
+MAX_STORED_NUMBERS = 25_000_000  # about 500 MB of JSON: three times what the default max_dense_mb allows
 _AS_THEY_ARE = ("recommended", "n_resamples", "seed")
 
 
@@ -43,11 +45,24 @@ def _n_classes(table: PredictionTable) -> int | None:
 
 
 def to_dict(study: Study, terse: bool) -> dict[str, Any]:
+    if not terse:
+        _check_size(study.table)
     stored = head(study)
     metrics = {each.name: each for each in (*study.table.target.all_metrics(), study.metric())}
     for model, entry in stored["models"].items():
         entry["scores"] = {name: _score(study, model, each) for name, each in metrics.items()}
     return stored if terse else stored | {"rows": _rows(study)}
+
+
+def _check_size(table: PredictionTable) -> None:
+    parts = (part for each in table.columns.values() for part in (each.decisions, each.scores))
+    count = sum(part.size for part in parts if part is not None)
+    if count > MAX_STORED_NUMBERS:
+        raise ValueError(
+            f"The predictions are {count:,} numbers, and the limit for the full form is "
+            f"{MAX_STORED_NUMBERS:,}. {either('Store the terse form', 'Leave out --full')}, "
+            f"or lower {named('max_samples')}."
+        )
 
 
 def _score(study: Study, model: str, metric: Metric) -> dict[str, float | None]:

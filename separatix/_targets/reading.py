@@ -18,7 +18,7 @@ KINDS: dict[str, type[Target]] = {
     each.kind: each for each in (Classes, Labels, Quantities, Grades, EventTimes)
 }
 MODES = (*dict.fromkeys(each.mode for each in KINDS.values()), "auto")
-MAX_OUTPUTS = 2000
+MAX_OUTPUTS = 1000  # the default max_dense_mb then holds 7 rows a class, which take about a minute
 _ENOUGH_ROWS = 200_000
 _RATING = re.compile(r"rating|(?<![a-z])stars?(?![a-z])|grade|quality|severity|satisf|likert", re.IGNORECASE)
 _MOST_GRADES = 11  # from 0 to 10

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -121,3 +122,11 @@ def test_the_demo_runs_with_no_extra_on_an_ascii_terminal():
     done = subprocess.run([sys.executable, "-c", BARE_DEMO], capture_output=True, text=True, env=environment)
     assert (done.returncode, done.stderr) == (0, "") and done.stdout.endswith("R\\xb2\n")
     assert all(part in done.stdout for part in ("A linear model", "No useful signal", "Too little", "Next:"))
+
+
+@pytest.mark.parametrize(("limit", "message"), [("MAX_REPORTS", "2 reports"), ("MAX_BYTES", "MB together")])
+def test_compare_refuses_past_its_limits_before_it_reads(run, monkeypatch, limit, message):
+    monkeypatch.setattr(f"separatix.cli._compare.{limit}", 1)
+    shutil.copy("a.csv", "b.csv")
+    done = run("compare a.csv b.csv")
+    assert done.status == 1 and message in done.err
