@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from separatix._probes.registry import BASELINE
+from separatix._targets import KINDS
 
 Schema = Mapping[str, Any]
 Faults = Iterator[tuple[str, str]]  # a field's path, and what is wrong with it
@@ -75,7 +76,8 @@ def _allows(schema: Schema, name: str | None) -> bool:
 
 
 def _faults(value: Any, schema: Schema, path: str) -> Faults:
-    schema, name = _resolved(schema), _type_name(type(value))
+    kind: type = type(value)
+    schema, name = _resolved(schema), _type_name(kind)
     if not _allows(schema, name):
         wanted = " or ".join(_TYPES[each][1] for each in _stated_types(schema))
         yield path, f"must be {wanted}, not {reprlib.repr(value)}"
@@ -125,6 +127,7 @@ def _report_links(report: Mapping[str, Any]) -> Faults:
         yield from _miscounted(view, ("x", "y", "color", "wrong"), len(view["rows"]), "view")
         yield from _miscounted(view, ("axes",), 2, "view")
     if report["evaluation"]:
+        yield from _lacking(report["evaluation"], ["rows"] if "view" in report else [], "evaluation")
         yield from _evaluation_links(report["evaluation"], "evaluation")
 
 
@@ -133,11 +136,20 @@ def _probe_links(metrics: Mapping[str, Any]) -> Faults:
     rivals = networks["pairwise_comparison_audit"]["comparators_by_metric"]
     path = "metrics.mlp_probes.pairwise_comparison_audit.comparators_by_metric"
     yield from _lacking(probes, [BASELINE], "metrics.probes")
+    for section in ("probes", "candidates"):
+        for name, model in metrics[section].items():
+            yield from _score_links(model, f"metrics.{section}.{name}.scores")
     yield from _lacking(rivals, metrics["primary_metrics"], path)
     for metric, pair in rivals.items():
         rival = pair["strongest_simpler"]
         if rival is not None and rival not in probes.keys() & networks["aligned_comparators"]:
             yield f"{path}.{metric}.strongest_simpler", f"names {rival!r}, which has no scores"
+
+
+def _score_links(model: Mapping[str, Any], path: str) -> Faults:
+    for metric, interval in model["intervals"].items():
+        if interval["score"] is not None and model["scores"].get(metric) is None:
+            yield f"{path}.{metric}", "is missing, though it has an interval"
 
 
 def _evaluation_links(stored: Mapping[str, Any], path: str) -> Faults:
@@ -151,11 +163,21 @@ def _evaluation_links(stored: Mapping[str, Any], path: str) -> Faults:
     yield from _miscounted(rows, ("target", "weights", "units"), n_rows, path)
     yield from _miscounted(rows, ("owners",), len(rows["members"]), path)
     yield from _out_of_range(rows, ("owners",), n_rows, path)
+    yield from _settings_faults(rows, stored["kind"], f"{path}.target_settings")
     for at, split in enumerate(rows["splits"]):
         yield from _out_of_range(split, ("train", "test"), n_rows, f"{path}.splits[{at}]")
     n_tested = sum(len(split["test"]) for split in rows["splits"])
     for name, column in rows["predictions"].items():
         yield from _column_faults(column, n_tested, f"{path}.predictions.{name}")
+
+
+def _settings_faults(rows: Mapping[str, Any], kind: str, path: str) -> Faults:
+    """Each kind of target has its own settings, so it is asked to read them."""
+    try:
+        target = KINDS[kind](np.array(rows["target"], KINDS[kind].dtype), np.array(rows["names"]))
+        target.restored(rows.get("target_settings", {}))
+    except (ValueError, TypeError, LookupError) as error:
+        yield path, f"does not fit the target ({str(error).rstrip('.')})"
 
 
 def _column_faults(column: Mapping[str, Any], n_tested: int, path: str) -> Faults:

@@ -194,7 +194,7 @@ def test_changing_a_dict_leaves_the_report_alone():
         ("report.json", "not a report's JSON"),
         ("[]", "no schema_version"),
         ('{"schema_version": 2}', "Upgrade"),
-        ('{"schema_version": 1}', "lacks 'recommendation'"),
+        ('{"schema_version": 1}', "'recommendation' is missing"),
     ],
 )
 def test_other_text_is_refused_with_its_cause(text, cause):

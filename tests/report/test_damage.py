@@ -81,6 +81,8 @@ def test_every_field_of_an_evaluation(report):
         ("metrics.primary_metrics", [], "'metrics.primary_metrics' is empty"),
         ("metrics.probe_evaluation.test_rows", LOST, "test_rows' is missing"),
         ("confidence", "total", "'confidence' must be one of"),
+        ("evaluation.rows", LOST, "'evaluation.rows' is missing"),
+        ("metrics.probes.linear.scores", {}, "is missing, though it has an interval"),
         ("view.x", [1.0], "'view.x' has 1 entries"),
         ("evaluation.rows.weights", [1.0], "'evaluation.rows.weights' has 1 entries"),
         ("evaluation.rows.splits", [{"train": None, "test": [10**6]}], "must hold positions"),
@@ -101,3 +103,12 @@ def test_compare_checks_dicts_too(report):
     del stored["evaluation"]["models"]["linear"]["scores"]
     with pytest.raises(ValueError, match=r"'models\.linear\.scores' is missing"):
         compare([report, stored])
+
+
+def test_the_settings_of_a_target_are_read_on_loading():
+    stored = RELEASED["reports"]["quantity"]
+    with (
+        damaged(stored["evaluation"]["rows"], "target_settings", {"scale": {"link": 7}}),
+        pytest.raises(ValueError, match="target_settings' does not fit"),
+    ):
+        DiagnosticReport.from_dict(stored)
