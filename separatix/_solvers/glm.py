@@ -21,6 +21,7 @@ _MEMORY = 5
 _MAX_EIGEN = 800
 _MAX_BASIS_CELLS = 2_000_000
 _ROWS_PER_FEATURE_THAT_NEED_NO_SELECTION = 100
+_ROWS_PER_CLASS_TO_SELECT = 10  # with fewer, some column picks out each class by chance
 
 
 class Point(NamedTuple):
@@ -137,6 +138,8 @@ def _dense_or_sparse_ridge(moments: Moments, scale: np.ndarray, loss: Loss, effo
     """Fit all features, and only the strong ones; keep, per fold, whichever has more evidence."""
     tied, n_features = loss.coupled, np.count_nonzero(scale, axis=1)
     ridge = fit_ridge(moments, scale, tied, effort.penalty)
+    if tied and moments.size.min() < _ROWS_PER_CLASS_TO_SELECT * moments.cross.shape[1]:
+        return ridge
     # Least squares overlooks the columns that sharpen a clean boundary, so there it must drop very many.
     trusted = ((ridge.noise * moments.size / moments.target_squares).min(1) > 0.45) | (type(loss) is Squared)
     if effort.select != "always" and not trusted.any():
