@@ -205,7 +205,8 @@ def test_json_fields_may_be_nested_absent_or_alike(read, monkeypatch, batch):
     ]
     table = read(json.dumps(records), "T")
     assert list(table.frame) == ["t", "T", "a/b.c", "late"]
-    assert table.frame.iloc[0].tolist() == [1, "007", 1.5, None]
+    assert table.frame.iloc[0].tolist()[:3] == [1, "007", 1.5]
+    assert table.frame["late"].isna().tolist() == [True, False]
     assert table.notes == ("Left out fields that hold lists: 'tags'.",)
 
 
