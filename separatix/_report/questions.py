@@ -1,0 +1,118 @@
+"""The questions that a report answers on demand."""
+
+from typing import TYPE_CHECKING, Any
+
+from separatix._evidence.ladder import Ladder
+from separatix._evidence.study import Study
+from separatix._evidence.support import measure_support
+from separatix._probes.registry import BASELINE
+from separatix._report.evaluation import Evaluation
+from separatix.insights._learning import LearningCurve, learning_curve
+from separatix.insights._nonlinear import NonlinearTerms, nonlinear_terms
+from separatix.insights._suspects import SuspectRows, suspect_rows
+
+FULL_FORM = (
+    "the held-out predictions, which terse JSON and pickles leave out. "
+    "Store the report with to_json(terse=False), or run the diagnosis again."
+)
+
+NEEDS_DATA = (
+    "needs the training rows, which JSON and pickles leave out. Run the diagnosis again on your data."
+)
+
+
+class Questions:
+    """The part of `DiagnosticReport` that says what to try next."""
+
+    if TYPE_CHECKING:
+        _study: Study | None
+        config: dict[str, Any]
+        recommended_probe: str | None
+
+        @property
+        def evaluation(self) -> Evaluation | None: ...
+
+    def learning_curve(self) -> LearningCurve:
+        """Say whether more rows would help, and whether the best family is changing.
+
+        The ladder runs again on an eighth, a quarter and a half of each fold's training rows or groups.
+
+        Returns
+        -------
+        LearningCurve
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_friedman1
+        >>> from separatix import diagnose
+        >>> diagnose(*make_friedman1(300, random_state=0)).learning_curve().answer
+        'yes'
+        """
+        return learning_curve(*self._refit("learning_curve"), self.config["min_gain"])
+
+    def nonlinear_terms(self, max_terms: int = 8) -> NonlinearTerms:
+        """Find the few squares, bends and products that a linear model lacks.
+
+        Parameters
+        ----------
+        max_terms : int
+            From 1 to 30. The search stops sooner when no term stands out.
+
+        Returns
+        -------
+        NonlinearTerms
+            Its ``transformer`` goes in front of a linear model.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_circles
+        >>> from separatix import diagnose
+        >>> found = diagnose(*make_circles(400, noise=0.1, factor=0.5, random_state=0)).nonlinear_terms()
+        >>> sorted(term.name for term in found.terms)
+        ['x0^2', 'x1^2']
+        """
+        return nonlinear_terms(*self._refit("nonlinear_terms"), self.config["min_gain"], max_terms)
+
+    def suspect_rows(self, confidence: float = 0.9, deviations: float = 4.5) -> SuspectRows:
+        """List the rows that every good probe gets confidently wrong, most suspect first.
+
+        Parameters
+        ----------
+        confidence : float
+            For classes and labels: how sure the probes must be of another value. Lower it to list more rows.
+        deviations : float
+            For regression: how far every probe must miss, in standard deviations of a usual miss.
+
+        Returns
+        -------
+        SuspectRows
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from separatix import diagnose
+        >>> X, y = load_wine(return_X_y=True)
+        >>> y[10] = 2
+        >>> first = diagnose(X, y).suspect_rows().suspects[0]
+        >>> first.row, first.given, first.suggested
+        (10, 2, 0)
+        """
+        if self.evaluation is None:
+            raise ValueError(f"suspect_rows needs {FULL_FORM}")
+        study = self.evaluation._study
+        probes = [probe for probe in study.ladder if probe != BASELINE] if self.recommended_probe else []
+        return suspect_rows(study, probes, confidence, deviations)
+
+    def _refit(self, question: str) -> tuple[Study, Ladder]:
+        """Return the study, and its ladder ready to run again."""
+        study = self._study
+        if study is None:
+            raise ValueError(f"{question} {NEEDS_DATA}")
+        shortfall = measure_support(study.cohort).shortfall
+        if shortfall or BASELINE not in study.ladder:
+            reason = shortfall or f"the probes failed ({study.errors.get(BASELINE)})"
+            raise ValueError(
+                f"{question} needs a held-out comparison, but {reason}. See the report's advice."
+            )
+        preprocessor = study.runs[BASELINE].estimator.preprocessor
+        return study, Ladder(study.cohort, study.scoring, preprocessor, study.seed, study.n_jobs)
