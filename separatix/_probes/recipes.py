@@ -104,7 +104,7 @@ def make_probe_estimator(
         raise ValueError(
             f"Unknown recipe version {read.get('recipe_version')!r}: this release reads version "
             f"{RECIPE_VERSION}. "
-            "Upgrade separatix, or pass a report's probe_recipe unchanged."
+            "Upgrade sklearn-separatix, or pass a report's probe_recipe unchanged."
         )
     probe = _build_probe(read.get("estimator"))
     described = _mapping(read.get("preprocessing"), "preprocessing").get("preprocessor")
