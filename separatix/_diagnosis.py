@@ -133,6 +133,7 @@ class Diagnosis:
             max_rows=max_rows,
             n_folds=settings.limits.n_folds,
             repeat_rows=repeat_rows,
+            spares_folds=settings.limits.spares_folds,
             seed=self.seed,
         )
         cohort = with_scale(with_resubstitution(cohort), settings.scoring, self.seed)

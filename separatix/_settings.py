@@ -28,12 +28,13 @@ class Budget:
     n_resamples: int
     repeat_rows: int  # folds are repeated until about this many rows are tested
     network_rows: int
+    spares_folds: bool = True  # where the rows are so many that fewer folds give the same scores
 
 
 BUDGETS = {
     "fast": Budget(5_000, 3, 200, 0, 1500),
     "standard": Budget(20_000, 5, 500, 800, 3000),
-    "extended": Budget(50_000, 5, 1000, 6000, 6000),
+    "extended": Budget(50_000, 5, 1000, 6000, 6000, spares_folds=False),
 }
 
 

@@ -27,6 +27,7 @@ def build_cohort(
     seed: int,
     n_folds: int = 5,
     repeat_rows: int = 0,
+    spares_folds: bool = False,
     keep: Collection[str] = (),
 ) -> Cohort:
     """Sample, defuse the hazards and plan the folds, repeating them until about ``repeat_rows`` are tested.
@@ -39,9 +40,10 @@ def build_cohort(
     if isinstance(cv, Integral):
         n_folds = int(cv)
         repeat_rows = 0
+        spares_folds = False
     elif cv is not None and order is None:
         cohort = _with_own_splits(cohort, cv)
-    policy = Policy(n_folds, keep, order, repeat_rows, seed)
+    policy = Policy(n_folds, keep, order, repeat_rows, seed, spares_folds)
     for hazard in HAZARDS:
         cohort = hazard.defuse(cohort, policy)
     return cohort

@@ -31,6 +31,7 @@ class Policy:
     order: str | None = None  # "shuffled" or "time", if the caller said which
     repeat_rows: int = 0  # folds are repeated until about this many rows are tested
     seed: int = 0
+    spares_folds: bool = False  # whether plentiful rows may have fewer than ``n_folds``
 
 
 class Hazard(ABC):

@@ -11,6 +11,12 @@ ROWS = "rows"
 SUBJECTS = "subjects"
 LATER = "later"
 _MAX_REPEATS = 4
+# More folds test the same rows, and only train on more of them. From so many rows, public tables score
+# about 0.003 lower on three folds than on five, and 0.005 lower on two.
+_ROWS_FOR_FOLDS = {2: 9_000, 3: 3_200}
+_FEWEST_PERIODS = 3  # to see a score swing
+_ROWS_PER_UNIT = 4  # further rows of one subject teach little about new subjects
+_FREE_COLUMNS = 50  # past this, a penalised model needs rows as the root of its columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +57,8 @@ def planned(cohort: Cohort, setting: Setting, policy: Policy) -> Cohort:
 
 def _in_time(cohort: Cohort, places: np.ndarray, block: int, policy: Policy) -> Cohort:
     if not cohort.has_own_splits:
-        splits = forward_splits(places, cohort.units, policy.n_folds, block // 2)
+        n_periods = min(policy.n_folds, max(_count_folds(cohort, policy), _FEWEST_PERIODS))
+        splits = forward_splits(places, cohort.units, n_periods, block // 2)
         cohort = cohort.rearranged(splits=splits, plan="forward")
     if cohort.is_grouped:
         return cohort
@@ -66,11 +73,30 @@ def _shuffled(cohort: Cohort, policy: Policy) -> Cohort:
     repeats = int(np.clip(policy.repeat_rows // len(cohort.rows), 1, _MAX_REPEATS))
     if n_units <= policy.n_folds:
         repeats = 1
-    splits = shuffled_splits(cohort.target, cohort.units, min(policy.n_folds, n_units), repeats, policy.seed)
+    n_folds = min(_count_folds(cohort, policy), n_units)
+    splits = shuffled_splits(cohort.target, cohort.units, n_folds, repeats, policy.seed)
     plan = "grouped" if cohort.unit == "group" else "shuffled"
     return cohort.rearranged(splits=splits, plan=plan, repeats=repeats)
 
 
+def _count_folds(cohort: Cohort, policy: Policy) -> int:
+    if not policy.spares_folds:
+        return policy.n_folds
+    rows = _rows_to_learn_from(cohort)
+    sufficient = [count for count, least in _ROWS_FOR_FOLDS.items() if rows >= least]
+    return min([policy.n_folds, *sufficient])
+
+
+def _rows_to_learn_from(cohort: Cohort) -> float:
+    """Return how many independent rows of a narrow table, in two equal classes, would teach as much."""
+    sizes = cohort.target.counts()
+    sizes = sizes[sizes > 0]
+    rows = min(len(cohort.rows), _ROWS_PER_UNIT * (cohort.units.max() + 1))
+    if len(sizes) > 1:
+        rows = min(rows, np.sqrt(2 * len(sizes)) / np.mean(1 / sizes))
+    return rows * np.sqrt(_FREE_COLUMNS / max(cohort.matrix.shape[1], _FREE_COLUMNS))
+
+
 def once(policy: Policy) -> Policy:
-    """Return the policy without repeated folds."""
-    return replace(policy, repeat_rows=0)
+    """Return the policy with all its folds, and no repeats."""
+    return replace(policy, repeat_rows=0, spares_folds=False)
