@@ -50,6 +50,7 @@ class Inputs:
     group_source: int | None = None  # the column of X that gave the groups
     times: np.ndarray | None = None
     time_source: int | None = None
+    target_name: str | None = None  # of a y that is one named column
 
     @cached_property
     def n_usable(self) -> int:
@@ -125,8 +126,10 @@ def check_inputs(
     target, inferred = read_target(present, names, target_mode, declared, for_fitting)
     target = with_originals(target, y, values, usable)
     codes = None if groups is None else read_groups(groups, X)
+    target = _spread(target, usable)
+    name = names[0] if names and len(names) == 1 else None
     return Inputs(
-        X, _spread(target, usable), weights, codes, usable, int(missing.sum()), inferred, misaligned
+        X, target, weights, codes, usable, int(missing.sum()), inferred, misaligned, target_name=name
     )
 
 
