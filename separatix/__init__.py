@@ -14,6 +14,7 @@ _HOMES = {
     "diagnose": "_estimator",
     "evaluate": "_evaluate",
     "make_probe_estimator": "_probes.recipes",
+    "stability": "_report.stability",
 }
 _FOLDERS = ("checks", "curves", "data", "drivers", "geometry", "insights", "metrics")
 
@@ -26,6 +27,7 @@ __all__ = [
     "diagnose",
     "evaluate",
     "make_probe_estimator",
+    "stability",
 ]
 
 if TYPE_CHECKING:
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from separatix._report.comparison import compare
     from separatix._report.diagnostic import DiagnosticReport
     from separatix._report.evaluation import Evaluation
+    from separatix._report.stability import stability
 else:
 
     def __getattr__(name: str) -> object:

@@ -8,15 +8,19 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MetaEstimatorMixin
-from sklearn.utils import Bunch
+from sklearn.utils import Bunch, estimator_html_repr
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from separatix._cohort.inputs import FileOrigin
 from separatix._diagnosis import Diagnosis
+from separatix._display.table import Table
+from separatix._evidence.candidates import PREFIX, candidate_parameters, with_parameters
+from separatix._named import take_named
 from separatix._parallel import one_blas_thread
 from separatix._probes.estimator import Predictor
 from separatix._report.diagnostic import DiagnosticReport
+from separatix._report.results import results_table
 from separatix._settings import Settings
 
 
@@ -31,6 +35,11 @@ def _gives_probabilities(diagnostic: "SeparabilityDiagnostic") -> bool:
     return _refits(diagnostic) and delivered._has_probabilities()
 
 
+def _gives_margins(diagnostic: "SeparabilityDiagnostic") -> bool:
+    delivered: Any = getattr(diagnostic, "estimator_", diagnostic)
+    return _refits(diagnostic) and delivered._has_margins()
+
+
 class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
     """Find whether the data has signal, and the simplest kind of model that captures it.
 
@@ -43,7 +52,8 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         event flag and a time. "auto" infers the mode from ``y``; scikit-learn's splitters and scorers
         then take the estimator for a classifier, so name the mode when you use them.
     candidates : list or dict of estimators, optional
-        Your own models, run on the same folds and compared with the recommended probe.
+        Your own models, run on the same folds and compared with the recommended probe. Their
+        parameters are nested by name: ``candidates__forest__max_depth``.
     preprocessor : transformer or sampler, optional
         Cloned and fitted inside each training fold, so that supervised steps cannot leak. A sampler or a
         pipeline of imbalanced-learn changes the training rows only.
@@ -90,6 +100,11 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
     ----------
     recommend_ : str
         The verdict.
+    confidence_ : {"high", "medium", "low"}
+    best_score_ : float or None
+        The held-out score of the recommended probe, or else of the linear one.
+    cv_results_ : dict of columns
+        A row for each probe and candidate, ready for ``pandas.DataFrame``.
     plausible_family_set_ : Bunch
         The core families that the evidence does not rule out.
     report_ : DiagnosticReport
@@ -162,6 +177,19 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         self.random_state = random_state
         self.verbose = verbose
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters; if ``deep``, also those of the preprocessor and of each candidate."""
+        parameters = super().get_params(deep)
+        return parameters | candidate_parameters(self.candidates) if deep else parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Set parameters, nested ones too. ``candidates__name=estimator`` replaces one candidate."""
+        of_candidates = {key: value for key, value in parameters.items() if key.startswith(PREFIX)}
+        super().set_params(**{key: value for key, value in parameters.items() if key not in of_candidates})
+        if of_candidates:
+            self.candidates = with_parameters(self.candidates, of_candidates)
+        return self
+
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
@@ -174,10 +202,15 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
             Rows with no target are left out. Rows are paired with those of X by position.
         sample_weight : array of shape (rows,), optional
             How much each row counts, in fitting and in scoring. It does not add rows to the evidence.
-        groups : array of shape (rows,), optional
-            Rows of one group stay in one fold, and are resampled together.
+        groups : array of shape (rows,) or str, optional
+            Rows of one group stay in one fold, and are resampled together. A name means ``group_column``.
         """
-        settings = self._settings()
+        if isinstance(y, str):
+            raise ValueError(
+                f"fit takes the target's values, not its name. Pass X.drop(columns={y!r}) and X[{y!r}], or "
+                f"call diagnose(X, {y!r})."
+            )
+        settings, groups = self._settings().with_groups(groups)
         with one_blas_thread() as threads:
             inputs = settings.check_inputs(X, y, sample_weight, groups)
             diagnosis = Diagnosis(inputs, settings, threads)
@@ -189,8 +222,21 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         self._remember(inputs.X, inputs.target)
         self.report_ = report
         self.recommend_ = report.recommendation
+        self.confidence_ = report.confidence
+        self.best_score_ = report.score
         self.plausible_family_set_ = Bunch(**deepcopy(report.plausible_family_set))
         return self
+
+    @property
+    def cv_results_(self) -> Table:
+        """A row for each probe and candidate. The scores pool the rows of all folds."""
+        check_is_fitted(self, "report_")
+        return results_table(self.report_)
+
+    def _html_repr(self) -> str:
+        """scikit-learn's hook for notebooks: the verdict comes before the usual diagram."""
+        verdict = self.report_._repr_html_() if hasattr(self, "report_") else ""
+        return verdict + estimator_html_repr(self)
 
     def _settings(self) -> Settings:
         parameters = self.get_params(deep=False)
@@ -213,6 +259,15 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         check_is_fitted(self, "estimator_")
         return self.estimator_.predict_proba(X)
 
+    @available_if(_gives_margins)
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return scores whose sign, or of several classes the largest, agrees with ``predict``.
+
+        For two classes and for labels, they are log odds above the threshold at which ``predict`` decides.
+        """
+        check_is_fitted(self, "estimator_")
+        return self.estimator_.decision_function(X)
+
     @available_if(_refits)
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the first primary metric, or the one named by ``scoring``, on every row with a target."""
@@ -234,7 +289,8 @@ def diagnose(
     ----------
     X, y, groups, sample_weight
         As for `SeparabilityDiagnostic.fit`. An index that is X's in another order is refused.
-        ``groups="shop"`` means ``group_column="shop"``.
+        With a frame, each may be the name of a column, and ``y`` a list of names. The target and the
+        weights are then taken out of the frame, and ``groups="shop"`` means ``group_column="shop"``.
     **parameters
         Those of `SeparabilityDiagnostic`. Here ``target_mode`` defaults to "auto".
 
@@ -248,7 +304,10 @@ def diagnose(
     >>> report = diagnose(*load_diabetes(return_X_y=True))
     >>> report.recommendation, report.target["kind"]
     ('linear_likely_sufficient', 'regression')
+    >>> diagnose(load_diabetes(as_frame=True).frame, "target").score == report.score
+    True
     """
+    X, y, sample_weight = take_named(X, y, sample_weight)
     return report_on(X, y, groups, sample_weight, parameters)
 
 
@@ -261,10 +320,8 @@ def report_on(
     file: FileOrigin | None = None,
 ) -> DiagnosticReport:
     """Do the work of `diagnose`, on rows that may have come from a file."""
-    if isinstance(groups, str):
-        parameters = {**parameters, "group_column": groups}
-        groups = None
     settings = SeparabilityDiagnostic(**{"target_mode": "auto", **parameters, "refit": False})._settings()
+    settings, groups = settings.with_groups(groups)
     with one_blas_thread() as threads:
         inputs = settings.check_inputs(X, y, sample_weight, groups)
         inputs.require_aligned()

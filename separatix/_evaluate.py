@@ -20,6 +20,7 @@ from separatix._cohort.named_columns import check_order, with_named_columns
 from separatix._cohort.preparation import front_steps
 from separatix._evidence.estimators import name_estimators, run_estimators
 from separatix._evidence.study import Study
+from separatix._named import named_groups, take_named
 from separatix._parallel import one_blas_thread
 from separatix._report.evaluation import Evaluation
 
@@ -50,7 +51,8 @@ def evaluate(
     X : array-like, data frame, sparse matrix or list of documents
         Passed to the estimators as it is.
     y : array-like of shape (rows,) or (rows, outputs)
-        Rows without a target are left out.
+        Rows without a target are left out. As for ``diagnose``, it may name a column of the frame, and so
+        may ``groups`` and ``sample_weight``.
     cv : int, "shuffled", "time", splitter, list of splits or "prefit", optional
         A number of folds, planned as the ladder's are: with groups and copied rows kept together, and
         holding out subjects or later rows where shuffled folds would flatter. "shuffled" and "time" are as
@@ -94,6 +96,8 @@ def evaluate(
     check_scalar(max_samples, "max_samples", Integral, min_val=2)
     check_scalar(random_state, "random_state", Integral, min_val=0)
     refuse_share(cv)
+    X, y, sample_weight = take_named(X, y, sample_weight)
+    groups, group_column = named_groups(groups, group_column)
     with one_blas_thread():
         inputs = check_inputs(X, y, sample_weight, groups, _target_mode(named.values()), raw=True)
         inputs.require_aligned()

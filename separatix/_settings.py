@@ -1,9 +1,9 @@
 """The diagnostic's parameters, checked."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ from separatix._cohort.named_columns import check_order, with_named_columns
 from separatix._cohort.preparation import is_sampler
 from separatix._extras import require
 from separatix._messages import check_choice, either, require_that
+from separatix._named import named_groups
 from separatix._targets.reading import MODES
 from separatix.geometry._describe import TOPOLOGIES
 from separatix.metrics._scorers import is_scorer, scorer_name
@@ -114,6 +115,11 @@ class Settings:
             "preprocessor": (self.preprocessor is None or transforms, "None or a transformer or sampler"),
             "random_state": (seeds, f"{either('None, a RandomState or ')}a whole number, 0 or more"),
         }
+
+    def with_groups(self, groups: Any) -> tuple[Self, Any]:
+        """Return the settings and the groups, where groups given by name have become ``group_column``."""
+        groups, group_column = named_groups(groups, self.group_column)
+        return replace(self, group_column=group_column), groups
 
     def check_inputs(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None

@@ -24,7 +24,7 @@ LAYERS = [
     {"geometry", "checks", "curves", "drivers", "insights"},
     {"_verdict"},
     {"_report"},
-    {"_settings", "_diagnosis", "_estimator", "_evaluate"},
+    {"_named", "_settings", "_diagnosis", "_estimator", "_evaluate"},
     {"__init__"},
     {"cli"},
     {"__main__"},

@@ -44,21 +44,26 @@ class Run:
 
 def name_estimators(estimators: Any, taken: Collection[str] = ()) -> dict[str, Any]:
     """Return one estimator, a list or a dict of them by name. No name is one of ``taken``."""
+    named = by_name(estimators, taken)
     if isinstance(estimators, Mapping):
-        named = {str(name): estimator for name, estimator in estimators.items()}
         if clash := [name for name in named if name in taken]:
             raise ValueError(f"The name {clash[0]!r} is one of the ladder's. Give your estimator another.")
         if len(named) < len(estimators):
             raise ValueError("Two estimators have names that read the same. Give each its own.")
-    else:
-        listed = list(estimators) if isinstance(estimators, list | tuple) else [estimators]
-        named = dict(zip(numbered([_name(each) for each in listed], taken), listed, strict=True))
     for name, estimator in named.items():
         if isinstance(estimator, type):
             raise TypeError(f"{estimator.__name__} is a class. Pass an instance: {estimator.__name__}().")
         if not (hasattr(estimator, "fit") and _will_predict(estimator)):
             raise TypeError(f"{name!r} lacks fit or predict. Pass a scikit-learn classifier or regressor.")
     return named
+
+
+def by_name(estimators: Any, taken: Collection[str] = ()) -> dict[str, Any]:
+    """Name the estimators by their keys, or else by their classes, without checking them."""
+    if isinstance(estimators, Mapping):
+        return {str(name): estimator for name, estimator in estimators.items()}
+    listed = list(estimators) if isinstance(estimators, list | tuple) else [estimators]
+    return dict(zip(numbered([_name(each) for each in listed], taken), listed, strict=True))
 
 
 def _will_predict(estimator: Any) -> bool:

@@ -1,5 +1,6 @@
 """Any probe as an ordinary scikit-learn estimator."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -56,6 +57,9 @@ class Predictor(BaseEstimator):
 
     def _has_probabilities(self) -> bool:
         return self.target_mode != "regression"
+
+    def _has_margins(self) -> bool:
+        return self._is_classifier()
 
     def _remember(self, X: Features, target: Target) -> None:
         """Set the attributes that describe the training data."""
@@ -209,6 +213,11 @@ class Probe(Predictor):
         """
         return self._predict(X, "probabilities")
 
+    @available_if(Predictor._has_margins)
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return scores whose sign, or of several classes the largest, agrees with ``predict``."""
+        return np.concatenate([self._head.margins(outputs) for outputs in self._outputs_in_batches(X)])
+
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the first metric that decides the verdict, on every row that has a target."""
         check_is_fitted(self)
@@ -238,10 +247,14 @@ class Probe(Predictor):
         return np.array([*names, *self._preparation.scaling.flag_names(names)], dtype=object)
 
     def _predict(self, X: Any, needs: str) -> np.ndarray:
-        check_is_fitted(self)
-        X = self._check_new(X)
         parts = []
-        for rows in batches(X.shape[0], 1, cells_at_once=min(_ROWS_PER_PREDICTION, self.batch_rows)):
-            decisions, proba = self._head.decode(self._outputs(self._preparation(take_rows(X, rows))))
+        for outputs in self._outputs_in_batches(X):
+            decisions, proba = self._head.decode(outputs)
             parts.append(decisions if needs == "decisions" or proba is None else proba)
         return np.concatenate(parts)
+
+    def _outputs_in_batches(self, X: Any) -> Iterator[np.ndarray]:
+        check_is_fitted(self)
+        X = self._check_new(X)
+        for rows in batches(X.shape[0], 1, cells_at_once=min(_ROWS_PER_PREDICTION, self.batch_rows)):
+            yield self._outputs(self._preparation(take_rows(X, rows)))

@@ -20,6 +20,7 @@ from separatix._evidence.table import PredictionTable
 from separatix._messages import either, named, setting
 from separatix._report import stored
 from separatix._report.evaluation import Evaluation
+from separatix._report.fitted import report_of
 from separatix.metrics._registry import Metric
 from separatix.metrics._scorers import is_callers_own, stored_metric
 
@@ -156,8 +157,8 @@ def compare(items: Mapping[str, Any] | Sequence[Any], *, scoring: str | None = N
     Parameters
     ----------
     items : list, or dict by name
-        Evaluations, reports, or what their ``to_dict`` returned. Their test targets must hold the same
-        values in the same order. Columns, training rows and folds may differ.
+        Fitted diagnostics, evaluations, reports, or what their ``to_dict`` returned. Their test targets
+        must hold the same values in the same order. Columns, training rows and folds may differ.
     scoring : str, optional
         As for ``diagnose``. By default, the first item's main metric.
 
@@ -176,7 +177,7 @@ def compare(items: Mapping[str, Any] | Sequence[Any], *, scoring: str | None = N
     >>> table["name"], table["verdict"]
     (['petals', 'sepals'], ['best', 'worse'])
     """
-    everything = [_read(name, item) for name, item in _named(items)]
+    everything = [_read(name, report_of(item)) for name, item in _named(items)]
     if not (sources := [source for source in everything if source.held_out]):
         raise ValueError("None of these has held-out predictions: their rows could not be split into folds.")
     _check_same_targets(sources)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy.special import logit
 from sklearn.metrics import get_scorer_names
 
 from separatix._arrays import spread_rows, standardise
@@ -18,6 +19,7 @@ from separatix.metrics._scorers import scorer_metric
 Rows = np.ndarray | slice
 
 _ROWS_TO_TRY_A_SCORER = 5000
+_LEAST_PROBABILITY = 1e-15  # keeps log odds finite
 
 
 class Head(ABC):
@@ -40,6 +42,10 @@ class Head(ABC):
     @abstractmethod
     def outputs_of(self, decisions: np.ndarray, proba: np.ndarray | None) -> np.ndarray:
         """Undo `decode`."""
+
+    def margins(self, outputs: np.ndarray) -> np.ndarray:
+        """Return scores whose sign, or largest, gives the decisions. Only classes and labels have them."""
+        raise NotImplementedError
 
     @property
     def needs_calibration(self) -> bool:
@@ -417,6 +423,13 @@ class Target(ABC):
     def identity(self) -> tuple[np.ndarray, list]:
         """Return what makes two targets the same, whatever their dtypes and column names."""
         return self.values, [self.kind, self.values.shape[1]]
+
+
+def log_odds_above(proba: np.ndarray, threshold: float, is_called: np.ndarray) -> np.ndarray:
+    """Return how far the log odds exceed the threshold's: positive exactly where ``is_called``."""
+    ends = (_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+    excess = logit(proba.astype(float).clip(*ends)) - logit(np.clip(threshold, *ends))
+    return np.where(is_called, np.maximum(excess, _LEAST_PROBABILITY), np.minimum(excess, 0))
 
 
 def as_given(labels: np.ndarray, originals: dict[str, Any] | None) -> np.ndarray:

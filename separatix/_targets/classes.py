@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from separatix._arrays import sorted_codes
 from separatix._messages import either, setting
 from separatix._solvers.losses import Logistic, Loss, Softmax
-from separatix._targets.base import Head, Target, Words, as_given
+from separatix._targets.base import Head, Target, Words, as_given, log_odds_above
 from separatix._targets.events import EventRule, default_event, is_one_sided, of_first_class
 from separatix.metrics._counts import Weighting
 from separatix.metrics._registry import Metric
@@ -42,6 +42,15 @@ class ClassHead(Head):
         proba = np.maximum(outputs, 0) / self.discount.astype(outputs.dtype)
         proba /= proba.sum(1, keepdims=True)
         return (outputs.argmax(1) if self.rule is None else self.rule.decide(proba)), proba
+
+    def margins(self, outputs: np.ndarray) -> np.ndarray:
+        if len(self.favour) > 2:
+            return np.log(np.maximum(outputs.astype(float), np.finfo(float).tiny))
+        decisions, proba = self.decode(outputs)
+        if self.rule is None:
+            return log_odds_above(outputs[:, 0], 0.5, decisions == 1)
+        threshold = self.rule.threshold if self.rule.positive else 1 - self.rule.threshold
+        return log_odds_above(proba[:, 1], threshold, decisions == 1)
 
     def tuned(self, outputs: np.ndarray) -> Self:
         return self if self.rule is None else replace(self, rule=self.rule.tuned(self.decode(outputs)[1]))

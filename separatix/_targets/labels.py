@@ -8,7 +8,7 @@ import numpy as np
 from separatix._arrays import dense
 from separatix._messages import either, named, setting
 from separatix._solvers.losses import Logistic, Loss
-from separatix._targets.base import Head, Target, Words, as_columns
+from separatix._targets.base import Head, Target, Words, as_columns, log_odds_above
 from separatix._targets.classes import MIN_CLASS_ROWS
 from separatix.metrics._registry import Metric
 
@@ -35,6 +35,10 @@ class LabelHead(Head):
 
     def decode(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return outputs > self.cutoff, outputs.clip(_SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)
+
+    def margins(self, outputs: np.ndarray) -> np.ndarray:
+        assert self.cutoff is not None
+        return log_odds_above(outputs, self.cutoff, self.decode(outputs)[0])
 
     def outputs_of(self, decisions: np.ndarray, proba: np.ndarray | None) -> np.ndarray:
         assert proba is not None
