@@ -8,8 +8,8 @@ from separatix._display.text import listed
 from separatix.checks._base import CheckNotApplicable, Observation, check
 from separatix.checks._view import DataView
 
-_MIN_RATIO = 4
-_MIN_LABEL_SHARE = 0.05
+_MIN_RATIO = 4  # of the largest class to the smallest: of two, always guessing the first is 80% accurate
+_MIN_LABEL_SHARE = 0.05  # a label that is rarer, or commoner, is 95% accurate without a model
 
 _MIN_ROWS = 20  # below this, one row moves a class's recall by over five points
 

@@ -10,11 +10,14 @@ from separatix.checks._view import DataView, cells, strengths, unit_rows
 _MAX_NAMED = 100
 _CELLS_AT_ONCE = 100_000
 
-_MIN_CORRELATION = 0.99
+_MIN_CORRELATION = 0.99  # related measurements seldom reach this; one quantity in two units does
 _WORTH_A_LOOK = 0.85  # few rows, and missing cells, blur a correlation
 _MIN_INFLATION = 1e4  # the others explain 99.99% of the column
-_MIN_ROWS = 20
-_MAX_COLUMNS, _MAX_CONFIRMED, _MAX_COMBINED = 1000, 60, 100
+_MIN_ROWS = 20  # on fewer, columns agree by chance
+# This runs in every fit, and its cost grows with the square of the columns, or for sums with the cube.
+_MAX_COLUMNS = 1000
+_MAX_CONFIRMED = 60
+_MAX_COMBINED = 100
 _CONFIRM_ROWS = 1000
 
 
@@ -25,6 +28,7 @@ _CONFIRM_ROWS = 1000
     "Drop them, or find out why they were not filled in.",
 )
 def constant_columns(view: DataView) -> Observation | None:
+    """Find columns with one value, or none. A sparse matrix's empty columns are usual, so they pass."""
     X = view.cohort.cleaned
     suspects = view.columns[_same(view.screen, view.screen[:, :1]).all(1)]
     encoder = view.cohort.columns.encoder
@@ -63,11 +67,11 @@ def _same(values: np.ndarray, first: np.ndarray) -> np.ndarray:
     "Keep one of each set. Predictions barely change, but coefficients and importances become readable.",
 )
 def collinear_columns(view: DataView) -> Observation | None:
+    """Find pairs of numeric columns that all but coincide, or failing that, a total and its parts."""
     if len(view.screen_rows) < _MIN_ROWS:
         return None
-    numeric = np.flatnonzero([column not in view.categories for column in view.columns.tolist()])[
-        :_MAX_COLUMNS
-    ]
+    is_numeric = [column not in view.categories for column in view.columns.tolist()]
+    numeric = np.flatnonzero(is_numeric)[:_MAX_COLUMNS]
     columns, screen = view.columns[numeric], view.screen[numeric]
     if len(columns) < 2:
         return None

@@ -8,19 +8,24 @@ from separatix.checks._model import CheckedModel, gives_ranking
 from separatix.metrics._counts import Weighting
 from separatix.metrics._registry import Metric, lookup_metric, metrics_of
 
-_MIN_GAP, _MIN_RELATIVE_GAP = 0.03, 0.10
+# Every model does a little better on its training rows, so a gap votes only if it passes both of these.
+_MIN_GAP = 0.03
+_MIN_RELATIVE_GAP = 0.10  # of the training score or, for a loss, of the held-out one
 
-_MIN_SHORTFALL = 0.05
+_MIN_SHORTFALL = 0.05  # behind a probe, beyond two standard errors: more than tuning usually makes up
 _NEAR_CHANCE = 0.05
 
-_MIN_FOLDS, _MIN_FOLD_ROWS = 3, 5
-_MIN_SPREAD, _WIDE_SPREAD = 0.05, 0.10
-_SPREAD_P_VALUE = 0.001
-_DRAWS, _BUCKETS = 200, 1000
+_MIN_FOLDS = 3  # fewer have no spread to speak of
+_MIN_FOLD_ROWS = 5
+_MIN_SPREAD = 0.05  # a standard deviation over the folds; a smaller one changes no choice of model
+_WIDE_SPREAD = 0.10  # worth a tip even where the folds' size explains it
+_DRAWS = 200
+_BUCKETS = 1000
 
 _BINS = 10
-_MIN_ERROR = 0.05
-_CALIBRATION_P_VALUE = 0.001
+_MIN_ERROR = 0.05  # expected calibration error; on many rows, smaller ones are certain but harmless
+
+_BEYOND_CHANCE = 0.001  # a p-value; strict, since every check runs on every model
 
 
 @check(
@@ -30,6 +35,7 @@ _CALIBRATION_P_VALUE = 0.001
     "Regularise it more, make it simpler, or give it more rows. Trust only its held-out scores.",
 )
 def overfitting(model: CheckedModel) -> Observation | None:
+    """Let every metric that the model supports vote on its training gap. A strict majority objects."""
     metrics = {name: metric for name, metric in metrics_of(model.kind).items() if metric.is_distinct}
     scores = {metric: (model.training_score(metric), model.score(metric)) for metric in metrics}
     scores = {metric: pair for metric, pair in scores.items() if np.isfinite(pair).all()}
@@ -63,6 +69,7 @@ def is_wide(train: float, test: float, is_loss: bool) -> bool:
     "Regularise it less, use a more flexible family, or add more informative columns.",
 )
 def underfitting(model: CheckedModel) -> Observation | None:
+    """Hold the training score to the best probe's held-out one. Mere guessing is a tip."""
     # Ranking comes first, because a decision threshold that does not suit the metric is no underfitting.
     metric = model.study.table.target.metric("roc_auc" if gives_ranking(model) else None)
     name = metric.label
@@ -110,6 +117,7 @@ def _chance(model: CheckedModel, metric: str) -> float:
     "Look at the rows of the worst fold for a group, a period or outliers. Quote the spread with the score.",
 )
 def unstable_folds(model: CheckedModel) -> Observation | None:
+    """Compare the primary metric's spread over the folds with that over random folds of their size."""
     table, n_folds = model.study.table, len(model.study.table.splits)
     if n_folds < _MIN_FOLDS or len(table.tested) < _MIN_FOLD_ROWS * n_folds:
         raise CheckNotApplicable(f"It needs {_MIN_FOLDS} folds of {_MIN_FOLD_ROWS} test rows or more.")
@@ -119,7 +127,7 @@ def unstable_folds(model: CheckedModel) -> Observation | None:
         return None
     by_chance = float(np.nanstd(_scores(model, _random_folds(model))))
     freedom = min(n_folds - 1, max(len(model.study.first_pass) - 1, 2))
-    beyond = by_chance == 0 or chdtrc(freedom, freedom * (spread / by_chance) ** 2) < _SPREAD_P_VALUE
+    beyond = by_chance == 0 or chdtrc(freedom, freedom * (spread / by_chance) ** 2) < _BEYOND_CHANCE
     if not beyond and spread < _WIDE_SPREAD:
         return None
     why = "more than their size explains" if beyond else "as few rows, or a few extreme ones, would make it"
@@ -164,6 +172,7 @@ def _random_folds(model: CheckedModel) -> Weighting:
     "If you use the probabilities as risks, wrap the model in CalibratedClassifierCV.",
 )
 def poor_calibration(model: CheckedModel) -> Observation | None:
+    """Compare stated probabilities with observed rates, in bins of equal width. Labels are pooled."""
     stated, happened, weights = _claims(model)
     bins = np.minimum((stated * _BINS).astype(np.intp), _BINS - 1)
     total, squares, said, seen = (
@@ -175,7 +184,7 @@ def poor_calibration(model: CheckedModel) -> Observation | None:
     gaps = np.abs(said - seen)
     error = np.average(gaps, weights=total[used])
     variances = np.maximum(np.maximum(said * (1 - said), seen * (1 - seen)), 1 / (sizes + 3)) / sizes
-    if error < _MIN_ERROR or chdtrc(len(gaps), (gaps**2 / variances).sum()) >= _CALIBRATION_P_VALUE:
+    if error < _MIN_ERROR or chdtrc(len(gaps), (gaps**2 / variances).sum()) >= _BEYOND_CHANCE:
         return None
     worst = (gaps * total[used]).argmax()
     return Observation(

@@ -17,15 +17,19 @@ from separatix.checks._base import CheckNotApplicable, Observation, check
 from separatix.checks._model import CheckedModel, feature_name, final_inputs, own_estimators
 from separatix.metrics._counts import Weighting
 
-_MIN_SCALE_RATIO = 10
-_MIN_EXCESS = 3
-_MIN_ROWS, _MAX_ROWS = 10, 500
+_MIN_SCALE_RATIO = 10  # between columns' spreads: past this, units outweigh effects in the coefficients
+_MIN_EXCESS = 3  # one term's spread over the prediction's; among uncorrelated columns it is at most 1
+_MIN_ROWS = 10
+_MAX_ROWS = 500
 _MAX_NAMED = 100
 
+# Each shuffled column costs a prediction for every row, so these bound the time.
 _MAX_COLUMNS = 200
-_MAX_SHUFFLED_ROWS, _MAX_PREDICTIONS, _MAX_REPEATS = 1000, 30_000, 5
-_FEW_VALUES = 10
-_MIN_DROP = 0.02
+_MAX_SHUFFLED_ROWS = 1000
+_MAX_PREDICTIONS = 30_000
+_MAX_REPEATS = 5
+_FEW_VALUES = 10  # such a column offers few splits, so impurity does not inflate it
+_MIN_DROP = 0.02  # in the held-out score, beyond its noise, for a column to count as needed
 
 _MIN_VALUES = 3  # of two, one is always on the edge
 _SHARES = ("ratio", "subsample", "colsample", "fraction", "max_features", "max_samples", "max_df")
@@ -86,6 +90,7 @@ def _cancel_out(X: np.ndarray, coefficients: np.ndarray, names: list[str] | None
     "Read held-out permutation importance instead of feature_importances_.",
 )
 def misleading_importances(model: CheckedModel) -> Observation | None:
+    """On the first fold, find many-valued columns that rival a few-valued one in impurity but not in use."""
     fit = final_step(own_estimators(model)[0])[1]
     if (impurity := getattr(fit, "feature_importances_", None)) is None:
         raise CheckNotApplicable("The model has no impurity importances.")
@@ -142,6 +147,7 @@ Edge = tuple[str, str, float]  # parameter, "lowest" or "highest", value
     "Extend the grid past that value.",
 )
 def search_edge(model: CheckedModel) -> Observation | None:
+    """Read searches, RidgeCV and the like. Ties and natural limits, such as a depth of 1, do not count."""
     searches = [list(_searches(estimator)) for estimator in own_estimators(model)]
     if not any(searches):
         raise CheckNotApplicable("The model is not a search.")

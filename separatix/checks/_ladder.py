@@ -6,10 +6,10 @@ from separatix.checks._base import CheckNotApplicable, Observation, check
 from separatix.checks._model import CheckedModel, gives_ranking
 from separatix.metrics._registry import Metric
 
-_MIN_GAP = 0.02  # for a loss, as a share of the model's own
+_MIN_GAP = 0.02  # twice the default min_gain; for a loss, as a share of the model's own
 
-_MIN_RATIO = 5
-_MIN_SECONDS = 1.0
+_MIN_RATIO = 5  # timings on a busy machine differ severalfold by chance
+_MIN_SECONDS = 1.0  # over all folds; nobody waits for less
 
 
 @check(
@@ -19,6 +19,7 @@ _MIN_SECONDS = 1.0
     "Try a model of that probe's family, or check your model's preprocessing and tuning.",
 )
 def worse_than_ladder(model: CheckedModel) -> Observation | None:
+    """Object if the best probe's paired lead is clear. It is a tip if only the threshold is behind."""
     metric, score = comparable_score(model)
     probe, reached = model.reference.best(metric)
     if reached - score < least_gap(metric, score):

@@ -73,6 +73,11 @@ class CheckedModel:
 
     Metrics go by their ``scoring`` names. Higher is always better, and a score is NaN if the model
     does not give what the metric needs.
+
+    Attributes
+    ----------
+    name : str
+        The model's name in the evaluation.
     """
 
     name: str
@@ -81,7 +86,7 @@ class CheckedModel:
 
     @property
     def kind(self) -> str:
-        """The target's kind: "singlelabel", "multilabel" or "regression"."""
+        """The target's kind: "singlelabel", "multilabel", "regression", "ordinal" or "survival"."""
         return self.study.table.target.kind
 
     @property
@@ -97,7 +102,10 @@ class CheckedModel:
 
     @property
     def predictions(self) -> Predictions:
-        """The held-out ``decisions`` and ``scores``, split after split, and the ``seconds`` they took."""
+        """The held-out ``decisions`` and ``scores``, split after split, and the ``seconds`` they took.
+
+        For classes, the decisions are positions among the sorted classes.
+        """
         return self.study.table.columns[self.name]
 
     @property

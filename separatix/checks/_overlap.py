@@ -15,15 +15,16 @@ from separatix.checks._base import CheckNotApplicable, Observation, check
 from separatix.checks._view import DataView, unexplained
 
 MAX_SPLITS = 10
-_MIN_SHARE = 0.01
+_MIN_SHARE = 0.01  # of the test rows have a relative in training; fewer cannot move a score by min_gain
 
+# This finding rules out high confidence, so the subject must matter, surely, and to many test rows.
 _MIN_EXPLAINED_BY_SUBJECT = 0.1
 _MAX_P_VALUE = 1e-4
 _MIN_SEEN = 0.2
 _MAX_OUTPUTS = _MAX_COLUMNS = 8
 
-_MIN_AMONG = 0.25
-_MIN_EXPLAINED_BY_DATE = 0.2
+_MIN_AMONG = 0.25  # of the test rows; shuffled folds have nearly all, and folds in time none
+_MIN_EXPLAINED_BY_DATE = 0.2  # of the target, for it to count as moving with the date
 _MAX_DATES = 4
 
 
@@ -132,6 +133,7 @@ def _explained(codes: np.ndarray, outputs: np.ndarray) -> float:
     ),
 )
 def time_overlap(view: DataView) -> Observation | None:
+    """An issue where the splits are the caller's and the target moves in time; a tip if only one holds."""
     cohort = view.cohort
     dates = cohort.columns.dates[:_MAX_DATES]
     drifts = cohort.unit == "block"

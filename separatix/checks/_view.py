@@ -10,6 +10,7 @@ from separatix._arrays import Matrix, dense, ratio, select_columns, standardise
 from separatix._cohort.cohort import Cohort
 from separatix._cohort.sampling import take_evenly
 
+# The data checks run in every fit, so their cost must not grow with the data.
 MAX_ROWS = 2000
 MAX_DENSE_COLUMNS = 4000
 MAX_SPARSE_COLUMNS = 500

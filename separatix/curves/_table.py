@@ -33,6 +33,36 @@ class PerformanceTable(dict[str, np.ndarray]):
 
     A series is one model on one population, at one horizon if there is one. Undefined values are NaN.
     Made by :func:`performance_table` and :func:`held_out_curves`.
+
+    Notes
+    -----
+    The columns, with t for the threshold:
+
+    model, population, horizon
+        The series; ``horizon`` only with ``times``.
+    chosen_cutoff
+        0, ``by``, ..., 1: a threshold or, with ``stratified_by="ppcr"``, a rate r. A row is positive when
+        p >= t, except that nobody is at t = 1. By rate, it is positive when p exceeds the 1 - r quantile.
+    true_positives, false_positives, false_negatives, true_negatives, n
+        TP, FP, FN, TN and their sum, by weight. At a horizon they are estimates, and so fractional.
+    predicted_positives, predicted_negatives, real_positives, real_negatives
+        Their margins.
+    sensitivity, specificity, false_positive_rate, ppv, npv, lift
+        The usual ratios; lift is PPV over prevalence.
+    ppcr
+        The share really predicted positive. Tied rows stay together, so it can differ from r.
+    net_benefit
+        TP/n - FP/n * t/(1 - t). NaN in a table by rate.
+    net_benefit_interventions_avoided
+        100 * (net benefit - that of treating all) * (1 - t)/t.
+    interventions_avoided_from_cells
+        At a horizon, 100 * (TN - FN * (1 - t)/t)/n. It differs a little from the above, because the
+        estimate of TP + FN moves with the cutoff.
+    excluded
+        At a horizon, the weight of the rows that a heuristic dropped.
+
+    From a report, each rate and net benefit also has ``_lower`` and ``_upper`` columns. Groups are
+    resampled whole, and a row that several splits test counts once for each.
     """
 
     def __init__(self, series: Sequence[Series], by: float, stratified_by: str, event: str | None = None):
@@ -69,6 +99,14 @@ class PerformanceTable(dict[str, np.ndarray]):
         ----------
         method : {"binned", "smooth"}
             Ten bins of equal weight, or a smooth curve at 0, 0.01, ..., 1.
+
+        Notes
+        -----
+        Tied probabilities fill the bins in input order, so shuffle rows that are sorted by outcome. At a
+        horizon and on held-out predictions, ties share a bin.
+
+        The smooth curve is LOWESS on the nearest two thirds of the rows, with no robustness passes. At a
+        horizon it is the risk among the nearest fifth of the rows, and at least ten. It has no band.
         """
         methods = {"binned": binned_risk, "smooth": smooth_risk}
         check_choice("method", method, methods)
@@ -98,6 +136,15 @@ class PerformanceTable(dict[str, np.ndarray]):
             Where to draw; by default a new figure.
         **options
             ``bands=False`` hides bootstrap bands. Calibration takes ``method="binned"`` or ``"smooth"``.
+
+        Notes
+        -----
+        With one population and horizon, colour tells the model. With several, colour tells the population
+        and horizon, whose dotted reference line shares it, and dashes tell the model.
+
+        The first four curves also pass through the percentiles of the probabilities, so they keep their shape
+        for rare events. The axes of a decision curve stop a little below zero and a little past the highest
+        probability; ``display.ax_.set(xlim=..., ylim=...)`` changes that.
         """
         check_choice("kind", kind, KINDS)
         return DISPLAYS[kind].from_table(self, ax=ax, **options)
@@ -147,20 +194,29 @@ def performance_table(
     stratified_by : {"probability_threshold", "ppcr"}
         Whether a cutoff is a probability (reaching it is positive) or the share of rows to call positive.
     sample_weight : array or mapping, optional
-        Row weights, keyed as ``reals`` is.
+        Row weights, keyed as ``reals`` is. In quantiles, bins and windows the lightest row counts as one
+        row, so scaling all weights changes no rate. A row of weight zero is left out.
     times : array or mapping, optional
         When each outcome was observed, keyed as ``reals`` is.
     horizons : float or list of float, optional
-        The times by which the event counts. None may lie beyond follow-up.
+        The times by which, or at which, the event counts. None may lie beyond follow-up. The cost grows
+        with the number of cutoffs times that of distinct censoring times.
     censoring_heuristic : {"adjusted", "excluded"}
-        Leave rows censored by the horizon to the Aalen-Johansen estimator, or drop them.
+        Leave rows censored by the horizon to the Aalen-Johansen estimator, or drop them, which biases
+        the risk.
     competing_heuristic : str
         A competing event is a non-event ("adjusted_as_negative"), censoring ("adjusted_as_censored") or the
-        event ("adjusted_as_composite"), or its row is dropped ("excluded").
+        event ("adjusted_as_composite"), or its row is dropped ("excluded"). Dropping comes before recoding.
 
     Returns
     -------
     PerformanceTable
+
+    Raises
+    ------
+    ValueError
+        For names that do not match, probabilities outside [0, 1], missing values, or a population of one
+        class. Arrays pair by name, never by order; the rows within them pair by position.
 
     Examples
     --------
@@ -235,7 +291,7 @@ def held_out_curves(
     *,
     pos_label: Any = None,
     resamples: Resamples | None = None,
-    by: float = 0.01,
+    by: float = DEFAULT_STEP,
     stratified_by: str = "probability_threshold",
 ) -> PerformanceTable:
     """Return the performance table of held-out probabilities, pooled over the splits.

@@ -80,6 +80,22 @@ def find_drivers(
     -------
     DriverAnalysis
 
+    Notes
+    -----
+    The gate needs a held-out Q² above 0, on 5 or more rows or groups. They are left out one at a time, with
+    the scaling redone each time; above 1,000 of them, in 20 folds. A target that fails the gate is not
+    shuffled, and its permutation p-values are 1.
+
+    Groups may differ in size. In a shuffle each takes another group's target mean, and its rows' departures
+    from the mean change sign together or not at all. That is an exact test for a target that is constant
+    within groups, and an approximate one otherwise.
+
+    The marginal test behind "correlated only" is Pearson's r, with Benjamini-Hochberg over all pairs and a
+    jackknife against single influential rows. With groups, its p-values come from a jackknife over them.
+
+    A constant column is never a driver, and costs no rows. A constant target is left out, and is an error if
+    no other remains. Time grows in step with the rows; that of the clusters, with the square of the columns.
+
     Examples
     --------
     >>> rng = np.random.default_rng(0)

@@ -128,7 +128,74 @@ class Geometry:
     overlap_score, fragmentation_score, topology_score : float or None
         In [0, 1], or None where the measure behind it is missing.
     explanation : tuple of str
-        At most two sentences on why a verdict may have come out as it did.
+        At most two sentences on why a verdict may have come out as it did. There are none where the
+        sample, or a typical class in it, is too small to support them.
+
+    Notes
+    -----
+    The sample draws evenly from the classes, which all carry the same total weight, and from as many groups
+    as it can. Distances are Euclidean. Copies of a row count once, with their weights added.
+
+    The keys of ``geometry``:
+
+    effective_rank
+        How many directions share the variance: trace(C)² / trace(C²) of the covariance.
+    intrinsic_dimension
+        From how fast distance grows between the 5th and the 10th neighbour. It runs low above about 10, and
+        is None when most rows are tied.
+    distance_concentration
+        1 less the relative spread of a row's distances: about 0.5 in a plane, and near 1 when all rows are
+        equally far apart.
+    tied_fraction
+        The share of rows at distance 0 from a neighbour.
+
+    Of ``neighborhood``:
+
+    observed, shuffled, ratio
+        Half the mean squared difference of target from the 5 nearest rows (for classes, the share of unlike
+        neighbours); its expected value for shuffled targets; and the first over the second.
+    ratio_at_zero_distance
+        The ratio extrapolated to coinciding rows: noise stays, and a fine pattern fades. It is meaningful in
+        few dimensions only.
+    z_score
+        How clearly neighbours are alike. All links between two groups count once.
+    linear_ratio, curved_ratio
+        The ratio along the target's directions (see `View`), or None.
+
+    Of ``boundary``, which is traced only when ``z_score`` exceeds 3, so from five groups on. Noisy labels are
+    first smoothed by a vote among neighbours.
+
+    sides
+        The classes that hold a region; otherwise 2, the halves of the output that neighbours share most.
+    regions
+        Connected patches of one side, each grown from rows whose close neighbours all agree.
+    components
+        Pairs of unlike regions that touch: 1 for a line, 12 for a 3 x 3 checkerboard, 0 across an empty gap.
+    boundary_fraction
+        The share of rows with a close neighbour on another side.
+
+    Of ``graph``:
+
+    components, largest_component_fraction
+        The pieces of the graph that links each row to its 10 nearest.
+
+    Of ``topology``, from ripser on at most 150 evenly spread landmarks:
+
+    clusters
+        Groups of landmarks more than 4 spacings apart. A lone outlier counts.
+    loops, loop_strength, longest_loops
+        The loops that live for over 0.6 of the radius at which they close; the greatest such share; and the
+        birth and death of up to 10.
+
+    The scores:
+
+    overlap_score
+        The least of the three ratios, and at most 1. It is 0 where neighbours agree.
+    fragmentation_score
+        The chance that two rows of one side lie in different regions. It is 0 where a linear score separates
+        about as well as neighbours do.
+    topology_score
+        The share of rows outside the graph's largest piece, or the strength of a counted loop if greater.
     """
 
     geometry: Measured

@@ -134,6 +134,15 @@ class View:
         Where to draw each row.
     axes : tuple of two str
         What each coordinate is, fit for an axis label.
+
+    Notes
+    -----
+    One or two columns are shown as they are. Otherwise the axes are the first two of these that exist:
+
+    1. Held-out linear scores that clearly follow the target.
+    2. Curved directions, in which the target bends, as in rings or an exclusive or. They are sought in up to
+       64 columns.
+    3. Principal components.
     """
 
     rows: np.ndarray

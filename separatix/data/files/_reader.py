@@ -116,6 +116,44 @@ def read_table(
     ValueError
         With a one-line message, if the file is missing, unreadable or ambiguous, or lacks a column.
 
+    Notes
+    -----
+    A format is known by its first bytes or its suffix.
+
+    - Text has cells between commas, semicolons, tabs, bars or runs of spaces. The separator is the one beside
+      the target's name, or else the one that gives most rows one width. ``"`` encloses a cell, but in a TSV
+      whose lines all have as many tabs, a stray one is part of its cell. Short rows are filled with missing
+      cells; between spaces, write NA in them. The encoding is detected from the first 4 MB, and a code page
+      is a guess that ``notes`` names.
+    - In JSON a record is a row, also in a list under one key; an object of columns works too. Nested fields
+      become columns such as "address.town", and a record's lists are left out.
+    - Of a workbook, hidden sheets are passed over. Durations are seconds, and serial dates stay numbers.
+    - ARFF may be dense or sparse, without relational attributes. Stata's value labels replace their codes.
+    - A zip must hold one data file, beside any README or licence.
+    - SPSS, SAS, libsvm, R data, Feather, SQLite and tar files are refused by name.
+
+    Headers and cells:
+
+    - Numbers are taken as names if they are rising years, count up from 0 or 1, or stand beside a word that
+      heads numbers or is the target. Under a header that is one name short, as R writes it, the first column
+      holds row names. Columns with no header are named "column 1" and so on.
+    - Titles, a row of units, closing totals and remarks, blank rows, repeated headers and empty unnamed
+      columns are left out.
+    - NA, n/a, NULL, NaN, ?, #DIV/0! and the like are missing; None and - only among numbers or dates. NA
+      stays among two-letter codes.
+    - Numbers may have one unit throughout, as in "39.5 mm". Dates may read 31/01/2024, 1/31/24 2:30 PM,
+      31.01.2024 or 31 Jan 2024; those with an offset are converted to UTC.
+    - Labels are trimmed, and lose a final full stop that others lack. An occasional spelling in another case
+      joins the commonest.
+    - 1.1 and 1.10 are two groups, and two labels if both are common in a target of few numbers. In a
+      feature they are one number.
+    - In a numeric target, ``***`` and the like are missing, and so are a few words among many numbers.
+
+    A sample leaves out rows with no target, except as part of a group. In a target of up to about 1,000
+    classes, each keeps about 200 rows or all that it has, within half of the sample. If fewer than 20 whole
+    groups would fit, rows are sampled within them. A Parquet file that is read with groups, or is ordered by
+    class, is sampled throughout, however long.
+
     Examples
     --------
     >>> from tempfile import TemporaryDirectory

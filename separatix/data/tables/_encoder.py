@@ -75,6 +75,37 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     feature_names_in_ : ndarray of str
         Only for a frame whose column labels are all strings.
 
+    Notes
+    -----
+    How columns are read:
+
+    - Text counts as numbers or dates when 90% of it parses. Whole numbers with a leading zero or more than 15
+      digits are codes, and so are a categorical's values. Constant and counting numbers pass through.
+    - A date's month, day of month, weekday and hour go by the local clock. Each is a feature where it varies
+      and the dates span its cycle.
+    - Numbers are timestamps if they count seconds, or thousandths down to billionths of them, since 1970
+      (taken as UTC), or are digits such as 20240131, with or without a time. A name such as "createdAt"
+      speaks for that, and one such as "elapsed" or "price" rules it out; with any other, the range must be
+      narrower. The number itself stays a feature, so a false reading only adds calendar parts.
+    - Stray spaces and Unicode form make no new levels. Two levels make one indicator. Levels seen once share
+      the feature "(rare)". An unseen level joins them, or sets no indicator if there is no such feature.
+    - Cells of several words are text if they seldom repeat, or are long. Short phrases such as "New York NY"
+      are levels. Every cell is read to its end, but a long column's words are chosen from a fixed sample.
+    - Subjects have 10 or more values that repeat, and either a name such as "patientID", rows that lie
+      together, or (for text) many values of which none is common.
+    - If no column is usable, the matrix is one column of zeros.
+
+    At ``transform``:
+
+    - A fitted column at another position is an error. So are other names, if both frames' labels are all
+      strings; otherwise columns go by position.
+    - A level matches whatever its dtype: "01100" as 1100, or "250.10" as 250.1. If "01" and "1" were fitted
+      with different features, the number 1 is an error; pass the column as text.
+    - In a column fitted as numbers, "01100" is 1100, unless such codes were fitted as missing. Words or dates
+      there are an error, or are missing if every fitted cell was.
+
+    A fitted encoder holds the levels and words that became features, and ``subjects_``.
+
     Examples
     --------
     >>> import pandas as pd
