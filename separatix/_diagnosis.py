@@ -26,6 +26,7 @@ from separatix._evidence.scale import with_scale
 from separatix._evidence.settings import SettingScore, score_briefly, swing
 from separatix._evidence.study import Study
 from separatix._evidence.support import measure_growth, measure_support
+from separatix._evidence.top_columns import measure_top_columns
 from separatix._messages import named, setting
 from separatix._probes.estimator import Probe
 from separatix._probes.recipes import environment
@@ -99,6 +100,7 @@ class Diagnosis:
             self._without_leaks,
             self._with_earned_verdict,
             self._with_doubts,
+            self._with_columns,
         ):
             outcome = step(outcome, ladder)
         probe = outcome.verdict.probe
@@ -305,6 +307,16 @@ class Diagnosis:
         self.say("Blending the probes")
         return replace(outcome, ceiling=measure_ceiling(outcome.study, ladder, probe))
 
+    def _with_columns(self, outcome: Outcome, ladder: Ladder) -> Outcome:
+        study = outcome.networks.study if outcome.verdict.family is MLP else outcome.study
+        if study is None or outcome.verdict.probe is None:
+            return outcome
+        self.say("Shuffling the columns")
+        try:
+            return replace(outcome, top_columns=measure_top_columns(study, outcome.verdict.probe))
+        except Exception as error:  # such as a preprocessor that refuses mixed rows; the verdict stands
+            return outcome.failing("top_columns", error)
+
     def _with_codes(self, outcome: Outcome, ladder: Ladder) -> Outcome:
         if "linear_screened" not in outcome.study.ladder:
             return outcome
@@ -326,7 +338,7 @@ class Diagnosis:
                 seed=self.seed,
             )
         except Exception as error:  # it only explains the verdict, which stands without it
-            return replace(outcome, errors={**outcome.errors, "geometry": f"{type(error).__name__}: {error}"})
+            return outcome.failing("geometry", error)
         return replace(outcome, geometry=geometry)
 
     def _with_doubts(self, outcome: Outcome, ladder: Ladder) -> Outcome:

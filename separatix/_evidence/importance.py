@@ -1,5 +1,6 @@
 """What the fitted models say of other rows: their training rows, and held-out rows with a column shuffled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -91,24 +92,30 @@ def _importance(study: Study, model: str, metric: Metric, n_repeats: int, max_ro
     return Importance(study.column_names, baseline[0], drops[:, :, 0].T, by_fold, len(table.rows))
 
 
-def _predict_samples(
-    study: Study, model: str, sides: list[np.ndarray], cap: int
-) -> tuple[PredictionTable, Features]:
-    """Let each leading split's fit predict a sample of its side. Return the table and its rows of X."""
+def sample_table(study: Study, sides: list[np.ndarray], cap: int) -> tuple[PredictionTable, np.ndarray]:
+    """Return a table that tests at most ``cap`` rows of each side, and those rows' places in the cohort."""
     whole = study.table
     drawn = [subsample(whole.target.take(side), whole.weights[side], cap, study.seed) for side in sides]
     rows = np.concatenate([side[chosen] for side, (chosen, _) in zip(sides, drawn, strict=True)])
     weights = np.concatenate([weights for _, weights in drawn])
-    X = study.cohort.raw(rows)
-    target = whole.target.take(rows)
     parts = np.split(np.arange(len(rows)), np.cumsum([len(chosen) for chosen, _ in drawn])[:-1])
-    tasks = [
-        (fit.estimator, take_rows(X, part), target)
-        for fit, part in zip(study.fits(model), parts, strict=False)
-    ]
-    columns = {model: join(run_tasks(predict, tasks, study.n_jobs))}
     splits = tuple((part[:0], part) for part in parts)
-    return PredictionTable(target, weights, whole.units[rows], whole.rows[rows], splits, columns), X
+    return PredictionTable(
+        whole.target.take(rows), weights, whole.units[rows], whole.rows[rows], splits, {}
+    ), rows
+
+
+def _predict_samples(
+    study: Study, model: str, sides: list[np.ndarray], cap: int
+) -> tuple[PredictionTable, Features]:
+    """Let each leading split's fit predict a sample of its side. Return the table and its rows of X."""
+    table, rows = sample_table(study, sides, cap)
+    X = study.cohort.raw(rows)
+    tasks = [
+        (fit.estimator, take_rows(X, part), table.target)
+        for fit, (_, part) in zip(study.fits(model), table.splits, strict=False)
+    ]
+    return table.having({model: join(run_tasks(predict, tasks, study.n_jobs))}), X
 
 
 def shuffled_predictions(
@@ -118,36 +125,60 @@ def shuffled_predictions(
 
     The result is (columns, repeats, rows, ...).
     """
-    parts: list = []
-    n_columns = len(column_names(X))
-    for part in batches(n_columns, donors.size * n_columns, cells_at_once=_CELLS_AT_ONCE):
-        stacked = _stack(X, np.tile(rows, len(donors)), donors.ravel(), np.arange(n_columns)[part])
-        parts.append(predict(estimator, stacked, target, with_scores=needs != "decisions").get(needs))
-    predicted = np.concatenate(parts)
-    return predicted.reshape(-1, *donors.shape, *predicted.shape[1:])
+
+    def predicted(stacked: Features) -> Any:
+        return predict(estimator, stacked, target, with_scores=needs != "decisions").get(needs)
+
+    each_alone = np.eye(len(column_names(X)), dtype=bool)
+    found = predict_swapped(predicted, X, np.tile(rows, len(donors)), donors.ravel(), each_alone)
+    return found.reshape(-1, *donors.shape, *found.shape[2:])
 
 
-def _stack(X: Features, rows: np.ndarray, donors: np.ndarray, columns: np.ndarray) -> Features:
-    """Return one copy of ``rows`` per column, in which that column is the donors'."""
+def predict_swapped(
+    predicted: Callable[[Features], np.ndarray],
+    X: Features,
+    rows: np.ndarray,
+    donors: np.ndarray,
+    swaps: np.ndarray,
+) -> np.ndarray:
+    """Predict ``rows`` once for each mask in ``swaps`` (masks, columns), whose columns are the donors'.
+
+    The result is (masks, rows, ...). Few calls on stacked rows cost far less than a call for each mask.
+    """
+    cells_each = len(rows) * cells_per_row(X)
+    parts = batches(len(swaps), cells_each, cells_at_once=_CELLS_AT_ONCE)
+    found = np.concatenate([predicted(_stack(X, rows, donors, swaps[part])) for part in parts])
+    return found.reshape(len(swaps), len(rows), *found.shape[1:])
+
+
+def cells_per_row(X: Features) -> int:
+    """Return how many cells a usual row stores."""
+    if sparse.issparse(X):
+        return max(1, X.nnz // X.shape[0])
+    return X.shape[1] if len(X.shape) == 2 else 1
+
+
+def _stack(X: Features, rows: np.ndarray, donors: np.ndarray, swaps: np.ndarray) -> Features:
+    """Return one copy of ``rows`` for each mask, in which the mask's columns are the donors'."""
     if len(X.shape) == 1:
-        return take_rows(X, donors)
-    own = np.tile(rows, len(columns))
-    other = np.tile(donors, len(columns))
-    changed = columns.repeat(len(rows))
+        return take_rows(X, np.where(swaps, donors, rows).ravel())
+    if isinstance(X, np.ndarray):
+        return np.where(swaps[:, None], X[donors], X[rows]).reshape(-1, X.shape[1])
+    own = np.tile(rows, len(swaps))
+    copies = np.arange(len(swaps)).repeat(len(rows))
     if sparse.issparse(X):
         stacked = X[own]
-        given = X[other]
-        stacked.data[stacked.indices == changed.repeat(np.diff(stacked.indptr))] = 0
-        given.data[given.indices != changed.repeat(np.diff(given.indptr))] = 0
+        given = X[np.tile(donors, len(swaps))]
+        stacked.data[swaps[copies.repeat(np.diff(stacked.indptr)), stacked.indices]] = 0
+        given.data[~swaps[copies.repeat(np.diff(given.indptr)), given.indices]] = 0
         return stacked + given
-    if isinstance(X, np.ndarray):
-        stacked = X[own]
-        stacked[np.arange(len(own)), changed] = X[other, changed]
-        return stacked
     # The donors follow the stacked rows, and are cut off once they have been drawn from.
     both = take_rows(X, np.r_[own, donors])
     places = np.arange(len(own) + len(donors))
-    of_donors = np.r_[np.tile(places[len(own) :], len(columns)), places[len(own) :]]
-    changed = np.r_[changed, np.full(len(donors), -1)]
-    sources = {column: np.where(changed == column, of_donors, places) for column in columns.tolist()}
+    of_donors = np.tile(places[len(own) :], len(swaps) + 1)
+    unchanged = np.zeros(len(donors), dtype=bool)
+    sources = {
+        column: np.where(np.r_[swaps[copies, column], unchanged], of_donors, places)
+        for column in np.flatnonzero(swaps.any(0)).tolist()
+    }
     return take_rows(with_rows_from(both, sources), slice(len(own)))

@@ -20,8 +20,8 @@ from separatix._files import write_whole
 from separatix._messages import check_choice, either
 from separatix._report.damage import ROW_LEVEL_PLAN, check_report
 from separatix._report.evaluation import Evaluation
-from separatix._report.promise import upgraded
 from separatix._report.questions import FULL_FORM, NEEDS_DATA, Questions
+from separatix._report.upgrading import upgraded
 from separatix._targets import Classes
 from separatix.curves import PerformanceTable
 from separatix.drivers import DriverAnalysis
@@ -100,6 +100,8 @@ class DiagnosticReport(Questions):
         The best probe of the recommended family.
     score : float or None
         That probe's held-out score, or else the linear probe's, on the first deciding metric.
+    p_value : float or None
+        Of "no probe beats the baseline", adjusted for picking the best.
     ceiling : dict or None
         The ``score``, ``lower`` and ``upper`` of the best blend of the probes, whose weights were chosen
         without the rows that score it, and the ``weights`` that ``refit="best"`` uses.
@@ -107,6 +109,11 @@ class DiagnosticReport(Questions):
         The score on more rows like these, on new subjects and on later rows, where the table has them.
         Each has ``setting``, ``column``, ``score``, ``lower``, ``upper``, ``decides``, the ``probe``, and
         in ``selected_by`` the argument that would make it decide.
+    top_columns : list of dict
+        The columns that carry the signal, strongest first; empty without signal. Each has its name in
+        ``column``, its ``position`` in X, and the held-out score lost when it is shuffled: ``importance``,
+        ``lower`` and ``upper``. Columns that can stand in for each other are shuffled together, and share
+        a ``group`` and its figures. Only the eight groups that move the predictions most are measured.
     summary : dict
         The sentences that the printed report and the page are made of.
     decision_path : list of str
@@ -135,8 +142,10 @@ class DiagnosticReport(Questions):
     confidence: str
     recommended_probe: str | None
     score: float | None
+    p_value: float | None
     ceiling: dict[str, Any] | None
     holds_for: list[dict[str, Any]]
+    top_columns: list[dict[str, Any]]
     summary: dict[str, Any]
     decision_path: list[str]
     target: dict[str, Any]

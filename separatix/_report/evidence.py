@@ -1,7 +1,7 @@
 """All that one diagnosis found, and its scores and comparisons as a report holds them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -13,6 +13,7 @@ from separatix._evidence.intervals import PAIRED, Z_95, Scores
 from separatix._evidence.settings import SettingScore
 from separatix._evidence.study import Study, main_probe
 from separatix._evidence.support import Growth, Support
+from separatix._evidence.top_columns import TopColumns
 from separatix._probes.recipes import write_recipe
 from separatix._probes.registry import BASELINE, LADDER, MLP, PROBES, USUAL_PROBES
 from separatix._verdict.networks import SKILL_TRIGGER, NetworkLead
@@ -62,6 +63,7 @@ class Outcome:
     without_leak: WithoutLeak | None = None
     overlooked: Overlooked | None = None
     ceiling: Ceiling | None = None
+    top_columns: TopColumns | None = None
     codes: tuple[str, ...] = ()  # columns of whole numbers that the probes read as categories
 
     @property
@@ -78,6 +80,10 @@ class Outcome:
     def reference_probe(self) -> str:
         """The recommended probe if it ran on this cohort, or else the linear one."""
         return main_probe(self.verdict.probe, self.study.ladder) or "linear"
+
+    def failing(self, step: str, error: Exception) -> "Outcome":
+        """Note that a step which only explains the verdict crashed."""
+        return replace(self, errors={**self.errors, step: f"{type(error).__name__}: {error}"})
 
 
 def setting_scores(outcome: Outcome) -> tuple[SettingScore, ...]:

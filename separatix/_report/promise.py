@@ -63,27 +63,3 @@ def promise_alerts(scores: Sequence[SettingScore], unit: float) -> Iterator[str]
 
 def _rows(chosen: Setting) -> str:
     return setting_label(chosen.name, chosen.column)
-
-
-def upgraded(data: dict[str, Any]) -> dict[str, Any]:
-    """Give a report of the first release the fields that came later. Its one score is all that is known."""
-    if "holds_for" in data or not {"metrics", "grouping", "recommended_probe"} <= data.keys():
-        return data
-    data = data | {"ceiling": None}
-    metrics = data["metrics"]
-    probe = data["recommended_probe"] or "linear"
-    entry = (metrics["probes"] | metrics["mlp_probes"]["architectures"]).get(probe, {})
-    interval = entry.get("intervals", {}).get(metrics["primary_metrics"][0])
-    if interval is None:
-        return data | {"score": None, "holds_for": []}
-    only = {
-        "setting": SUBJECTS if data["grouping"]["provided"] else ROWS,
-        "column": None,
-        "score": interval["score"],
-        "lower": interval["lower_95"],
-        "upper": interval["upper_95"],
-        "decides": True,
-        "probe": probe,
-        "selected_by": None,
-    }
-    return data | {"score": interval["score"], "holds_for": [only]}

@@ -19,6 +19,7 @@ def target_section(outcome: Outcome) -> dict[str, Any]:
     return {
         "kind": given.kind,
         "mode": given.mode,
+        "name": cohort.inputs.target_name,
         "names": given.names,
         "inferred": cohort.inputs.inferred is not None,
         "reason": cohort.inputs.inferred,

@@ -5,6 +5,7 @@ from typing import Any
 from separatix._display.text import plain
 from separatix._report import data, evidence
 from separatix._report.ceiling import ceiling_section
+from separatix._report.columns import importance_metric, top_columns_section
 from separatix._report.diagnostic import DiagnosticReport
 from separatix._report.evidence import Outcome
 from separatix._report.promise import holds_for_section
@@ -30,8 +31,10 @@ def write_report(outcome: Outcome, runtime: dict[str, Any]) -> DiagnosticReport:
         "confidence": verdict.confidence,
         "recommended_probe": verdict.probe,
         "score": settings[0].score if settings else None,
+        "p_value": outcome.judged.p_value() if outcome.judged else None,
         "ceiling": ceiling_section(outcome),
         "holds_for": holds_for_section(settings),
+        "top_columns": top_columns_section(outcome),
         "summary": summary,
         "decision_path": decision_path(outcome),
         "target": target_section(outcome),
@@ -66,6 +69,7 @@ def _metrics(outcome: Outcome) -> dict[str, Any]:
         "primary_metrics": [metric.name for metric in study.metrics],
         "metric_labels": {metric.name: metric.label for metric in study.metrics},
         study.cohort.target.evidence_key: evidence.evidence_section(outcome),
+        "importance_metric": importance_metric(outcome),
         "probes": evidence.probes_section(study, outcome.scores, outcome.skipped),
         "candidates": evidence.candidates_section(outcome),
         "probe_evaluation": data.folds_section(study.cohort),

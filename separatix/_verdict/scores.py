@@ -7,7 +7,9 @@ resampling held-out predictions ignores that the folds share training rows.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import hypot
+from math import expm1, hypot, log, log1p
+
+from scipy.special import ndtr, ndtri, stdtr
 
 from separatix._evidence.intervals import Interval, Scores
 from separatix._evidence.support import Support
@@ -20,6 +22,7 @@ BACKING = 1.8
 CLEAR_IF_BACKED = 0.8
 CLEAR_IF_NOT_BACKED = 2.6
 SMALLEST_SIGNAL = 0.01
+_TINY = 1e-12  # in place of an error of zero
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,24 @@ class LadderScores:
             return any(self.gain(scores, probe).stands_out(at_least, z) for probe in self.all_probes)
 
         return self.vote(passes)
+
+    def p_value(self) -> float:
+        """Return the chance of so large a best gain without signal, on the gate's own terms.
+
+        It is two-sided, and the gate is a test at 0.05. The probes are alike, so they count as the fewer
+        independent ones that would need the same margin (Šidák).
+        """
+
+        def of(scores: Scores) -> float:
+            gains = [self.gain(scores, probe) for probe in self.all_probes]
+            best = max(gain.point / max(gain.error, _TINY) for gain in gains)
+            z = -ndtri(stdtr(scores.freedom, -best)) / SIGNAL_STRETCH
+            margin = self._gate[scores.metric.name] / SIGNAL_STRETCH
+            n_independent = log(2 * SIGNAL_LEVEL - 1) / log1p(-2 * ndtr(-margin))
+            alone = 2 * ndtr(-z)
+            return -expm1(n_independent * log1p(-alone)) if alone < 1 else 1.0
+
+        return sorted(map(of, self.metrics))[(len(self.metrics) - 1) // 2]  # the one that carries the vote
 
     @cached_property
     def _gate(self) -> dict[str, float]:

@@ -9,7 +9,14 @@ import pytest
 
 from separatix import DiagnosticReport, Evaluation, compare, make_probe_estimator
 
-STORED = json.loads(gzip.decompress((Path(__file__).parent / "stored" / "full-v1.json.gz").read_bytes()))
+
+def read(name):
+    return json.loads(gzip.decompress((Path(__file__).parent / "stored" / name).read_bytes()))
+
+
+STORED = read("full-v1.json.gz")
+WITH_SETTINGS = read("full-v1-settings.json.gz")["reports"]  # has holds_for, and no top_columns
+REPORTS = STORED["reports"] | {f"later {name}": report for name, report in WITH_SETTINGS.items()}
 
 
 def lost(stored, read, path=""):
@@ -24,13 +31,15 @@ def lost(stored, read, path=""):
         yield path
 
 
-@pytest.mark.parametrize("name", STORED["reports"])
+@pytest.mark.parametrize("name", REPORTS)
 def test_a_report_opens_whole_and_still_answers(name):
-    stored = STORED["reports"][name]
+    stored = REPORTS[name]
     report = DiagnosticReport.from_dict(stored)
     assert list(lost(stored, report.to_dict(terse=False))) == []
     assert report.summary["headline"] in str(report) and report.summary["headline"] in report.to_html()
-    assert report.suspect_rows().n_checked == report.sampling["n_rows"]
+    assert report.top_columns == [] and report.p_value is None
+    if report.recommended_probe:
+        assert report.suspect_rows().n_checked == report.sampling["n_rows"]
     assert compare([report, stored]).table["gap"][-1] <= 0
 
 

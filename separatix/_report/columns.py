@@ -1,0 +1,29 @@
+"""The columns that carry the signal, as a report gives them."""
+
+from typing import Any
+
+from separatix._report.evidence import Outcome
+
+
+def top_columns_section(outcome: Outcome) -> list[dict[str, Any]]:
+    """Return an entry for each column. The members of a group each have the whole group's figures."""
+    groups = outcome.top_columns.groups if outcome.top_columns else ()
+    return [
+        {
+            "column": outcome.study.cohort.column_name(position),
+            "position": position,
+            "importance": group.importance,
+            "lower": group.lower,
+            "upper": group.upper,
+            "group": rank,
+        }
+        for rank, group in enumerate(groups)
+        for position in group.columns
+    ]
+
+
+def importance_metric(outcome: Outcome) -> dict[str, Any] | None:
+    """Say what the importances are measured in."""
+    if (found := outcome.top_columns) is None:
+        return None
+    return {"name": found.metric.name, "label": found.metric.label, "unit": found.unit}
