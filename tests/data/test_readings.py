@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from separatix.data.tables import TableEncoder, _encodings, _timestamps
+from separatix.data.tables import TableEncoder, _encodings, _inference, _timestamps
 
 TIMES = pd.date_range("2021-01-01", periods=400, freq="41h")
 SECONDS = TIMES.as_unit("s").asi8
@@ -106,7 +106,7 @@ def test_an_unseen_spelling_joins_the_commonest():
 
 
 def test_long_notes_are_read_to_their_end_with_a_sampled_vocabulary(monkeypatch):
-    monkeypatch.setattr(_encodings, "VOCABULARY_CHARS", 1000)
+    monkeypatch.setattr(_inference, "VOCABULARY_CHARS", 1000)
     notes = [f"case{i} " + "filler " * 400 + ("no", "yes")[i % 2] for i in range(1200)]
     X = pd.DataFrame({"c": notes})
     encoder = TableEncoder()

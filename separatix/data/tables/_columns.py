@@ -1,6 +1,5 @@
 """A table of any library, split into one block of numbers and the other columns."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy import sparse
 from separatix.data.tables import _frames as frames
 from separatix.data.tables._cells import NUMBERS, check_cells, factorize, spell
 from separatix.data.tables._containers import Features, column_names
+from separatix.data.tables._dates import seconds
 from separatix.data.tables._frames import Frame, FrameColumn
 
 DURATION = "a duration, in seconds"
@@ -63,32 +63,39 @@ class Strings:
         An occasional spelling joins the commonest one with the same letters. Common ones stay apart, as the
         genotypes "AA", "Aa" and "aa" must, so several levels may share a key: the commonest comes first.
         """
-        sizes: Counter[str] = Counter()
-        for text, count in zip(self.distinct, self.counts().tolist(), strict=True):
-            sizes[text] += count
-        label_of = _level_labels(sizes)
-        labels = sorted(set(label_of.values()), key=lambda text: (text.casefold(), -sizes[text], text))
-        position = dict(zip(labels, range(len(labels)), strict=True))
-        positions = np.array([position[label_of[text]] for text in self.distinct])
-        return [label.casefold() for label in labels], labels, positions[self.codes]
+        spellings, spelling_codes = factorize(self.distinct)
+        sizes = np.bincount(spelling_codes, self.counts())
+        keys = list(map(str.casefold, spellings))
+        key_ranks = _ranks(keys)
+        order = _by_key_then_size(spellings, key_ranks, sizes)
+        key_ranks = key_ranks[order]
+        sizes = sizes[order]
+        is_commonest = np.diff(key_ranks, prepend=-1) > 0
+        is_level = is_commonest | _is_common(sizes, np.bincount(key_ranks, sizes)[key_ranks])
+        places = np.cumsum(is_level) - 1
+        level_of = np.empty_like(places)
+        level_of[order] = np.where(is_level, places, places[is_commonest][key_ranks])
+        levels = order[is_level].tolist()
+        codes = level_of[spelling_codes][self.codes]
+        return [keys[at] for at in levels], [spellings[at] for at in levels], codes
 
 
-def _level_labels(sizes: Counter[str]) -> dict[str, str]:
-    """Map each spelling to its level's, given the number of cells that hold each."""
-    alike: dict[str, list[str]] = {}
-    for text in sizes:
-        alike.setdefault(text.casefold(), []).append(text)
-    label_of = {text: text for text in sizes}
-    for spellings in alike.values():
-        if len(spellings) > 1:
-            commonest = min(spellings, key=lambda text: (-sizes[text], text))
-            total = sum(sizes[text] for text in spellings)
-            label_of |= {text: commonest for text in spellings if not _is_common(sizes[text], total)}
-    return label_of
+def _ranks(texts: list[str]) -> np.ndarray:
+    """Return each text's place among the sorted distinct ones."""
+    place = {text: at for at, text in enumerate(sorted(set(texts)))}
+    return np.fromiter(map(place.__getitem__, texts), np.intp, len(texts))
 
 
-def _is_common(n_cells: int, n_alike: int) -> bool:
-    return n_cells >= min(max(_MIN_SPELLING_CELLS, _MIN_SPELLING_SHARE * n_alike), _AMPLE_SPELLING_CELLS)
+def _by_key_then_size(spellings: list[str], key_ranks: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return the order of the spellings. Ties go alphabetically, so that the rows' order does not matter."""
+    shared = np.flatnonzero(np.bincount(key_ranks)[key_ranks] > 1)
+    ties = np.zeros_like(key_ranks)
+    ties[shared] = _ranks([spellings[at] for at in shared.tolist()])
+    return np.lexsort((ties, -sizes, key_ranks))
+
+
+def _is_common(n_cells: np.ndarray, n_alike: np.ndarray) -> np.ndarray:
+    return n_cells >= np.clip(_MIN_SPELLING_SHARE * n_alike, _MIN_SPELLING_CELLS, _AMPLE_SPELLING_CELLS)
 
 
 Column = Numbers | Dates | Strings
@@ -125,13 +132,6 @@ def split_table(X: Features) -> SplitTable:
     if frames.is_frame(X):
         return _split_frame(X)
     return _split_array(X if isinstance(X, np.ndarray) else np.asarray(X, dtype=object))
-
-
-def seconds(times: np.ndarray) -> np.ndarray:
-    """Return datetime64 values as seconds since 1970, or timedelta64 values as seconds."""
-    if times.dtype.kind == "M":
-        times = times.astype("datetime64[us]") - np.datetime64(0, "us")
-    return times / np.timedelta64(1, "s")
 
 
 def _from_objects(cells: list, name: str) -> Column:

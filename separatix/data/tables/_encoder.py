@@ -14,15 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from separatix.data.tables._columns import SplitTable, Strings, split_table
 from separatix.data.tables._containers import NAMES_DIFFER, Features, check_column_order, column_labels
-from separatix.data.tables._encodings import (
-    BlankEncoding,
-    Encoding,
-    Fitted,
-    NumberEncoding,
-    OneHot,
-    fit_column,
-    fit_timestamps,
-)
+from separatix.data.tables._encodings import BlankEncoding, Encoding, NumberEncoding, OneHot
+from separatix.data.tables._inference import Fitted, fit_column, fit_timestamps
 from separatix.data.tables._subjects import identifier_numbers, number_subjects, text_subjects
 from separatix.data.tables._timestamps import find_timestamps
 
@@ -81,6 +74,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     - Text counts as numbers or dates when 90% of it parses. Whole numbers with a leading zero or more than 15
       digits are codes, and so are a categorical's values. Constant and counting numbers pass through.
+    - Dates may read 2024-01-31, 31/01/2024, 1/31/24 2:30 PM or 31 Jan 2024. If every one reads both ways, as
+      01/02/2024 does, or the orders are mixed, the column stays text and its ``detail`` says so.
     - A date's month, day of month, weekday and hour go by the local clock. Each is a feature where it varies
       and the dates span its cycle.
     - Numbers are timestamps if they count seconds, or thousandths down to billionths of them, since 1970

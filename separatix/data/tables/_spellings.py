@@ -1,13 +1,14 @@
 """Numbers, truth values, dates and times of day that are stored as text."""
 
-import datetime as dt
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from separatix.data.tables._columns import Dates, Numbers, Strings
+from separatix.data.tables._dates import looks_like_a_date, parse_dates, time_of_day
 
 _SHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 NULLS = frozenset({"", "na", "n/a", "n.a.", "<na>", "nan", "null", "\\n", "?", *_SHEET_ERRORS})
@@ -17,11 +18,8 @@ MIN_SHARE = 0.9  # of a column's cells and of its distinct values, for the rest 
 _PROBED = 40  # distinct values tried before the whole column is
 
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_TIME = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.IGNORECASE)
 _PADDED = re.compile(r"0\d+")
 _NUMERAL = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?", re.IGNORECASE)
-_EPOCH = dt.datetime(1970, 1, 1)
 _UNITS = "$€£¥% "
 
 
@@ -43,35 +41,18 @@ def _number_parser(decimal: str, thousands: str) -> Callable[[str], float]:
     return parse
 
 
-_POINT, _COMMA = _number_parser(".", ","), _number_parser(",", ".")
+def _each(parse: Callable[[str], float], texts: list[str]) -> np.ndarray:
+    return np.fromiter(map(parse, texts), float, len(texts))
 
 
-def _time_of_day(text: str) -> float:
-    match = _TIME.fullmatch(text)
-    if not match:
-        return np.nan
-    hour = int(match[1]) % 12 + 12 * (match[4].lower() == "pm") if match[4] else int(match[1])
-    return hour * 3600 + int(match[2]) * 60 + float(match[3] or 0)
-
-
-def _iso_date(text: str) -> complex:
-    """Return the instant as the real part and the local clock as the imaginary part."""
-    if not _ISO_DATE.match(text):
-        return np.nan
-    try:
-        moment = dt.datetime.fromisoformat(text.upper().replace(" UTC", "Z"))
-    except ValueError:
-        return np.nan
-    clock = (moment.replace(tzinfo=None) - _EPOCH).total_seconds()
-    return complex(clock - (moment.utcoffset() or dt.timedelta()).total_seconds(), clock)
-
-
-_PARSERS: dict[str, Callable[[str], complex]] = {
-    "truth": lambda text: _TRUTH.get(text.lower(), np.nan),
-    "point": _POINT,
-    "comma": _COMMA,
-    "time": _time_of_day,
-    "date": _iso_date,
+_PARSERS: dict[str, Callable[[list[str]], np.ndarray]] = {
+    "truth": partial(_each, lambda text: _TRUTH.get(text.lower(), np.nan)),
+    "point": partial(_each, _number_parser(".", ",")),
+    "comma": partial(_each, _number_parser(",", ".")),
+    "time": partial(_each, time_of_day),
+    "date": parse_dates,
+    "day first": partial(parse_dates, day_first=True),
+    "month first": partial(parse_dates, day_first=False),
 }
 
 
@@ -85,7 +66,7 @@ class Spelling:
 
     def parse(self, distinct: list[str]) -> np.ndarray:
         """Return the value of each text, or NaN."""
-        return np.array(list(map(_PARSERS[self.name], distinct)))
+        return _PARSERS[self.name](distinct)
 
     def column(self, values: np.ndarray, codes: np.ndarray) -> Numbers | Dates:
         """Expand parsed values to rows."""
@@ -99,6 +80,25 @@ POINT = Spelling("point", "number", "numbers stored as text")
 COMMA = Spelling("comma", "number", "numbers stored as text, with decimal commas")
 TIME = Spelling("time", "number", "a time of day, in seconds")
 DATE = Spelling("date", "date", "dates stored as text")
+DAY_FIRST = Spelling("day first", "date", "read day first")
+MONTH_FIRST = Spelling("month first", "date", "read month first")
+
+# A spelling that reads most of a column, the column's distinct values by it, and how many cells it fails.
+Reading = tuple[Spelling, np.ndarray, int]
+
+
+class UnclearDateOrder(ValueError):
+    """A column's dates all read both ways (one example), or some only each way (an example of each)."""
+
+    def __init__(self, *examples: str) -> None:
+        super().__init__(*examples)
+        self.is_mixed = len(examples) > 1
+
+    def __str__(self) -> str:
+        examples = ", ".join(map(repr, self.args))
+        if self.is_mixed:
+            return f"mixes day-first and month-first dates ({examples})"
+        return f"{examples} could have the day or the month first"
 
 
 def is_padded(text: str) -> bool:
@@ -122,17 +122,18 @@ def gaps_in(distinct: list[str]) -> np.ndarray:
     return np.fromiter(map(GAPS.__contains__, map(str.lower, distinct)), bool, len(distinct))
 
 
-def detect(
-    column: Strings, spellings: tuple[Spelling, ...] = (TRUTH, POINT, COMMA, TIME, DATE)
-) -> tuple[Spelling, np.ndarray, int] | None:
-    """Return the spelling that reads most of a column, its distinct values, and how many cells it fails."""
-    probe = [text for text in column.distinct[:_PROBED] if text.lower() not in GAPS]
+def detect(column: Strings, spellings: tuple[Spelling, ...] = (TRUTH, POINT, COMMA, TIME)) -> Reading | None:
+    """Return the best reading of a column by these spellings, if any reads most of it."""
+    probe = _probe(column)
     if not any(text.lower() in _TRUTH or any(map(str.isdigit, text)) for text in probe):
         return None
-    best, counts, present = None, column.counts(), ~gaps_in(column.distinct)
-    for spelling in spellings:
-        if np.isfinite(spelling.parse(probe)).mean() < 0.5 or len(currencies_in(column.distinct)) > 1:
-            continue
+    likely = [spelling for spelling in spellings if np.isfinite(spelling.parse(probe)).mean() >= 0.5]
+    if not likely or len(currencies_in(column.distinct)) > 1:
+        return None
+    best = None
+    counts = column.counts()
+    present = ~gaps_in(column.distinct)
+    for spelling in likely:
         values = spelling.parse(column.distinct)
         failed = np.isnan(values) & present
         slips = int(counts[failed].sum())
@@ -142,3 +143,51 @@ def detect(
         if share >= MIN_SHARE and (best is None or slips < best[2]):
             best = spelling, values, slips
     return best
+
+
+def detect_dates(column: Strings, day_first: bool | None = None) -> Reading | None:
+    """Return a column's reading as dates, if it is one. Without ``day_first``, the dates must show the order.
+
+    Raises `UnclearDateOrder` where they do not.
+    """
+    probe = _probe(column)
+    if sum(map(looks_like_a_date, probe)) <= len(probe) / 2:
+        return None
+    if not any(np.isfinite(each.parse(probe)).any() for each in (DAY_FIRST, MONTH_FIRST)):
+        return None
+    values = DATE.parse(column.distinct)
+    unread = np.flatnonzero(np.isnan(values))
+    texts = [column.distinct[at] for at in unread.tolist()]
+    by_order = {spelling: spelling.parse(texts) for spelling in (DAY_FIRST, MONTH_FIRST)}
+    is_read = np.isfinite(by_order[DAY_FIRST]) | np.isfinite(by_order[MONTH_FIRST])
+    counts = column.counts()
+    counts[unread] *= ~gaps_in(texts)
+    most_slips = (1 - MIN_SHARE) * counts.sum()
+    if counts[unread[~is_read]].sum() > most_slips:
+        return None
+    spelling = DATE
+    if is_read.any():
+        if day_first is None:
+            day_first = _is_day_first(texts, by_order[DAY_FIRST], by_order[MONTH_FIRST])
+        spelling = DAY_FIRST if day_first else MONTH_FIRST
+        values[unread] = by_order[spelling]
+    slips = int(counts[np.isnan(values)].sum())
+    return (spelling, values, slips) if slips <= most_slips else None
+
+
+def _probe(column: Strings) -> list[str]:
+    return [text for text in column.distinct[:_PROBED] if text.lower() not in GAPS]
+
+
+def _is_day_first(texts: list[str], day_first: np.ndarray, month_first: np.ndarray) -> bool:
+    only_day = np.isnan(month_first) & ~np.isnan(day_first)
+    only_month = np.isnan(day_first) & ~np.isnan(month_first)
+    if only_day.any() and only_month.any():
+        raise UnclearDateOrder(texts[only_day.argmax()], texts[only_month.argmax()])
+    if only_day.any() or only_month.any():
+        return bool(only_day.any())
+    differ = np.abs(day_first - month_first) > 0
+    example = texts[differ.argmax()]
+    if differ.any() and "." not in example[:3]:  # dates with dots put the day first
+        raise UnclearDateOrder(example)
+    return True

@@ -1,0 +1,92 @@
+"""Dates written as text are read alike in frames and in files."""
+
+import datetime as dt
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from separatix.data.files import read_table
+from separatix.data.tables import TableEncoder
+from separatix.data.tables._dates import parse_dates
+
+MINUTES = np.random.default_rng(0).integers(0, 60 * 24 * 365 * 40, 200)
+MOMENTS = pd.Series(pd.Timestamp("1990-01-01") + pd.to_timedelta(MINUTES, "min"))
+FORMS = [
+    "%m/%d/%Y",
+    "%d/%m/%Y",
+    "%d.%m.%y",
+    "%Y/%m/%d %H:%M",
+    "%m/%d/%y %I:%M %p",
+    "%d %b %Y",
+    "%d-%b-%y",
+    "%B %d, %Y",
+    "%Y-%m-%dT%H:%M:%SZ",
+]
+
+
+def encoded(cells):
+    return TableEncoder().fit_transform(pd.DataFrame({"when": cells}))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_frames_and_files_agree_with_strptime(form, tmp_path):
+    texts = MOMENTS.dt.strftime(form)
+    expected = pd.Series([dt.datetime.strptime(text, form) for text in texts])
+    assert_allclose(encoded(texts), encoded(expected))
+    pd.DataFrame({"when": texts, "y": MINUTES}).to_csv(tmp_path / "a.csv", index=False)
+    assert read_table(tmp_path / "a.csv", "y").frame["when"].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize(("form", "month"), [("%m/%d/%Y", 1), ("%d/%m/%Y", 2)])
+def test_new_rows_keep_the_fitted_order(form, month):
+    encoder = TableEncoder().set_output(transform="pandas").fit(MOMENTS.dt.strftime(form).to_frame("when"))
+    new = pickle.loads(pickle.dumps(encoder)).transform(pd.DataFrame({"when": ["01/02/2024"]}))
+    assert new["when (month)"].item() == month
+    with pytest.raises(ValueError, match="held dates when fitted"):
+        encoder.transform(pd.DataFrame({"when": ["13/02/2024", "02/13/2024"]}))
+
+
+@pytest.mark.parametrize(
+    ("cells", "doubt"),
+    [
+        (["01/02/2024", "01/03/2024", "01/04/2024"], "could have the day or the month first"),
+        (["13/02/2024", "02/13/2024", "01/04/2024"], "mixes day-first and month-first"),
+    ],
+)
+def test_a_frame_does_not_guess_the_order(cells, doubt):
+    (column,) = TableEncoder().fit(pd.DataFrame({"when": cells * 5})).columns_
+    assert column.kind == "category" and doubt in column.detail
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["20-45-77", "30-96-26", "10-11-12", "13-11-12", "11-13-12"],
+        ["1.2.3", "1.10.2", "2.0.1"],
+        ["March 2021", "April 2021", "May 2021"],
+        ["may be 20", "room 12 b", "gate 4 12"],
+    ],
+    ids=["sort codes", "versions", "months", "phrases"],
+)
+def test_lookalikes_stay_levels(cells):
+    (column,) = TableEncoder().fit(pd.DataFrame({"code": cells * 5})).columns_
+    assert (column.kind, column.detail) == ("category", f"{len(cells)} levels")
+
+
+def test_gaps_and_a_few_slips_are_missing():
+    texts = MOMENTS.dt.strftime("%m/%d/%Y").tolist()
+    texts[:4] = [None, "n/a", "02/30/2020", "soon"]
+    encoder = TableEncoder()
+    days = encoder.fit_transform(pd.DataFrame({"when": texts}))[:, 0]
+    assert_array_equal(np.flatnonzero(np.isnan(days)), [0, 1, 2, 3])
+    assert encoder.columns_[0].detail.endswith("read month first; unreadable cells taken as missing: 2")
+
+
+def test_one_impossible_day_changes_no_other_iso_date():
+    texts = [*MOMENTS.astype(str), "2021-03-14T01:02:03.25Z", "2021-03-14 01:02+02:00", "0001-01-01"]
+    *others, impossible = parse_dates([*texts, "2023-02-30"])
+    assert_array_equal(others, parse_dates(texts))
+    assert np.isnan(impossible)
