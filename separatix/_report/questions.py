@@ -1,5 +1,6 @@
 """The questions that a report answers on demand."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from separatix._evidence.ladder import Ladder
@@ -7,8 +8,11 @@ from separatix._evidence.study import Study
 from separatix._evidence.support import measure_support
 from separatix._probes.registry import BASELINE
 from separatix._report.evaluation import Evaluation
+from separatix.insights._added import AddedValue, added_value
+from separatix.insights._decision import Decision, decision
 from separatix.insights._learning import LearningCurve, learning_curve
 from separatix.insights._nonlinear import NonlinearTerms, nonlinear_terms
+from separatix.insights._stakes import Stakes
 from separatix.insights._suspects import SuspectRows, suspect_rows
 
 FULL_FORM = (
@@ -28,6 +32,7 @@ class Questions:
         _study: Study | None
         config: dict[str, Any]
         recommended_probe: str | None
+        ceiling: dict[str, Any] | None
 
         @property
         def evaluation(self) -> Evaluation | None: ...
@@ -97,11 +102,81 @@ class Questions:
         >>> first.row, first.given, first.suggested
         (10, 2, 0)
         """
-        if self.evaluation is None:
-            raise ValueError(f"suspect_rows needs {FULL_FORM}")
-        study = self.evaluation._study
+        study = self._predicted("suspect_rows")
         probes = [probe for probe in study.ladder if probe != BASELINE] if self.recommended_probe else []
         return suspect_rows(study, probes, confidence, deviations)
+
+    def added_value(self, blocks: Mapping[str, Any]) -> AddedValue:
+        """Say whether each block of columns adds anything to all the others.
+
+        Linear and nonlinear probes are fitted on each block apart and on the blocks together, and stacked by
+        cross-fitting inside each of the report's training folds. So a wide block cannot drown a narrow one.
+
+        Parameters
+        ----------
+        blocks : dict of lists
+            Each block's columns, by label or by position; at most 12 blocks, which share no column. Columns
+            that no block lists are always among "the others".
+
+        Returns
+        -------
+        AddedValue
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_friedman1
+        >>> from separatix import diagnose
+        >>> report = diagnose(*make_friedman1(400, random_state=0), budget="fast")
+        >>> report.added_value({"first five": range(5), "noise": range(5, 10)}).answers
+        {'first five': 'yes', 'noise': 'no'}
+        """
+        return added_value(*self._refit("added_value"), self.config["min_gain"], blocks)
+
+    def decision(
+        self,
+        *,
+        cost_false_positive: float | None = None,
+        cost_false_negative: float | None = None,
+        capacity: float | None = None,
+        model: str | None = None,
+    ) -> Decision:
+        """Find the probability of the event from which to act, and what that catches and saves.
+
+        Give both costs, a capacity, or all three. The event is ``target["positive"]``.
+
+        Parameters
+        ----------
+        cost_false_positive, cost_false_negative : float, optional
+            What it costs to act on a row in vain, and to miss an event, each beyond the right decision.
+        capacity : float or int, optional
+            The most that can be acted on: a share of the rows below 1, or a number of the diagnosed rows.
+        model : str, optional
+            A probe or a candidate. By default, the model behind the fitted diagnostic's ``predict_proba``.
+
+        Returns
+        -------
+        Decision
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from separatix import diagnose
+        >>> report = diagnose(*make_classification(1000, weights=[0.8], random_state=0))
+        >>> report.decision(cost_false_positive=1, cost_false_negative=4).threshold
+        0.2
+        """
+        study = self._predicted("decision")
+        n_rows = study.provenance.whole.n_rows
+        stakes = Stakes.read(cost_false_positive, cost_false_negative, capacity, n_rows)
+        is_blended = model is None and self.config.get("refit") == "best"
+        blend = self.ceiling["weights"] if is_blended and self.ceiling else None
+        return decision(study, stakes, model, blend)
+
+    def _predicted(self, question: str) -> Study:
+        """Return the study, which may have been stored without its data."""
+        if self.evaluation is None:
+            raise ValueError(f"{question} needs {FULL_FORM}")
+        return self.evaluation._study
 
     def _refit(self, question: str) -> tuple[Study, Ladder]:
         """Return the study, and its ladder ready to run again."""

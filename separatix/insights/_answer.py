@@ -1,4 +1,4 @@
-"""What the three answers share."""
+"""What the answers share."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from typing import Any
 from separatix._display.table import Table
 from separatix._display.text import format_value, printable
 from separatix._evidence.intervals import Interval
+
+_NEGLIGIBLE = 0.02  # a gain is ruled out only if its interval stays under this much
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,14 +36,29 @@ class Answer(ABC):
         return self.table
 
 
+def judge_gain(gain: Interval, unit: float, min_gain: float) -> str:
+    """Return "yes" for a gain that is clear and worth having, "no" if that is ruled out, or "unclear"."""
+    if gain.stands_out(min_gain * unit):
+        return "yes"
+    limit = max(_NEGLIGIBLE, 2 * min_gain) * unit
+    return "no" if gain.point < limit / 2 and gain.high < limit else "unclear"
+
+
 def with_range(gain: Interval) -> str:
-    point, low, high = (
-        # A gain that is next to nothing beside its interval reads best as zero.
-        format_value(round(value, 3) if max(abs(gain.low), abs(gain.high)) >= 0.001 else value)
-        for value in (gain.point, gain.low, gain.high)
-    )
+    point, low, high = _shown(gain, gain.point, gain.low, gain.high)
     return f"{point} (95% interval {low} to {high})"
 
 
-def bounds(interval: Interval, name: str) -> dict[str, Any]:
-    return {name: interval.point, "lower": interval.low, "upper": interval.high}
+def with_margin(interval: Interval) -> str:
+    point, margin = _shown(interval, interval.point, interval.high - interval.point)
+    return f"{point} ± {margin}"
+
+
+def _shown(interval: Interval, *values: float) -> list[str]:
+    """A value that is next to nothing beside its interval reads best as zero."""
+    is_small = max(abs(interval.low), abs(interval.high)) < 0.001
+    return [format_value(value if is_small else round(value, 3)) for value in values]
+
+
+def bounds(interval: Interval, name: str, prefix: str = "") -> dict[str, Any]:
+    return {name: interval.point, f"{prefix}lower": interval.low, f"{prefix}upper": interval.high}

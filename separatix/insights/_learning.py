@@ -12,18 +12,16 @@ from separatix._cohort.folds import Splits
 from separatix._cohort.sampling import joining_shares
 from separatix._display.plots import plot_learning_curve
 from separatix._display.table import Table
-from separatix._display.text import format_value
 from separatix._evidence.intervals import Interval, Scores, score_matrix, score_models
 from separatix._evidence.ladder import Ladder
 from separatix._evidence.study import Study
 from separatix._evidence.table import Predictions, PredictionTable
 from separatix._probes.registry import BASELINE, FAMILIES, size_probes
-from separatix.insights._answer import Answer, bounds, with_range
+from separatix.insights._answer import Answer, bounds, judge_gain, with_margin, with_range
 
 SHARES = (1 / 8, 1 / 4, 1 / 2)
 MIN_TRAINING_ROWS = 10
 
-_FLAT = 0.02  # a curve is flat only if its interval rules out a gain of this much
 _CHANGE_Z = 2.5  # many pairs of families and sizes get a chance to cross
 
 
@@ -183,7 +181,7 @@ class LearningCurve(Answer):
     def _view(self) -> Table:
         rows: dict[str, dict[str, str]] = {}
         for each in self.points:
-            cell = f"{format_value(each.score.point)} ± {format_value(each.score.high - each.score.point)}"
+            cell = with_margin(each.score)
             rows.setdefault(each.family, {"family": each.family})[f"{each.rows:,} rows"] = cell
         return Table.from_rows(rows.values(), f"Held-out {self.metric} by training size, with 95% margins")
 
@@ -248,10 +246,10 @@ class _Trend:
             f"Going from {steps.sizes[-2]:,} to {steps.sizes[-1]:,} training rows changed the best "
             f"{steps.scores(-1).metric.label} by {with_range(gain)}"
         )
-        if gain.stands_out(self._worthwhile):
+        judged = judge_gain(gain, steps.scores(-1).unit, self.min_gain)
+        if judged == "yes":
             return "yes", f"Yes, more rows should help. {fact}."
-        flat = max(_FLAT * steps.scores(-1).unit, 2 * self._worthwhile)
-        if gain.point >= flat / 2 or gain.high >= flat:
+        if judged == "unclear":
             return "unclear", f"Unclear whether more rows would help. {fact}, which is too noisy to call."
         if self._overtaker():
             return "unclear", f"More rows would help only another family. {fact}."
