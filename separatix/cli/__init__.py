@@ -10,11 +10,11 @@ from contextlib import contextmanager, suppress
 
 from separatix._messages import for_command_line
 from separatix._version import __version__
-from separatix.cli._parser import Parser, UsageError
+from separatix.cli._parser import Parser, UnmetError, UsageError
 
 __all__ = ["main"]
 
-_FAILED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+_FAILED, _MISUSED, _UNMET, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 3, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -92,6 +92,8 @@ def _explain(error: BaseException) -> tuple[int, str]:
         return _INTERRUPTED, "Interrupted."
     if isinstance(error, UsageError):
         return _MISUSED, str(error)
+    if isinstance(error, UnmetError):
+        return _UNMET, str(error)
     if isinstance(error, BrokenPipeError):
         return _PIPE_CLOSED, "The output was closed before all of it was written."
     if isinstance(error, OSError):

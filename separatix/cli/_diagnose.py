@@ -7,6 +7,7 @@ from separatix._cohort.inputs import FileOrigin
 from separatix._estimator import SeparabilityDiagnostic, report_on
 from separatix._settings import BUDGETS
 from separatix._targets.reading import MODES
+from separatix.cli import _gate as gate
 from separatix.cli import _options as options
 from separatix.cli._options import Outputs
 from separatix.cli._parser import Parser, UsageError
@@ -60,6 +61,7 @@ def add_to(commands: Any) -> Parser:
     add("max_dense_mb", "the cap on any dense copy of the rows", type=float, metavar="MB")
     add("n_jobs", "the number of workers; -1 is one for each core", type=int, metavar="N")
     add("random_state", "the seed of the folds and resamples", type=int, metavar="SEED")
+    gate.add_options(parser)
     return parser
 
 
@@ -85,6 +87,7 @@ def run(args: argparse.Namespace) -> None:
         json=lambda: report.to_json(indent=None if args.full else 2, terse=not args.full),
         html=report.to_html,
     )
+    gate.enforce(report, args.require, args.min_score)
 
 
 def _as_survival(args: argparse.Namespace) -> None:

@@ -8,6 +8,10 @@ class UsageError(Exception):
     """The arguments are wrong."""
 
 
+class UnmetError(Exception):
+    """The result was delivered, and falls short of what the arguments require."""
+
+
 class Parser(argparse.ArgumentParser):
     """Raises its errors, which are then shown without the usage text."""
 
