@@ -130,13 +130,13 @@ def decision(study: Study, stakes: Stakes, model: str | None, blend: Mapping[str
     risks = Risks(
         proba[:, column].astype(float), table.truth == column, table.weights[rows], table.units[rows]
     )
-    trial = _Trial(study, stakes, risks)
+    tried = _Rules(study, stakes, risks)
     event = table.target.names.tolist()[column]
-    rules = {rule: trial.figures(rule) for rule in _RULES}
+    rules = {rule: tried.figures(rule) for rule in _RULES}
     own = rules["threshold"]
     return Decision(
-        text=" ".join([*trial.findings(event, own), *trial.limits()]),
-        threshold=trial.threshold,
+        text=" ".join([*tried.findings(event, own), *tried.limits()]),
+        threshold=tried.threshold,
         event=event,
         column=column,
         model=name,
@@ -144,9 +144,9 @@ def decision(study: Study, stakes: Stakes, model: str | None, blend: Mapping[str
         precision=own["precision"],
         recall=own["recall"],
         cost=own.get("cost"),
-        saving=_estimate(trial.saving) if stakes.costs else None,
+        saving=_estimate(tried.saving) if stakes.costs else None,
         rules=rules,
-        curve=trial.curve(),
+        curve=tried.curve(),
     )
 
 
@@ -183,7 +183,7 @@ def _blended(study: Study, weights: Mapping[str, float]) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class _Trial:
+class _Rules:
     """The three rules, tried on the held-out predictions."""
 
     study: Study
