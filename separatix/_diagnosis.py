@@ -1,7 +1,7 @@
 """The steps of one diagnosis, in order."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 
@@ -10,15 +10,13 @@ from joblib import effective_n_jobs
 from sklearn.base import clone
 
 from separatix._cohort.building import build_cohort, with_resubstitution
-from separatix._cohort.cohort import Cohort, Doubt
+from separatix._cohort.cohort import Cohort
 from separatix._cohort.hazards import Selection
 from separatix._cohort.hazards.dependence import dependence_of, in_same_setting
-from separatix._cohort.hazards.harm import MIN_HARM, least_harm
 from separatix._cohort.inputs import Inputs
-from separatix._cohort.planning import Setting
 from separatix._cohort.preparation import front_steps
 from separatix._cohort.sampling import limit_predictions, limit_rows
-from separatix._display.text import number, setting_label
+from separatix._display.text import setting_label
 from separatix._evidence.ceiling import measure_ceiling
 from separatix._evidence.estimators import name_estimators, run_estimators
 from separatix._evidence.ladder import Ladder
@@ -32,23 +30,14 @@ from separatix._probes.estimator import Probe
 from separatix._probes.recipes import environment
 from separatix._probes.registry import BASELINE, LADDER, MLP, USUAL_PROBES
 from separatix._report.diagnostic import DiagnosticReport
-from separatix._report.evidence import NetworkTrial, Outcome, WithoutLeak
+from separatix._report.outcome import NetworkTrial, Outcome, WithoutLeak
 from separatix._report.writing import write_report
 from separatix._settings import Settings
+from separatix._verdict import doubts
 from separatix._verdict.networks import SKILL_TRIGGER, NetworkLead, best_skill
-from separatix._verdict.rule import (
-    BOTTLENECK,
-    INCONCLUSIVE,
-    USEFUL_SIGNAL,
-    Verdict,
-    about_candidates,
-    about_data,
-    about_findings,
-    about_probes,
-    decide,
-    insufficient,
-)
+from separatix._verdict.rule import BOTTLENECK, INCONCLUSIVE, USEFUL_SIGNAL, Verdict, decide, insufficient
 from separatix._verdict.scores import LadderScores
+from separatix._verdict.settings import setting_to_switch_to
 from separatix.checks._overlooked import find_overlooked
 from separatix.checks._suite import check_data
 from separatix.geometry import describe_geometry
@@ -88,8 +77,9 @@ class Diagnosis:
         self.say(f"Preparing {n_rows:,} of {len(self.inputs.target):,} rows")
         ladder = self._ladder(self.limit.max_rows, self.settings.limits.repeat_rows)
         outcome = self._with_settings(self._judge(ladder), ladder)
-        if better := _setting_to_switch_to(outcome):
-            ladder = replace(ladder, cohort=dependence_of(ladder.cohort).deciding(better))
+        dependence = dependence_of(ladder.cohort)
+        if better := setting_to_switch_to(dependence, outcome.holds_for, outcome.verdict.has_signal):
+            ladder = replace(ladder, cohort=dependence.deciding(better))
             outcome = self._with_settings(self._judge(ladder), ladder, outcome.holds_for)
         for step in (
             self._with_growth,
@@ -346,49 +336,12 @@ class Diagnosis:
         if outcome.judged is None:
             return outcome
         for doubt in (
-            *about_probes(outcome.study.ladder, outcome.growth),
-            *about_candidates(outcome.judged, outcome.study.candidates, outcome.reference_probe),
-            *about_findings(outcome.findings),
-            *about_data(ladder.cohort, has_signal=verdict.family is not None),
-            *_about_settings(outcome),
-            *_about_periods(outcome),
+            *doubts.about_probes(outcome.study.ladder, outcome.growth),
+            *doubts.about_candidates(outcome.judged, outcome.study.candidates, outcome.reference_probe),
+            *doubts.about_findings(outcome.findings),
+            *doubts.about_data(ladder.cohort, verdict.has_signal),
+            *doubts.about_settings(outcome.holds_for),
+            *doubts.about_periods(outcome.holds_for, verdict.has_signal),
         ):
             verdict = verdict.doubted(*doubt)
         return replace(outcome, verdict=verdict)
-
-
-def _setting_to_switch_to(outcome: Outcome) -> Setting | None:
-    """The small model proposed the folds. Where the probes themselves disagree with it, they decide."""
-    dependence = dependence_of(outcome.study.cohort)
-    if len(outcome.holds_for) < 2 or (dependence.was_asked_for and dependence.decides.is_strict):
-        return None
-    deciding, *others = outcome.holds_for
-    unconfirmed = [each for each in outcome.holds_for if each.is_unconfirmed]
-    if unconfirmed and not deciding.setting.is_strict and outcome.verdict.family:
-        return unconfirmed[0].setting
-    lowest = min(others, key=lambda each: each.gain)
-    loses_enough = deciding.gain - lowest.gain > least_harm(lowest.setting, deciding.gain)
-    if lowest.setting.is_strict and loses_enough and lowest.is_clearly_below(deciding):
-        return lowest.setting
-    usual = next((each for each in others if not each.setting.is_strict), None)
-    if usual is None or unconfirmed or deciding.gain < USEFUL_SIGNAL or usual.gain - lowest.gain > MIN_HARM:
-        return None
-    is_harmless = usual.gain - deciding.gain < least_harm(deciding.setting, usual.gain) - MIN_HARM / 2
-    return usual.setting if is_harmless else None
-
-
-def _about_settings(outcome: Outcome) -> Iterator[Doubt]:
-    """High confidence needs every plausible reading of the rows to agree."""
-    for other in outcome.holds_for[1:]:
-        if other.is_clearly_below(outcome.holds_for[0]):
-            yield (
-                "medium",
-                f"The score is lower on {setting_label(other.setting.name, other.setting.column)}.",
-            )
-
-
-def _about_periods(outcome: Outcome) -> Iterator[Doubt]:
-    swings = [each.swing for each in outcome.holds_for if each.swing and outcome.verdict.family]
-    for ends in swings:
-        worst, best = map(number, ends)
-        yield "medium", f"The score swings from one period to the next, between {worst} and {best}."

@@ -4,20 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from separatix._display.figures import curve_figures, forest_figure, scatter_figure
 from separatix._display.forest import differences_forest, ladder_forest
-from separatix._display.markup import (
-    Markup,
-    bullets,
-    card,
-    curve_figures,
-    folded,
-    forest_figure,
-    ink,
-    markup,
-    notes,
-    scatter_figure,
-    tag,
-)
+from separatix._display.markup import Markup, bullets, card, folded, ink, markup, notes, tag
 from separatix._display.pictures import MUTED, PALETTE, data_scatter
 from separatix._display.summaries import setting_rows
 from separatix._display.table import Table

@@ -6,7 +6,7 @@ from typing import Any
 from separatix._display.text import number, span
 from separatix._evidence.ceiling import BLEND
 from separatix._messages import either
-from separatix._report.evidence import Outcome
+from separatix._report.outcome import Outcome
 
 
 def ceiling_section(outcome: Outcome) -> dict[str, Any] | None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from separatix._report.evidence import Outcome
+from separatix._report.outcome import Outcome
 
 
 def top_columns_section(outcome: Outcome) -> list[dict[str, Any]]:

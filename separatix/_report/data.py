@@ -10,7 +10,7 @@ from separatix._cohort.cohort import Cohort
 from separatix._cohort.hazards import HAZARDS
 from separatix._cohort.sampling import WIDEST_FEATURE_MAP
 from separatix._evidence.support import Growth
-from separatix._report.evidence import Outcome
+from separatix._report.outcome import Outcome
 
 _MAX_LISTED = 1000  # columns; past this, plain numeric ones are only counted
 

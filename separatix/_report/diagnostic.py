@@ -202,7 +202,7 @@ class DiagnosticReport(Questions):
         if data["schema_version"] != SCHEMA_VERSION:
             raise ValueError(
                 f"The report has schema_version {data['schema_version']!r}, and this release reads "
-                f"{SCHEMA_VERSION}. Upgrade separatix."
+                f"{SCHEMA_VERSION}. Upgrade sklearn-separatix."
             )
         check_report(data)
         data = upgraded(dict(data))

@@ -14,7 +14,7 @@ from separatix._evidence.support import TESTED_IN_TRAINING
 from separatix._messages import either, named
 from separatix._probes.registry import CORE
 from separatix._report.ceiling import cost_of_simplicity
-from separatix._report.evidence import Outcome, WithoutLeak
+from separatix._report.outcome import Outcome, WithoutLeak
 from separatix._report.promise import promise_alerts
 from separatix._report.target import describe_hidden_signal, describe_wild, target_notes
 from separatix._verdict import wording

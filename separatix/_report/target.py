@@ -6,7 +6,7 @@ from typing import Any
 from separatix._cohort.cohort import Cohort
 from separatix._display.text import counted, number
 from separatix._messages import setting
-from separatix._report.evidence import Outcome
+from separatix._report.outcome import Outcome
 
 _WORST_LISTED = 20
 _WORST_NAMED = 3

@@ -7,7 +7,7 @@ from separatix._report import data, evidence
 from separatix._report.ceiling import ceiling_section
 from separatix._report.columns import importance_metric, top_columns_section
 from separatix._report.diagnostic import DiagnosticReport
-from separatix._report.evidence import Outcome
+from separatix._report.outcome import Outcome
 from separatix._report.promise import holds_for_section
 from separatix._report.summary import decision_path, summary_section, warnings_section
 from separatix._report.target import target_section

@@ -1,16 +1,12 @@
 """The decision: the signal gate, the simplest family that nothing richer beats, and how sure that is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from separatix._cohort.cohort import Cohort, Doubt
 from separatix._evidence.intervals import PAIRED, Scores
-from separatix._evidence.support import Growth
 from separatix._messages import named
-from separatix._probes.polynomial import MAX_PAIRED_COLUMNS
-from separatix._probes.registry import CORE, USUAL_PROBES, Family
+from separatix._probes.registry import CORE, Family
 from separatix._verdict.scores import CLEAR, LadderScores
-from separatix.checks._base import Finding
 
 BOTTLENECK = "feature_or_target_bottleneck_likely"
 INSUFFICIENT = "insufficient_data_or_unreliable_geometry"
@@ -32,6 +28,10 @@ class Verdict:
     family: Family | None = None
     probe: str | None = None
     doubts: tuple[str, ...] = ()  # why the confidence is not higher
+
+    @property
+    def has_signal(self) -> bool:
+        return self.family is not None
 
     def doubted(self, at_most: str, reason: str) -> "Verdict":
         confidence = min(self.confidence, at_most, key=CONFIDENCE.index)
@@ -210,34 +210,3 @@ def _assess(ladder: LadderScores, family: Family, minimum: Family) -> Assessment
 def _empty(status: str, reason: str, present: list[Family]) -> PlausibleSet:
     assessments = {family.name: Assessment(family in present, False, False, False, reason) for family in CORE}
     return PlausibleSet(status, None, [], None, assessments, reason)
-
-
-def about_probes(finished: Sequence[str], growth: Growth | None) -> Iterator[Doubt]:
-    if absent := [name for name in USUAL_PROBES if name not in finished]:
-        yield "low", f"Not every probe ran: {', '.join(absent)} did not."
-    if growth and growth.is_growing:
-        yield "medium", "A richer family is still gaining with more rows."
-
-
-def about_candidates(ladder: LadderScores, candidates: Sequence[str], probe: str) -> Iterator[Doubt]:
-    """A model that clearly beats the probe shows that the probes have missed something."""
-    for name in candidates:
-        is_scored = all({name, probe} <= scores.points.keys() for scores in ladder.metrics)
-        if is_scored and ladder.judge(name, probe) == "better":
-            yield "medium", f"The probes miss something that your {name!r} finds."
-
-
-def about_findings(findings: Sequence[Finding]) -> Iterator[Doubt]:
-    if any(finding.questions_verdict for finding in findings):
-        yield "medium", "The scores may only measure the column named beside the verdict."
-    if any(each.code in ("shared_rows", "time_overlap") and each.severity == "issue" for each in findings):
-        yield "medium", "The training and test rows overlap."
-
-
-def about_data(cohort: Cohort, has_signal: bool) -> Iterator[Doubt]:
-    for hazard in cohort.hazards:
-        yield from hazard.doubts(cohort, has_signal)
-    if cohort.scaled.shape[1] > MAX_PAIRED_COLUMNS:
-        yield "medium", "There are too many columns to try every pair of them."
-    if not has_signal and cohort.inputs.misaligned:
-        yield "low", "The rows may be paired wrongly."
