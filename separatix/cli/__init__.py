@@ -1,12 +1,14 @@
 """The command line. Every failure ends as one line on standard error and a non-zero status."""
 
+import gc
 import io
 import os
 import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from importlib import import_module
 
 from separatix._messages import for_command_line
 from separatix._version import __version__
@@ -15,6 +17,15 @@ from separatix.cli._parser import Parser, UnmetError, UsageError
 __all__ = ["main"]
 
 _FAILED, _MISUSED, _UNMET, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 3, 130, 141
+
+# Each has a module of its name, with `add_options` and `run`. Only the one that is asked for is imported.
+_COMMANDS = {
+    "demo": "diagnose a few bundled and generated datasets",
+    "diagnose": "find the simplest kind of model that a file needs",
+    "compare": "rank stored reports on the same target",
+    "drivers": "find the columns that carry the linear signal",
+    "schema": "print the JSON Schema of a command's --json output",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -63,10 +74,30 @@ def _interrupt_held() -> Iterator[None]:
         raise KeyboardInterrupt
 
 
-def _run(argv: Sequence[str] | None) -> None:
-    with _interrupt_held():  # nothing slow is imported before this
-        from separatix.cli import _compare, _demo, _diagnose, _drivers, _schema
+@contextmanager
+def _kept_from_collection() -> Iterator[None]:
+    """Spare the garbage collector what the block makes, now and at exit.
 
+    Imports make objects that live as long as the process, and searching them is a quarter of a short run.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _run(argv: Sequence[str] | None) -> None:
+    words = sys.argv[1:] if argv is None else argv
+    parser = _parser(next((word for word in words if word in _COMMANDS), None), owns_process=argv is None)
+    with suppress(SystemExit), for_command_line():  # --help and --version have printed their answer
+        args = parser.parse_args(words)
+        args.run(args)
+
+
+def _parser(chosen: str | None, owns_process: bool) -> Parser:
+    """Return a parser that lists every command, and knows the options of the chosen one."""
     parser = Parser(
         prog="separatix",
         description="Is there signal in this data, and what is the simplest kind of model that captures it?",
@@ -74,11 +105,15 @@ def _run(argv: Sequence[str] | None) -> None:
     )
     parser.add_argument("--version", action="version", version=f"separatix {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (_demo, _diagnose, _compare, _drivers, _schema):
-        command.add_to(commands).set_defaults(run=command.run)
-    with suppress(SystemExit), for_command_line():  # --help and --version have printed their answer
-        args = parser.parse_args(argv)
-        args.run(args)
+    for name, summary in _COMMANDS.items():
+        commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+    if chosen:
+        # Nothing slow is imported before this.
+        with _interrupt_held(), _kept_from_collection() if owns_process else nullcontext():
+            command = import_module(f"separatix.cli._{chosen}")
+        command.add_options(commands.choices[chosen])
+        parser.set_defaults(run=command.run)
+    return parser
 
 
 def _one_line(message: str) -> str:

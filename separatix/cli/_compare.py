@@ -5,11 +5,10 @@ import glob
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from separatix._report.comparison import compare
 from separatix._report.diagnostic import DiagnosticReport
-from separatix.cli._options import Outputs, add_command
+from separatix.cli._options import Outputs
 from separatix.cli._parser import Parser
 
 _MB = 10**6
@@ -17,8 +16,7 @@ MAX_REPORTS = 1000  # more than a search over models or columns leaves behind
 MAX_BYTES = 2000 * _MB  # all are held in memory at once; this is four of the largest full reports
 
 
-def add_to(commands: Any) -> Parser:
-    parser = add_command(commands, "compare", "rank stored reports on the same target")
+def add_options(parser: Parser) -> None:
     parser.add_argument(
         "reports",
         metavar="REPORT.json",
@@ -29,7 +27,6 @@ def add_to(commands: Any) -> Parser:
         "--scoring", metavar="NAME", help="the metric to rank by (default: the first report's)"
     )
     parser.add_argument("--html", metavar="OUT", help="write the comparison as one self-contained page")
-    return parser
 
 
 def run(args: argparse.Namespace) -> None:

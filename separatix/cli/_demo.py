@@ -10,15 +10,14 @@ from sklearn import datasets
 from separatix._display.text import number
 from separatix._estimator import diagnose
 from separatix._report.diagnostic import DiagnosticReport
-from separatix.cli._options import add_command
 from separatix.cli._parser import Parser
 
 _LINE = "{:<27}{:>6}{:>8}{:>7}  {}"
 _IN_FULL = "two rings (made)"
 
 
-def add_to(commands: Any) -> Parser:
-    return add_command(commands, "demo", "diagnose a few bundled and generated datasets")
+def add_options(parser: Parser) -> None:
+    """The demo has none."""
 
 
 def run(args: argparse.Namespace) -> None:

@@ -16,10 +16,8 @@ from separatix.geometry._describe import TOPOLOGIES
 _FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
-def add_to(commands: Any) -> Parser:
-    parser = options.add_file_command(
-        commands, "diagnose", "find the simplest kind of model that a file needs"
-    )
+def add_options(parser: Parser) -> None:
+    options.add_file_options(parser, "diagnose")
     parser.add_argument("--time", metavar="COLUMN", help="orders the rows; each fold trains on earlier ones")
     parser.add_argument("--weights", metavar="COLUMN", help="each row's weight, in fitting and in scoring")
     parser.add_argument(
@@ -62,7 +60,6 @@ def add_to(commands: Any) -> Parser:
     add("n_jobs", "the number of workers; -1 is one for each core", type=int, metavar="N")
     add("random_state", "the seed of the folds and resamples", type=int, metavar="SEED")
     gate.add_options(parser)
-    return parser
 
 
 def run(args: argparse.Namespace) -> None:

@@ -19,8 +19,8 @@ _MAX_CLASSES = 20
 _MAX_ROWS = 50_000
 
 
-def add_to(commands: Any) -> Parser:
-    parser = options.add_file_command(commands, "drivers", "find the columns that carry the linear signal")
+def add_options(parser: Parser) -> None:
+    options.add_file_options(parser, "drivers")
     parser.add_argument(
         "--max-samples",
         type=int,
@@ -35,7 +35,6 @@ def add_to(commands: Any) -> Parser:
     add("cluster_threshold", "the correlation that links two columns", type=float, metavar="R")
     add("missing", "drop rows that miss a cell, or fill in the mean", choices=("auto", "drop", "mean"))
     add("random_state", "the seed of the shuffles and folds", type=int, metavar="SEED")
-    return parser
 
 
 def run(args: argparse.Namespace) -> None:

@@ -17,14 +17,9 @@ from separatix.data.files import FileTable, read_table
 _READING = ("groups", "weights", "time", "drop", "header", "decimal", "day_first", "encoding", "sheet")
 
 
-def add_command(commands: Any, name: str, summary: str, **more: Any) -> Parser:
-    return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", **more)
-
-
-def add_file_command(commands: Any, name: str, summary: str) -> Parser:
-    """Add a command that reads a table and can write JSON."""
-    usage = "%(prog)s FILE --target COLUMN [COLUMN ...] [options]"
-    parser = add_command(commands, name, summary, usage=usage)
+def add_file_options(parser: Parser, name: str) -> None:
+    """Add the options of a command that reads a table and can write JSON."""
+    parser.usage = "%(prog)s FILE --target COLUMN [COLUMN ...] [options]"
     several: dict[str, Any] = {"metavar": "COLUMN", "nargs": "+", "action": "extend"}
     add = parser.add_argument
     add(
@@ -38,7 +33,6 @@ def add_file_command(commands: Any, name: str, summary: str) -> Parser:
     add("--json", metavar="OUT", help=f"write JSON (- prints only that); see `separatix schema {name}`")
     add("--progress", action=argparse.BooleanOptionalAction, help="show the steps (default: on a terminal)")
     _add_reading(parser.add_argument_group("reading, where the file leaves doubt"))
-    return parser
 
 
 def _add_reading(group: Any) -> None:
