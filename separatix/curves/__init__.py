@@ -9,7 +9,8 @@ from separatix.curves._displays import (
     PrecisionRecallDisplay,
     RocCurveDisplay,
 )
-from separatix.curves._table import PerformanceTable, held_out_curves, performance_table
+from separatix.curves._held_out import held_out_curves
+from separatix.curves._table import PerformanceTable, performance_table
 
 __all__ = [
     "CalibrationDisplay",

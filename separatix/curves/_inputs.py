@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 
 from separatix._arrays import check_weights
 from separatix._messages import check_choice
-from separatix.curves._series import (
+from separatix.curves._populations import (
     CENSORING_HEURISTICS,
     COMPETING_HEURISTICS,
     Population,
-    Series,
     Survival,
     binary_population,
 )
+from separatix.curves._series import Series
 from separatix.metrics._counts import Weighting
 
 # One column, or columns by name in a mapping or a frame.

@@ -13,7 +13,7 @@ from sklearn.utils import _safe_indexing, check_array
 
 from separatix._arrays import dense, sorted_codes
 from separatix._messages import check_choice, either, named, require_that, setting
-from separatix.data.tables._containers import as_array
+from separatix.data.tables._containers import as_array, column_labels, column_names
 
 MAX_COLUMNS = 10_000
 MAX_CELLS = 50_000_000
@@ -144,7 +144,7 @@ def _from_columns(data: Any, role: str) -> tuple[np.ndarray, list[str] | None]:
         names = [str(name)] if name else None
     else:
         columns = [_safe_indexing(data, position, axis=1) for position in range(data.shape[1])]
-        names = _header(data)
+        names = None if column_labels(data) is None else list(column_names(data))
     values = np.empty((data.shape[0], len(columns)), order="F")
     refused = []
     for position, column in enumerate(columns):
@@ -155,13 +155,6 @@ def _from_columns(data: Any, role: str) -> tuple[np.ndarray, list[str] | None]:
     if refused:
         raise _not_numeric(role, [names[position] for position in refused] if names else [])
     return values, names
-
-
-def _header(frame: Any) -> list[str] | None:
-    # The columns of an Arrow table are its arrays.
-    attribute = "column_names" if hasattr(type(frame), "column_names") else "columns"
-    header = getattr(frame, attribute, None)
-    return None if header is None else list(map(str, header))
 
 
 def _floats(column: ArrayLike, may_be_times: bool) -> np.ndarray:

@@ -16,7 +16,8 @@ from sklearn.model_selection import LeaveOneGroupOut
 
 from separatix import _arrays
 from separatix.drivers import find_drivers, selectivity_ratio, target_projection
-from separatix.drivers._pls import assign_folds, shuffles
+from separatix.drivers._held_out import assign_folds
+from separatix.drivers._shuffles import shuffles
 
 # Synthetic inputs, with textbook values and, where it is right, those of process-improve 2.2.0.
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text())

@@ -11,6 +11,7 @@ from separatix._extras import require
 from separatix._messages import either, setting
 from separatix.data.files._database import Database, PandasColumn, literal, single
 from separatix.data.tables._columns import Strings
+from separatix.data.tables._frames import factorize_series
 from separatix.data.tables._spellings import (
     COMMA,
     GAPS,
@@ -104,7 +105,7 @@ class TextColumns:
 
     def read(self, columns: dict[str, PandasColumn], labels: list[str], groups: str | None) -> dict[str, Any]:
         """Return the typed values of each column. Labels and groups lose no cell to a guess."""
-        strings = {name: Strings.of(*_factorize(series)) for name, series in columns.items()}
+        strings = {name: Strings.of(*factorize_series(series)) for name, series in columns.items()}
         for name in filter(strings.__contains__, labels):
             strings[name] = self._without_strays(name, strings[name])
         exact = {name for name in labels if name in strings and self._holds_labels(strings[name])}
@@ -218,11 +219,6 @@ def _refuse_mixed_currencies(name: str, column: Strings) -> None:
             f"Column {name!r} mixes currencies ({', '.join(signs)}). "
             f"Convert them to one, or leave it out with {setting('drop')}."
         )
-
-
-def _factorize(series: PandasColumn) -> tuple[list, np.ndarray]:
-    codes, distinct = series.factorize()
-    return distinct.tolist(), codes
 
 
 def _readings(column: Strings, exact: bool) -> dict[str, tuple[np.ndarray, int]]:

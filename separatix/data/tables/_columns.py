@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from separatix._arrays import sorted_codes
 from separatix.data.tables import _frames as frames
 from separatix.data.tables._cells import NUMBERS, check_cells, factorize, spell
 from separatix.data.tables._containers import Features, column_names
@@ -82,8 +83,7 @@ class Strings:
 
 def _ranks(texts: list[str]) -> np.ndarray:
     """Return each text's place among the sorted distinct ones."""
-    place = {text: at for at, text in enumerate(sorted(set(texts)))}
-    return np.fromiter(map(place.__getitem__, texts), np.intp, len(texts))
+    return sorted_codes(np.array(texts, dtype=object), "X")[1]
 
 
 def _by_key_then_size(spellings: list[str], key_ranks: np.ndarray, sizes: np.ndarray) -> np.ndarray:
