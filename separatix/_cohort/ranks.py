@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 from scipy.stats import rankdata
 
-from separatix._arrays import standardise
+from separatix._arrays import ratio, standardise, summing
 
 
 def rank_scores(values: np.ndarray) -> np.ndarray:
@@ -29,15 +29,17 @@ def rank_test(values: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, np.n
     return np.minimum(p_values, 1), strongest**2
 
 
+def unit_means(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Return each column's mean for each code, (codes, columns)."""
+    sizes = np.bincount(codes)
+    return summing(codes, len(sizes)) @ values / np.maximum(sizes, 1)[:, None]
+
+
 def between_share(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Return the share of each column's variance that lies between units, beyond chance."""
     sizes = np.bincount(codes)
-    centred = scores - scores.mean(0)
-    within = np.array([column @ column - _between(column, codes, sizes) for column in centred.T])
-    variance = centred.var(0)
-    left = within / max(len(codes) - np.count_nonzero(sizes), 1) / np.where(variance > 0, variance, 1)
-    return np.where(variance > 0, 1 - left, 0).clip(0, 1)
-
-
-def _between(column: np.ndarray, codes: np.ndarray, sizes: np.ndarray) -> float:
-    return float((np.bincount(codes, column) ** 2 / np.maximum(sizes, 1)).sum())
+    centred = scores - scores.mean(0, dtype=float)
+    total = np.einsum("ij,ij->j", centred, centred)
+    within = total - sizes @ unit_means(centred, codes) ** 2
+    left = ratio(within / max(len(codes) - np.count_nonzero(sizes), 1), total / len(codes), 1.0)
+    return (1 - left).clip(0, 1)

@@ -7,11 +7,9 @@ import numpy as np
 
 from separatix._arrays import Matrix, dense, filled_columns, select_columns, spread_rows
 from separatix._cohort.preparation import Columns
+from separatix._cohort.standards import MIN_LEVELS, SAMPLE
 
 MAX_SURVEYED = 64  # columns: structure among the rows shows in any few dozen
-MIN_ROWS = 40  # with fewer, no hazard can be told from chance
-LOOK = 128  # rows in a first look, which decides whether a full one is worth its time
-MIN_LEVELS = 10  # a column with fewer values is a flag or a setting, not a measurement
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Survey:
 
     @cached_property
     def is_measured(self) -> np.ndarray:
-        look = np.sort(self.values[spread_rows(len(self.values), 4 * LOOK)], axis=0)
+        look = np.sort(self.values[spread_rows(len(self.values), SAMPLE)], axis=0)
         n_levels = (look[1:] > look[:-1]).sum(0) + 1
         return (n_levels >= MIN_LEVELS) & ~self.is_category
 
@@ -51,8 +49,10 @@ def survey_columns(matrix: Matrix, columns: Columns, hidden: tuple[int, ...]) ->
 
 
 def _some(sources: np.ndarray) -> np.ndarray:
+    """Half come from the two ends, where IDs and times usually stand."""
     if len(sources) <= MAX_SURVEYED:
         return sources
-    end = MAX_SURVEYED // 4
+    half = MAX_SURVEYED // 2
+    end = half // 2
     between = sources[end:-end]
-    return np.r_[sources[:end], between[spread_rows(len(between), 2 * end)], sources[-end:]]
+    return np.r_[sources[:end], between[spread_rows(len(between), half)], sources[-end:]]

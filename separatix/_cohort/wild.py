@@ -7,12 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from separatix._arrays import batches
+from separatix._cohort.codes import MIN_REPEATS
+from separatix._cohort.standards import EXCESS
 
 _MIN_SIDE = 15  # cells on one side of the median, to judge a tail by
 _OUTER = 0.02  # of those may be wild, and at least the three outermost
-_INNER = 0.2
+_INNER = 0.2  # from here to the outer cells, the growth is measured
 _DECADES = 2.5  # a power law passes this in about one column of thirty, and a normal tail at 8 deviations
-_LEAST_REACH = 3.0  # times the outer quantile's distance, for a tail that hardly grows
 
 
 def find_limits(ordered: np.ndarray, vouched: np.ndarray) -> np.ndarray:
@@ -62,10 +63,11 @@ def _fences(ordered: np.ndarray) -> np.ndarray:
     reaches = []
     for beyond, end, inwards in ((np.less, 0, 1), (np.greater, last, -1)):
         count = beyond(ordered, centre[:, None]).sum(1)
-        ranks = np.minimum(last, [np.maximum(3, _OUTER * count), np.maximum(6, _INNER * count)]).astype(int)
+        n_outer = np.maximum(MIN_REPEATS, _OUTER * count)
+        ranks = np.minimum(last, [n_outer, np.maximum(2 * n_outer, _INNER * count)]).astype(int)
         outer, inner = np.abs(ordered[each, end + inwards * ranks] - centre)
         with np.errstate(all="ignore"):
-            reach = outer * np.maximum((outer / inner) ** _DECADES, _LEAST_REACH)
+            reach = outer * np.maximum((outer / inner) ** _DECADES, EXCESS)
         reaches.append(np.where(count >= _MIN_SIDE, reach, np.nan))
     # The longer tail sets both, since the short side of a skewed column says little about its spread.
     reach = np.nan_to_num(np.fmax(*reaches), nan=np.inf, posinf=np.inf)

@@ -7,21 +7,21 @@ import numpy as np
 
 from separatix._arrays import ratio, standardise
 from separatix._cohort.hazards import Copies, NearCopies
+from separatix._cohort.standards import EXCESS, FINE, LEVEL, MAX_OUTPUTS, MIN_CASES, MIN_LEVELS
 from separatix._display.text import listed
 from separatix._targets import Quantities, Target
 from separatix.checks._base import CheckNotApplicable, Observation, check
 from separatix.checks._view import DataView, indicator_runs, level_codes, unexplained, unit_rows
 
-_MIN_EVIDENCE, _AMPLE_EVIDENCE = 14, 120
-_MEASURED = 0.25  # distinct values per row
-_STRONG = 0.2  # left unexplained
+_AMPLE_EVIDENCE = 120  # pairs of rows, before a noisy copy can be told from a strong column
+_PROMISING = 0.5  # left unexplained at a first look, which is noisy
+_STRONG = 0.2  # left unexplained by a column that all but settles the target
 _TIGHT = 0.97  # of the column's variance lies between classes, as in a noisy copy
-_MIN_MISSING = 10
-_SHORTLIST = 8
 _SETTLED = 0.001  # left unexplained by a formula, which rounding alone accounts for
-_ROWS_PER_TERM = 10
-_SCREEN_OUTPUTS, _MAX_OUTPUTS = 8, 32
-_MIN_COLUMNS, _MAX_SUSPECTS = 3, 3
+_BEYOND_CLOCK = 20  # times less than the time leaves; the last value of a series does not do so well
+_SHORTLIST = 8  # columns that are examined on all rows, which bounds the time
+_MAX_EXAMINED = 32  # outputs, likewise; more than elsewhere, since a leak may concern only one
+_MAX_SUSPECTS = 3  # where more columns settle the target, the problem is easy
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def leak(view: DataView) -> Observation | None:
         sum(each.n_features > 0 for each in view.cohort.columns.readings) or view.cohort.cleaned.shape[1]
     )
     n_columns -= sum(len(run) - 1 for run in runs)
-    if n_columns < _MIN_COLUMNS:
+    if n_columns <= 2:
         raise CheckNotApplicable("With one or two columns, a leak looks just like an easy problem.")
     found = {each.name: each for each in (*_by_value(view, runs), *_by_zeros(view), *_by_absence(view))}
     # Where many columns each settle the target, the problem is simply easy.
@@ -68,7 +68,7 @@ def _in_combination(view: DataView, n_columns: int) -> Observation | None:
     target = view.cohort.target
     if not isinstance(target, Quantities):
         return None
-    columns = np.setdiff1d(view.columns, list(view.categories))[: len(view.rows) // _ROWS_PER_TERM]
+    columns = np.setdiff1d(view.columns, list(view.categories))[: len(view.rows) // MIN_CASES]
     if len(columns) < 2:
         return None
     values = view.values(columns, view.rows).T
@@ -112,14 +112,14 @@ def _by_zeros(view: DataView) -> list[_Suspect]:
     target = view.cohort.target
     n_levels = (np.diff(np.sort(view.screen, axis=1), axis=1) > 0).sum(1)
     is_absent = np.nan_to_num(view.screen) == 0
-    columns = view.columns[is_absent.any(1) & (n_levels >= _MIN_MISSING)]
+    columns = view.columns[is_absent.any(1) & (n_levels >= MIN_LEVELS)]
     if target.n_classes != 2 or not len(columns):
         return []
     classes = target.values[view.rows]
     present = np.nan_to_num(view.values(columns, view.rows)) != 0
     shares = np.array([present[:, classes == code].mean(1) for code in (0, 1)])
-    is_leak = (shares.min(0) < _SETTLED * _MIN_MISSING) & (shares.max(0) > 1 - _STRONG)
-    if np.bincount(classes).min() < _MIN_EVIDENCE:
+    is_leak = (shares.min(0) < target.leak_bars[0]) & (shares.max(0) > 1 - _STRONG)
+    if np.bincount(classes).min() < _least_evidence(view):
         return []
     suspects = []
     for at in np.flatnonzero(is_leak):
@@ -136,17 +136,17 @@ def _by_value(view: DataView, runs: list[range]) -> list[_Suspect]:
         return []
     target = view.cohort.target
     rows = view.rows
-    taken, outputs = target.take(rows).outcomes(_MAX_OUTPUTS)
+    taken, outputs = target.take(rows).outcomes(_MAX_EXAMINED)
     units = _units(view)
     units = None if units is None else units[rows]
     left, evidence = unexplained(values, outputs, units)
     as_copy = left
     if isinstance(target, Quantities):
         left, as_copy = _in_own_units(values, unit_rows(target.values[rows][:, taken].T), units, left)
-    left = np.where(evidence < _MIN_EVIDENCE, 1, np.maximum(left, 0))
+    left = np.where(evidence < _least_evidence(view), 1, np.maximum(left, 0))
     least = left.min(0)
     sure, alone = _bars(view)
-    stands_out = (least < 3 * least[:, None]).sum(1) == 1
+    stands_out = (least < EXCESS * least[:, None]).sum(1) == 1
     suspect = (left <= sure) | ((as_copy <= alone) & (evidence >= _AMPLE_EVIDENCE) & stands_out)
     honest = np.zeros(len(features), dtype=bool)
     if target.n_classes > 1 and suspect.any():
@@ -157,11 +157,16 @@ def _by_value(view: DataView, runs: list[range]) -> list[_Suspect]:
     ]
 
 
+def _least_evidence(view: DataView) -> float:
+    """Return how many tosses of a coin must agree, for chance to be ruled out in every column."""
+    return float(np.log2(len(view.columns) / LEVEL))
+
+
 def _honest_measurements(
     values: np.ndarray, classes: np.ndarray, left: np.ndarray, sure: float
 ) -> np.ndarray:
     """Excuse a measured column, unlike a code, if the classes overlap in it or another parts them too."""
-    measured = (np.diff(np.sort(values, axis=1), axis=1) > 0).mean(1) > _MEASURED
+    measured = (np.diff(np.sort(values, axis=1), axis=1) > 0).mean(1) > FINE
     in_company = (left < _STRONG).sum() > 1
     between = [ratio(np.bincount(classes, x) ** 2, np.bincount(classes)).sum() for x in unit_rows(values)]
     return measured & (np.array(between) < _TIGHT) & ((left > sure) | in_company)
@@ -175,7 +180,7 @@ def _in_own_units(
     Ranks hide a noisy copy of a skewed target, but they show when one wild row makes the whole fit.
     A law of nature may explain 99% of a quantity, but seldom by a line.
     """
-    broad = of_ranks < 0.3
+    broad = of_ranks < _PROMISING
     if not broad.any():
         return of_ranks, of_ranks
     by_line = np.where(broad, 1 - (outputs @ unit_rows(values).T) ** 2, 1)
@@ -207,10 +212,12 @@ def _shortlist(view: DataView, runs: list[range]) -> tuple[list[range], np.ndarr
         screen = np.vstack([screen, level_codes(X[view.screen_rows], runs)])
     left = _screened(view.cohort.target, view.screen_rows, screen)
     best = np.argsort(left, kind="stable")[:_SHORTLIST]
-    best, n_columns = best[left[best] < 0.5].tolist(), len(view.columns)
+    best, n_columns = best[left[best] < _PROMISING].tolist(), len(view.columns)
     runs = [runs[at - n_columns] for at in best if at >= n_columns]
-    # A few rows cannot show what a category with many levels knows.
-    columns = [column for column, features in view.categories.items() if len(features) > 30][:_SHORTLIST]
+    most_levels = len(view.screen_rows) // MIN_CASES  # a few rows cannot show what more levels know
+    columns = [column for column, features in view.categories.items() if len(features) > most_levels][
+        :_SHORTLIST
+    ]
     columns += [int(view.columns[at]) for at in best if at < n_columns]
     columns = sorted({column for column in columns if not any(column in run for run in runs)})
     values = view.values(np.array(columns, dtype=np.intp), view.rows)
@@ -220,7 +227,7 @@ def _shortlist(view: DataView, runs: list[range]) -> tuple[list[range], np.ndarr
 
 
 def _screened(target: Target, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
-    left = unexplained(values, target.take(rows).outcomes(_SCREEN_OUTPUTS)[1])[0].min(0)
+    left = unexplained(values, target.take(rows).outcomes(MAX_OUTPUTS)[1])[0].min(0)
     if target.n_classes > 1:
         return left
     # This reaches every output, if only for straight links.
@@ -234,8 +241,8 @@ def _bars(view: DataView) -> tuple[float, ...]:
         return target.leak_bars[:2]
     # In a slow series the clock, or the last value, explains nearly everything. A leak does better.
     rows = view.rows
-    by_time = unexplained(rows[None].astype(float), target.take(rows).outcomes(_MAX_OUTPUTS)[1])[0].min()
-    return tuple(min(bar, by_time / 20) for bar in target.leak_bars[:2])
+    by_time = unexplained(rows[None].astype(float), target.take(rows).outcomes(_MAX_EXAMINED)[1])[0].min()
+    return tuple(min(bar, by_time / _BEYOND_CLOCK) for bar in target.leak_bars[:2])
 
 
 def _by_absence(view: DataView) -> list[_Suspect]:
@@ -248,12 +255,12 @@ def _by_absence(view: DataView) -> list[_Suspect]:
     rows = view.rows
     promise = target.take(view.screen_rows).split_by(gaps[columns]).max(1)
     best = np.argsort(-promise, kind="stable")[:_SHORTLIST]
-    columns = np.sort(view.columns[columns[best[promise[best] > 0.7]]])
+    columns = np.sort(view.columns[columns[best[1 - promise[best] < _PROMISING]]])
     if not len(columns):
         return []
     gaps = np.isnan(view.values(columns, rows))
     match = target.take(rows).split_by(gaps)
-    enough = np.minimum(gaps.sum(1), (~gaps).sum(1)) >= _MIN_MISSING
+    enough = np.minimum(gaps.sum(1), (~gaps).sum(1)) >= MIN_CASES
     found = np.flatnonzero(enough & (match.max(1) >= 1 - target.leak_bars[2]))
     names = {at: view.name(columns[at]) for at in found}
     return [

@@ -6,12 +6,8 @@ import numpy as np
 
 from separatix._arrays import batches, count_columns, dense, select_columns
 from separatix._cohort.cohort import Cohort
-from separatix._cohort.hazards.harm import MAX_OUTPUTS
 from separatix._cohort.ranks import rank_test
-
-_LEVEL = 0.001  # over all columns, so that noise is hardly ever kept from being called noise
-_MAX_CELLS = 4_000_000
-_MIN_FILLED = 20  # cells, or a flag's test is far from normal
+from separatix._cohort.standards import LEVEL, MAX_CELLS, MAX_OUTPUTS, MIN_CASES, SAMPLE
 
 
 @dataclass(frozen=True)
@@ -36,7 +32,7 @@ def find_overlooked(cohort: Cohort) -> Overlooked | None:
     if cohort.unit in ("copies", "group"):
         rows = rows[np.unique(cohort.units[rows], return_index=True)[1]]
     columns = _testable(cohort)
-    rows = np.sort(rng.permutation(rows)[: max(_MIN_FILLED**2, _MAX_CELLS // max(len(columns), 1))])
+    rows = np.sort(rng.permutation(rows)[: max(SAMPLE, MAX_CELLS // max(len(columns), 1))])
     outputs = cohort.target.main_outputs(MAX_OUTPUTS)[rows]
     matrix = cohort.matrix[rows]
     found = []
@@ -44,8 +40,8 @@ def find_overlooked(cohort: Cohort) -> Overlooked | None:
         values = dense(select_columns(matrix, columns[part]))
         p_values, shares = rank_test(values, outputs)
         n_unusual = (values != np.median(values, axis=0)).sum(0)
-        is_rare = n_unusual * (outputs != np.median(outputs, axis=0)).mean(0).min() < _MIN_FILLED / 2
-        passed = np.flatnonzero((p_values * len(columns) / values.shape[1] < _LEVEL) & ~is_rare)
+        is_rare = n_unusual * (outputs != np.median(outputs, axis=0)).mean(0).min() < MIN_CASES
+        passed = np.flatnonzero((p_values * len(columns) / values.shape[1] < LEVEL) & ~is_rare)
         found += [(float(shares[at]), int(columns[part][at])) for at in passed]
     if not found:
         return None
@@ -58,7 +54,7 @@ def _testable(cohort: Cohort) -> np.ndarray:
         columns = np.arange(cohort.matrix.shape[1])
     else:
         columns, counts = count_columns(cohort.matrix.indices, cohort.matrix.shape[1])
-        columns = columns[counts >= _MIN_FILLED]
+        columns = columns[counts >= MIN_CASES]
     source = cohort.inputs.group_source
     return columns if source is None else np.setdiff1d(columns, cohort.columns.made_from([source]))
 

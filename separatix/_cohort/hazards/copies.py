@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from separatix._arrays import Matrix, dense, filled_columns, narrowed, spread_rows, take_columns
+from separatix._arrays import Matrix, batches, dense, filled_columns, narrowed, spread_rows, take_columns
 from separatix._cohort.cohort import Cohort, Hazard, Policy, joined, renumbered
 from separatix._cohort.folds import split_roles
-from separatix._cohort.survey import MIN_LEVELS
+from separatix._cohort.hazards.harm import MIN_HARM
+from separatix._cohort.scaling import NARROW
+from separatix._cohort.standards import EXCESS, LOOK, MAX_CELLS, MIN_CASES, MIN_LEVELS, MIN_ROWS, SAMPLE
 from separatix._display.text import counted
-from separatix.data.tables._subjects import is_id
+from separatix.data.tables._subjects import MIN_SUBJECTS, is_id
 
-_EXCESS = 3  # times more pairs of equal rows than chance would give
-MAX_MEAN_COPIES = 20  # rows that each repeat more often than this are a list of settings or prices
-_MAX_DENSE_COLUMNS = 128
-_MAX_CELLS = 10_000_000  # compared
+MAX_COPIES = 20  # rows that each repeat more often than this are a list of settings or prices
+_HALF_WORD = np.uint64(np.iinfo(np.uint32).bits)
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def with_related(cohort: Cohort, found: Hazard, units: np.ndarray) -> Cohort:
         return cohort.noting(found, units=units, unit="copies")
     n_before = cohort.units.max() + 1
     n_after = units.max() + 1
-    is_usable = min(n_before, MIN_LEVELS) <= n_after < n_before
+    is_usable = min(n_before, MIN_SUBJECTS) <= n_after < n_before
     return cohort.noting(found, units=units) if is_usable else cohort
 
 
@@ -85,18 +85,22 @@ def done_with_copies(cohort: Cohort, in_our_folds: str) -> str:
 def hash_rows(X: Matrix) -> np.ndarray:
     """Return a 64-bit number for each row, the same for equal rows of this X."""
     X = narrowed(X)
-    halves = np.random.default_rng(0).integers(2**63, size=int(X.shape[1]), dtype=np.uint64)
-    salt = halves * 2 + 1
+    salt = _salt(X.shape[1])
     if not isinstance(X, np.ndarray):
         running = np.r_[np.uint64(0), np.cumsum(_bits(X.data) * salt[X.indices])]
         return np.diff(running[X.indptr])
-    step = max(1, 100_000 // max(1, X.shape[1]))
-    return np.concatenate([_bits(X[start : start + step]) @ salt for start in range(0, len(X), step)])
+    return np.concatenate([_bits(X[rows]) @ salt for rows in batches(*X.shape)])
+
+
+def _salt(size: int) -> np.ndarray:
+    """Return odd multipliers, which lose no bits."""
+    halves = np.random.default_rng(0).integers(np.iinfo(np.int64).max + 1, size=int(size), dtype=np.uint64)
+    return halves * 2 + 1
 
 
 def _bits(values: np.ndarray) -> np.ndarray:
     bits = np.add(values, 0.0, dtype=float).view(np.uint64)  # adding zero makes -0.0 equal 0.0
-    return bits ^ (bits >> np.uint64(32))  # round numbers differ only in their top bits
+    return bits ^ (bits >> _HALF_WORD)  # round numbers differ only in their top bits
 
 
 def find_copies(X: Matrix, y: np.ndarray) -> np.ndarray | None:
@@ -106,15 +110,24 @@ def find_copies(X: Matrix, y: np.ndarray) -> np.ndarray | None:
     )
     if len(first) == len(pattern):
         return None
-    each = np.arange(len(pattern))
-    if len(first) * MAX_MEAN_COPIES >= len(pattern) and _has_measured_column(X[first[:2000]]):
+    if len(first) * MAX_COPIES >= len(pattern) and _has_measured_column(X[first[:SAMPLE]]):
         return first[pattern] if _targets_agree(first[pattern], y) else None
-    # A very common row, such as all zeros, is a feature of the population.
-    ordinary = counts[pattern] <= max(10, len(pattern) / 20)
+    ordinary = ~_is_crowd(counts)[pattern]
+    each = np.arange(len(pattern))
     source = np.where(ordinary, first[pattern], each)
-    if (source != each).mean() < 0.005 or not _targets_agree(source, y):
+    if (source != each).sum() < MIN_CASES or not _targets_agree(source, y):
         return None
     return source if _repeats_exceed_chance(X[first], counts, np.sort(pattern[ordinary])) else None
+
+
+def without_crowds(codes: np.ndarray) -> np.ndarray:
+    """Give the rows of each very large set a code of their own."""
+    return np.where(_is_crowd(np.bincount(codes))[codes], len(codes) + np.arange(len(codes)), codes)
+
+
+def _is_crowd(sizes: np.ndarray) -> np.ndarray:
+    """A very common row, such as all zeros, is a feature of the population."""
+    return sizes > max(MAX_COPIES, MIN_HARM * sizes.sum())
 
 
 def _repeats_exceed_chance(distinct: Matrix, counts: np.ndarray, patterns: np.ndarray) -> bool:
@@ -126,18 +139,20 @@ def _repeats_exceed_chance(distinct: Matrix, counts: np.ndarray, patterns: np.nd
     if _is_wide(distinct):  # short documents repeat by chance, so ask the longer ones
         sizes = np.diff(sparse.csr_array(distinct).indptr)[patterns]
         patterns = patterns[sizes >= np.median(sizes)]
-    asked = patterns[spread_rows(len(patterns), int(np.clip(_MAX_CELLS // max(1, distinct.size), 20, 100)))]
+    asked = patterns[
+        spread_rows(len(patterns), int(np.clip(MAX_CELLS // max(1, distinct.size), MIN_ROWS, LOOK)))
+    ]
     differences = _cells_differing(distinct, asked)
     pairs = np.bincount(differences.ravel(), np.tile(counts, len(asked)))[1:]
     pairs = pairs[pairs > 0]
     if len(pairs) < 2:
         return False
     by_chance = pairs[0] * min(1, pairs[0] / pairs[1]) / 2 * len(patterns) / len(asked)
-    return bool((counts[patterns] - 1).sum() > _EXCESS * by_chance + 10)
+    return bool((counts[patterns] - 1).sum() > EXCESS * by_chance + MIN_CASES)
 
 
 def _is_wide(X: Matrix) -> bool:
-    return sparse.issparse(X) and X.shape[1] > _MAX_DENSE_COLUMNS
+    return sparse.issparse(X) and X.shape[1] > NARROW
 
 
 def _cells_differing(X: Matrix, rows: np.ndarray) -> np.ndarray:
@@ -147,8 +162,10 @@ def _cells_differing(X: Matrix, rows: np.ndarray) -> np.ndarray:
         sizes = filled.sum(1)
         return sizes[rows, None] + sizes - 2 * dense(filled[rows] @ filled.T)
     differences = np.zeros((len(rows), X.shape[0]), dtype=np.min_scalar_type(X.shape[1]))
-    for column in (_bits(dense(X)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(48)).T.astype(np.uint16, "C"):
-        differences += column[rows, None] != column
+    for part in batches(X.shape[1], X.shape[0]):
+        hashes = _bits(dense(X[:, part])) * _salt(1) >> _HALF_WORD
+        for column in hashes.T.astype(np.uint16, "C"):  # short, so quick to compare
+            differences += column[rows, None] != column
     return differences
 
 
@@ -164,7 +181,7 @@ def _has_measured_column(distinct_rows: Matrix) -> bool:
     moved = steps > 0
     finest = np.where(moved, steps, np.inf).min(0, initial=np.inf)
     n_values, n_possible = moved.sum(0) + 1, np.where(moved, steps, 0).sum(0) / finest
-    return bool(((n_values >= max(8, len(values) / 2)) & (n_possible > 3 * n_values)).any())
+    return bool(((n_values >= max(MIN_LEVELS, len(values) / 2)) & (n_possible > EXCESS * n_values)).any())
 
 
 def _targets_agree(source: np.ndarray, y: np.ndarray) -> bool:
@@ -174,7 +191,7 @@ def _targets_agree(source: np.ndarray, y: np.ndarray) -> bool:
         return False
     outcome = hash_rows(y.reshape(len(y), -1))
     commonness = _frequency(y.reshape(len(y), -1))[later] / len(y)
-    return bool((outcome != outcome[source])[later].mean() <= 0.4 * (1 - commonness).mean())
+    return bool(EXCESS * (outcome != outcome[source])[later].mean() <= (1 - commonness).mean())
 
 
 def merge_copies(source: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

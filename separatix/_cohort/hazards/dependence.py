@@ -7,20 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy, renumbered
-from separatix._cohort.hazards.harm import MAX_KNOWN, MIN_HARM, Gauge, Harm
-from separatix._cohort.hazards.order import (
-    in_time,
-    is_sorted_by,
-    lasts_across,
-    propose_file_order,
-    rises_through_file,
-    time_columns,
-)
+from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy
+from separatix._cohort.hazards.harm import MIN_HARM, Gauge, Harm
+from separatix._cohort.hazards.order import lasts_across, propose_file_order
+from separatix._cohort.hazards.sorting import is_sorted_by, rises_through_file
 from separatix._cohort.hazards.subjects import propose_shared_values, propose_subject_columns
+from separatix._cohort.hazards.times import in_time, time_columns
 from separatix._cohort.planning import LATER, ROWS, SUBJECTS, Setting, once, planned
-from separatix._cohort.survey import MIN_LEVELS, MIN_ROWS, Survey, survey_columns
+from separatix._cohort.standards import MIN_ROWS
+from separatix._cohort.survey import Survey, survey_columns
 from separatix._messages import setting as passed
+from separatix.data.tables._subjects import MIN_SUBJECTS
 
 _MAX_COLUMNS = 3  # of each kind are measured, which bounds the time
 
@@ -163,18 +160,14 @@ def _explain_order(subjects: list[np.ndarray], times: list[np.ndarray], gauge: G
 def _lie_in_runs(units: np.ndarray) -> bool:
     """Say whether each unit's rows lie together, and so account for the file's order."""
     n_units = units.max() + 1
-    return bool(n_units >= MIN_LEVELS and np.count_nonzero(np.diff(units)) < min(2 * n_units, len(units) / 2))
+    return bool(
+        n_units >= MIN_SUBJECTS and np.count_nonzero(np.diff(units)) < min(2 * n_units, len(units) / 2)
+    )
 
 
 def _harm(setting: Setting, gauge: Gauge, policy: Policy) -> Harm:
     loose = gauge.cohort.rearranged(splits=(), plan="none")
-    splits = planned(loose, setting, once(policy)).splits
-    if setting.units is not None:
-        splits = splits[:1] if len(loose.rows) > MAX_KNOWN else splits  # one fold has rows enough
-        return gauge.harm(splits, setting.units, None if setting.column is None else setting.units)
-    assert setting.places is not None
-    moments = renumbered(setting.places // MIN_LEVELS)
-    return gauge.harm(splits, moments)
+    return gauge.harm(planned(loose, setting, once(policy)).splits, setting)
 
 
 def _worst_of_each_kind(harms: dict[Setting, Harm]) -> list[Setting]:

@@ -16,18 +16,20 @@ from separatix._cohort.cohort import Cohort
 from separatix._cohort.folds import Splits
 from separatix._cohort.planning import Setting
 from separatix._cohort.ranks import between_share
+from separatix._cohort.scaling import NARROW
+from separatix._cohort.standards import MAX_OUTPUTS, MIN_CASES, SAMPLE
 from separatix._cohort.survey import MAX_SURVEYED
 from separatix._solvers.neighbors import nearest
 
-MAX_OUTPUTS = 8
-MIN_HARM = 0.04  # of the target's variance: less seldom moves a score by more than its interval
+MIN_HARM = 0.04  # of the target's variance, or of the rows: less seldom moves a score past its interval
 CLEAR = 2.0  # standard errors
-_MAX_ASKED = 1200  # rows, enough to see that harm
-MAX_KNOWN = 6000  # training rows in a fold, which bounds the time
-_NEIGHBOURS = 5
-_TELLING = 16  # columns in which a subject or a time is sought; more would drown the best
+MAX_TELLING = 16  # columns in which a subject or a time is sought; more would drown the best
+_FIRST_ASKED = 300  # rows, which clear most false proposals at a quarter of the cost
+_ASKED_SHARE = 0.33  # of the rows at most, since the rest must train the model
+_MAX_KNOWN = 6000  # training rows in a fold, which bounds the time
+_NEIGHBOURS = 5  # enough to average out noise, and few enough to be one subject's
 _REACH = 8  # deviations, so that no far row steers the ridge fit
-_TINY = 0.04  # of a unit scale, which keeps a division finite
+_TINY = 0.04  # of a unit scale, so that no column that hardly varies is stretched without bound
 
 
 @dataclass(frozen=True)
@@ -58,13 +60,14 @@ class Gauge:
     def points(self) -> np.ndarray:
         """The scaled columns. Past the first few dozen, a random projection stands for the rest."""
         scaled = self.cohort.scaled
-        if scaled.shape[1] > 2 * MAX_SURVEYED:
+        if scaled.shape[1] > NARROW:
             rng = np.random.default_rng(self.seed)
             axes = rng.standard_normal((scaled.shape[1] - MAX_SURVEYED, MAX_SURVEYED), dtype=np.float32)
             rest = scaled[:, MAX_SURVEYED:] @ axes / np.sqrt(MAX_SURVEYED)
             scaled = np.hstack([dense(scaled[:, :MAX_SURVEYED]), rest])
-        points = np.clip(dense(scaled), -_REACH, _REACH).astype(np.float32)
-        return points - points.mean(0)
+        points = np.clip(dense(scaled), -_REACH, _REACH).astype(np.float32, copy=False)
+        points -= points.mean(0)
+        return points
 
     @cached_property
     def outputs(self) -> np.ndarray:
@@ -75,18 +78,25 @@ class Gauge:
         """What a linear fit on all rows leaves of the target."""
         return self.outputs - self.points @ _ridge(self.points, self.outputs)
 
-    def harm(self, splits: Splits, together: np.ndarray, key: np.ndarray | None = None) -> Harm:
-        """Measure these folds. Rows with one code in ``together`` belong together.
+    def harm(self, splits: Splits, setting: Setting) -> Harm:
+        """Measure the folds of a setting: on a few rows, and on more unless those clear it."""
+        spaces = [self.points, self._telling(setting)]
+        look = self._measure(splits, spaces, setting, _FIRST_ASKED)
+        could_ask = _ASKED_SHARE * sum(len(test) for _, test in splits)
+        if could_ask <= _FIRST_ASKED or look.size + look.error < MIN_HARM:
+            return look
+        return self._measure(splits, spaces, setting, SAMPLE)
 
-        ``key`` gives those codes again, if a column tells them to the probes.
-        """
+    def _measure(self, splits: Splits, spaces: list[np.ndarray], setting: Setting, n_asked: int) -> Harm:
         rng = np.random.default_rng(self.seed).spawn(1)[0]  # not the stream that may have shuffled the file
-        is_asked = self._asked(sum(len(test) for _, test in splits), rng)
-        spaces = [self.points, self._telling(together, key)]
+        if setting.places is None:  # periods differ, but any folds of subjects stand for the rest
+            tested = np.cumsum([len(test) for _, test in splits])
+            splits = splits[: np.searchsorted(_ASKED_SHARE * tested, n_asked) + 1]
+        is_asked = self._asked(n_asked / max(sum(len(test) for _, test in splits), 1), rng)
         others = rng.permutation(np.flatnonzero(~is_asked))
         asked, strict, loose = [], [], []
         for train, test in splits:
-            known = rng.permutation(train[~is_asked[train]])[:MAX_KNOWN]
+            known = rng.permutation(train[~is_asked[train]])[:_MAX_KNOWN]
             rows = test[is_asked[test]]
             if len(rows) and len(known) > _NEIGHBOURS:
                 asked.append(rows)
@@ -96,20 +106,25 @@ class Gauge:
             return Harm()
         return _compare(self.outputs[np.concatenate(asked)], np.concatenate(strict), np.concatenate(loose))
 
-    def _asked(self, n_tested: int, rng: np.random.Generator) -> np.ndarray:
+    def _asked(self, share: float, rng: np.random.Generator) -> np.ndarray:
         """Mark whole units to predict, so that neither side trains on their copies or their group."""
         units = self.cohort.units
-        share = min(1 / 3, _MAX_ASKED / max(n_tested, 1))
         n_units = units.max() + 1
-        return rng.permutation(n_units)[units] < share * n_units
+        return rng.permutation(n_units)[units] < min(share, _ASKED_SHARE) * n_units
 
-    def _telling(self, together: np.ndarray, key: np.ndarray | None) -> np.ndarray:
+    def _telling(self, setting: Setting) -> np.ndarray:
         """Return the columns, each stretched by how well it tells which rows belong together."""
-        if key is not None:
-            return np.random.default_rng(0).standard_normal((key.max() + 1, _TELLING), np.float32)[key]
+        if setting.units is None:
+            assert setting.places is not None
+            together = setting.places // MIN_CASES
+        elif setting.column is None:
+            together = setting.units
+        else:  # the column itself tells the probes
+            size = (setting.units.max() + 1, MAX_TELLING)
+            return np.random.default_rng(0).standard_normal(size, np.float32)[setting.units]
         share = between_share(self.points, together)
         stretch = np.sqrt(share / (1 - share + _TINY**2)) / np.maximum(self.points.std(0), _TINY)
-        best = np.argsort(-stretch)[:_TELLING]
+        best = np.argsort(-stretch)[:MAX_TELLING]
         return (self.points[:, best] * stretch[best]).astype(np.float32)
 
     def _predict(self, spaces: list[np.ndarray], known: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -130,7 +145,7 @@ class Gauge:
 
 def _ridge(points: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     gram = (points.T @ points).astype(float)
-    penalty = np.trace(gram) / len(points) / 4 + _TINY
+    penalty = np.trace(gram) / len(points) + _TINY
     return np.linalg.solve(gram + penalty * np.eye(len(gram)), points.T @ outputs.astype(np.float32))
 
 
@@ -149,5 +164,5 @@ def _losses(truth: np.ndarray, parts: np.ndarray) -> np.ndarray:
     """Return each row's squared error under the best blend."""
     wanted = (truth - parts[:, :, 0]).ravel()
     terms = parts[:, :, 1:].reshape(len(wanted), -1)
-    weights = nnls(terms, wanted, maxiter=_MAX_ASKED)[0]
+    weights = nnls(terms, wanted, maxiter=max(len(wanted), terms.shape[1] ** 2))[0]
     return ((wanted - terms @ weights) ** 2).reshape(truth.shape).mean(1)

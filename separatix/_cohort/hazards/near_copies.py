@@ -8,16 +8,23 @@ from scipy.spatial import KDTree
 
 from separatix._arrays import Matrix, dense, filled_columns, select_columns, spread_rows
 from separatix._cohort.cohort import Cohort, Hazard, Policy, components, joined
-from separatix._cohort.hazards.copies import Copies, are_named_subjects, done_with_copies, with_related
-from separatix._cohort.hazards.subjects import link_rows
+from separatix._cohort.hazards.copies import (
+    Copies,
+    are_named_subjects,
+    done_with_copies,
+    with_related,
+    without_crowds,
+)
+from separatix._cohort.hazards.harm import CLEAR, MAX_TELLING
+from separatix._cohort.hazards.linkage import link_rows
 from separatix._cohort.hazards.synthetic import SyntheticRows
-from separatix._cohort.survey import LOOK, MIN_ROWS, survey_columns
+from separatix._cohort.standards import EXCESS, FINE, LOOK, MIN_CASES, MIN_ROWS, NEARLY_ALL
+from separatix._cohort.survey import survey_columns
 from separatix._display.text import counted
 from separatix._targets import Target
 
-_MIN_COLUMNS, _MAX_COLUMNS = 3, 12
-_NEIGHBOURS = 10
-_RADII = (0.25, 0.08, 0.025)  # as shares of the typical distance to the last of those neighbours
+_MIN_COLUMNS = 3  # in fewer, unrelated rows often lie side by side
+_NEIGHBOURS = 10  # more than a row has copies, so that the last shows how far apart unrelated rows lie
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ class NearCopies(Hazard):
 
 def _with_links(cohort: Cohort, codes: np.ndarray | None) -> np.ndarray | None:
     """Where rows were copied, other copies may have gaps or slips that put them out of reach."""
-    links = link_rows(survey_columns(cohort.matrix, cohort.columns, cohort.hidden))
+    links = link_rows(survey_columns(cohort.matrix, cohort.columns, cohort.hidden).values)
     if not _targets_related(links, cohort.target):
         return codes
     return links if codes is None else joined(codes, links)
@@ -74,16 +81,18 @@ def read_measures(X: Matrix) -> Measures | None:
         return None
     look = np.sort(dense(select_columns(X[spread_rows(X.shape[0], LOOK)], columns)), axis=0)
     present = np.maximum(np.isfinite(look).sum(0) - 1, 0)
-    least, low, middle, high, most = np.take_along_axis(look, np.outer([0, 1, 5, 9, 10], present) // 10, 0)
+    ranks = np.outer([0, 1 - NEARLY_ALL, 1 / 2, NEARLY_ALL, 1], present).astype(int)
+    least, low, middle, high, most = np.take_along_axis(look, ranks, 0)
     n_values = (look[1:] > look[:-1]).sum(0) + 1
-    fine = np.flatnonzero((n_values >= len(look) / 6) & (low < high) & (present > len(look) / 2))
+    fine = np.flatnonzero((n_values >= FINE * len(look)) & (low < high) & (present > len(look) / 2))
     if len(fine) < _MIN_COLUMNS:
         return None
     # Longest tails first, which leaves IDs and times, being uniform, for last.
-    fine = fine[np.argsort((high - low)[fine] / (most - least)[fine], kind="stable")][:_MAX_COLUMNS]
+    fine = fine[np.argsort((high - low)[fine] / (most - least)[fine], kind="stable")][:MAX_TELLING]
     points = (dense(select_columns(X, columns[fine])) - middle[fine]) / (high - low)[fine]
     points[np.isnan(points)] = 0
-    return Measures(points.clip(-1e3, 1e3), 1 / n_values[fine])
+    largest = np.finfo(np.float32).max  # so that no square overflows
+    return Measures(points.clip(-largest, largest), 1 / n_values[fine])
 
 
 def find_near_copies(measures: Measures, target: Target) -> np.ndarray | None:
@@ -112,34 +121,29 @@ def _row_labels(slab: np.ndarray) -> np.ndarray:
 def _radius(tree: KDTree, grain: float) -> float | None:
     """Return a distance within which many rows have a neighbour, and just beyond which few have."""
     distances = tree.query(tree.data[spread_rows(tree.n, LOOK)], _NEIGHBOURS + 1)[0][:, 1:]
-    typical = np.median(distances[:, -1])
-    for radius in typical * np.array(_RADII):
-        near, beyond = distances < radius, (distances >= radius) & (distances < 2 * radius)
-        # Within the grain of rounded values, rows coincide by chance.
-        if radius > grain and near[:, 0].sum() >= 8 and beyond.sum() < 0.25 * near.sum():
-            return float(min(radius, 3 * distances[near].max() + 1e-6))
+    radius = np.median(distances[:, -1]) / EXCESS
+    while radius > grain:  # within the grain of rounded values, rows coincide by chance
+        is_near = distances < radius
+        n_beyond = (distances < 2 * radius).sum() - is_near.sum()
+        if is_near[:, 0].sum() >= MIN_CASES and is_near.sum() > EXCESS * n_beyond:
+            return float(min(radius, EXCESS * distances[is_near].max() + np.finfo(np.float32).eps))
+        radius /= 2
     return None
 
 
 def _linked(tree: KDTree, radius: float) -> np.ndarray:
     neighbours = tree.query(tree.data, _NEIGHBOURS, distance_upper_bound=radius)[1]
     rows, ranks = np.nonzero(neighbours < tree.n)
-    codes = components(rows, neighbours[rows, ranks], tree.n)
-    crowded = np.bincount(codes)[codes] > max(_NEIGHBOURS, tree.n / 20)  # a common value, not a copied row
-    return np.where(crowded, tree.n + np.arange(tree.n), codes)
+    return without_crowds(components(rows, neighbours[rows, ranks], tree.n))
 
 
 def _targets_related(codes: np.ndarray, target: Target) -> bool:
-    """Say whether the target is correlated between rows with one code."""
+    """Say whether some output differs clearly less between rows with one code than between any two."""
     order = np.argsort(codes, kind="stable")
     pairs = np.flatnonzero(np.diff(codes[order]) == 0)
-    if len(pairs) < 5:
+    if len(pairs) < MIN_CASES:
         return False
-    first, second = order[pairs], order[pairs + 1]
-    anyone = np.random.default_rng(0).integers(len(codes), size=(4, len(pairs)))
-    return bool(np.any(_apart(target, first, second) < 0.85 * _apart(target, first, anyone)))
-
-
-def _apart(target: Target, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Return how much each output differs, on average, between these rows and the others."""
-    return target.distances(rows, others).reshape(others.size, -1).mean(0)
+    first = order[pairs]
+    anyone = np.random.default_rng(0).spawn(1)[0].integers(len(codes), size=len(pairs))
+    closer = target.distances(first, anyone).astype(float) - target.distances(first, order[pairs + 1])
+    return bool(np.any(closer.mean(0) > CLEAR * closer.std(0) / np.sqrt(len(pairs))))

@@ -9,15 +9,14 @@ from scipy.special import chdtrc, ndtri
 
 from separatix._arrays import dense, spread_rows, standardise
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy
-from separatix._cohort.survey import MIN_ROWS
+from separatix._cohort.standards import MAX_CELLS, MIN_CASES
 from separatix._messages import either
+from separatix._targets import Target
 
-_COLUMNS = range(4, 2001)  # fewer have no spread to judge, and selection seldom keeps more
+_MIN_COLUMNS = 4  # fewer have no spread to judge
 _BY_CHANCE = 5.5  # the largest z among millions of columns of noise
 _LOWEST_CUT = 1.0  # a laxer selection flatters little
-_LEVEL = 0.01
-_DRAWS = 1000
-_MAX_CELLS = 2_000_000
+_LEVEL = 0.01  # laxer than that of other tests, since few tables get this far
 
 
 @dataclass(frozen=True)
@@ -34,19 +33,19 @@ class Selection(Hazard):
     def defuse(cls, cohort: Cohort, policy: Policy) -> Cohort:
         n_rows, n_columns = cohort.matrix.shape
         target = cohort.target
-        if n_columns not in _COLUMNS or n_rows < MIN_ROWS / 2 or n_rows * n_columns > _MAX_CELLS:
+        if n_columns < _MIN_COLUMNS or n_rows // 2 < MIN_CASES or n_rows * n_columns > MAX_CELLS:
             return cohort
-        outputs = target.matrix(float)
-        if target.n_classes == 1 and outputs.shape[1] > 1:
+        if target.n_classes == 1 and target.matrix(float).shape[1] > 1:
             return cohort
-        basis = np.linalg.qr(standardise(outputs[:, target.n_classes > 1 :]))[0]
-        first = standardise(dense(cohort.matrix[:, spread_rows(n_columns, _COLUMNS.start)]))
-        if _z_scores(first, basis).min() < _LOWEST_CUT:  # a cheap first look
+        basis = _basis(target)
+        first = standardise(dense(cohort.matrix[:, spread_rows(n_columns, _MIN_COLUMNS)]))
+        look = _z_scores(first, basis)
+        if look.min() < _LOWEST_CUT or look.min() > _BY_CHANCE:
             return cohort
         columns = standardise(dense(cohort.matrix))
         z = _z_scores(columns, basis)
         weak = z < _BY_CHANCE
-        if z.min() < _LOWEST_CUT or weak.sum() < max(_COLUMNS.start, n_columns / 2):
+        if z.min() < _LOWEST_CUT or weak.sum() < max(_MIN_COLUMNS, n_columns / 2):
             return cohort
         left = columns[:, weak] - basis @ (basis.T @ columns[:, weak])
         signs = np.sign(basis[:, 0] @ columns[:, weak])
@@ -68,11 +67,19 @@ class Selection(Hazard):
         yield "low", "Columns that were selected on these rows flatter every score."
 
 
+def _basis(target: Target) -> np.ndarray:
+    """Return orthonormal columns that span the centred target."""
+    outputs = target.matrix(float)[:, target.n_classes > 1 :]
+    centred = outputs - outputs.mean(0) if target.n_classes > 1 else standardise(outputs)
+    sizes, axes = np.linalg.eigh(centred.T @ centred)
+    return centred @ (axes / np.sqrt(np.maximum(sizes, np.finfo(float).eps)))
+
+
 def _z_scores(columns: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """Return the normal deviation that is as unlikely as each column's link with the target."""
     n_rows, freedom = basis.shape
     explained = ((basis.T @ columns) ** 2).sum(0) / (n_rows - 1)
-    statistic = -(n_rows - 2 - freedom / 2) * np.log1p(-explained.clip(max=1 - _LEVEL))
+    statistic = -(n_rows - 2 - freedom / 2) * np.log1p(-explained.clip(max=1 - 1 / n_rows))
     return -ndtri(chdtrc(freedom, statistic) / 2)
 
 
@@ -80,7 +87,7 @@ def _chance_of_bunching(z: np.ndarray, residuals: np.ndarray) -> float:
     """Return how often equally strong real columns, correlated as these are, spread so little."""
     rng = np.random.default_rng(0)
     factor = np.linalg.qr(residuals, mode="r") / np.sqrt(len(residuals) - 1)
-    noise = rng.standard_normal((_DRAWS, len(factor))) @ factor
+    noise = rng.standard_normal((round(MIN_CASES / _LEVEL), len(factor))) @ factor
     strength = np.sqrt(max((z**2).mean() - 1, 0))
     # The draws are cut as the z-scores were, or strong real columns would look bunched below the cut.
     drawn = np.abs(strength + noise)

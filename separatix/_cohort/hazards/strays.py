@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy, renumbered
+from separatix._cohort.standards import NEARLY_ALL
 from separatix._display.text import counted, listed
 from separatix._messages import either
 from separatix._targets.classes import MIN_CLASS_ROWS, units_per_class
-
-_MANY = 0.1  # as a share of the other rows
 
 
 @dataclass(frozen=True)
@@ -45,5 +44,5 @@ class StrayClasses(Hazard):
         return {"sampling": {"stray_classes": self.classes, "n_stray_rows": self.n_rows}}
 
     def doubts(self, cohort: Cohort, has_signal: bool) -> Iterator[Doubt]:
-        if self.n_rows > _MANY * len(cohort.rows):
+        if len(cohort.rows) < NEARLY_ALL * (len(cohort.rows) + self.n_rows):
             yield "medium", "Many rows are in classes too rare to compare on."

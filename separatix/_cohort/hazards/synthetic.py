@@ -8,19 +8,27 @@ import numpy as np
 
 from separatix._arrays import batches, spread_rows, standardise
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy
-from separatix._cohort.survey import LOOK, MIN_LEVELS, MIN_ROWS, survey_columns
+from separatix._cohort.hazards.harm import MIN_HARM
+from separatix._cohort.standards import (
+    EXCESS,
+    LEVEL,
+    LOOK,
+    MAX_CELLS,
+    MAX_OUTPUTS,
+    MIN_CASES,
+    MIN_ROWS,
+    SAMPLE,
+)
+from separatix._cohort.survey import survey_columns
 from separatix._display.text import counted
 from separatix._messages import either
 from separatix._solvers.neighbors import nearest
 
 _NEIGHBOURS = 40  # among which a segment's ends are sought
-_ROUNDS = 6  # each thins the crowd, which brings more ends into view
-_PAIRS = 2e7  # of directions compared in a round: as the rows get fewer, each looks further
-_CHANCE = 0.005  # that a real row has two neighbours as nearly opposite as is asked
 _WIDEST_ANGLE = 0.03  # in radians, which allows for rounded cells
 _FEWEST_STEPS = 8  # of the cells' rounding, between two rows; nearer ones line up by chance
 _MANY = 0.1  # of a class's rows; a few align by chance
-_MAX_ROWS = 50_000
+_MAX_ROWS = 50_000  # the search takes time as their square
 
 
 @dataclass(frozen=True)
@@ -63,11 +71,12 @@ def _find_synthetic(cohort: Cohort) -> np.ndarray:
     points = standardise(values)
     codes = cohort.target.values
     sizes = np.bincount(codes)
-    classes = [np.flatnonzero(codes == code) for code in np.flatnonzero(sizes > MIN_ROWS / 2)]
-    largest = sorted(classes, key=len)[-MIN_LEVELS:]
-    looks = [_are_between(points[rows], MIN_ROWS // 2).mean() for rows in largest]
-    # Oversampling leaves some class alone. If every class lies on lines, that is the data's shape.
-    if not looks or max(looks) < _MANY or min(looks) > max(looks) / 2:
+    classes = [
+        np.flatnonzero(codes == code)
+        for code in np.flatnonzero((sizes // 2 > MIN_CASES) & (sizes > MIN_HARM * len(codes)))
+    ]
+    largest = [points[rows] for rows in sorted(classes, key=len)[-MAX_OUTPUTS:]]
+    if not largest or not all(_one_class_stands_out(largest, size) for size in (MIN_ROWS, LOOK)):
         return found
     for rows in classes:
         found[rows] = _peel(points[rows])
@@ -76,26 +85,33 @@ def _find_synthetic(cohort: Cohort) -> np.ndarray:
     return found & (shares > _MANY)[codes] & is_untouched.any()
 
 
+def _one_class_stands_out(classes: list[np.ndarray], size: int) -> bool:
+    """Oversampling leaves some class alone. If every class lies on lines, that is the data's shape."""
+    shares = [_are_between(points, size, _NEIGHBOURS).mean() for points in classes]
+    return bool(max(shares) >= _MANY + EXCESS * min(shares))
+
+
 def _are_interpolated(values: np.ndarray) -> np.ndarray:
     """Mark the columns that are not all whole numbers. An index, or a count that was rounded, is off line."""
-    look = values[spread_rows(len(values), 4 * LOOK)]
+    look = values[spread_rows(len(values), SAMPLE)]
     return (np.abs(look - np.round(look)) > 0).any(0)
 
 
 def _peel(points: np.ndarray) -> np.ndarray:
+    """Each round thins the crowd, which brings more ends into view and lets each row look further."""
     found = np.zeros(len(points), dtype=bool)
-    for _ in range(_ROUNDS):
+    while True:
         rest = np.flatnonzero(~found)
-        found[rest] = _are_between(points[rest], len(rest))
-        if not found[rest].any():
-            break
-    return found
+        reach = max(_NEIGHBOURS, int(np.sqrt(MAX_CELLS / len(rest))))
+        found[rest] = _are_between(points[rest], len(rest), reach)
+        if found[rest].mean() <= LEVEL:
+            return found
 
 
 def _n_continuous(points: np.ndarray) -> int:
     """Count the directions that neighbours differ in. They mostly share their flags and counts."""
     look = np.sort(points[spread_rows(len(points), LOOK)], axis=0)
-    return int(((look[1:] > look[:-1]).mean(0) > 0.5).sum())
+    return int((2 * (look[1:] > look[:-1]).mean(0) > 1).sum())
 
 
 def _rounding_step(points: np.ndarray) -> float:
@@ -103,18 +119,19 @@ def _rounding_step(points: np.ndarray) -> float:
     return float(gaps[gaps > 0].min()) if gaps.any() else 0.0
 
 
-def _are_between(points: np.ndarray, at_most: int) -> np.ndarray:
-    """Say of so many rows whether two of their neighbours lie in opposite directions."""
+def _are_between(points: np.ndarray, at_most: int, count: int) -> np.ndarray:
+    """Say of so many rows whether two of their ``count`` neighbours lie in opposite directions."""
     asked = points[spread_rows(len(points), at_most)]
-    count = _NEIGHBOURS if at_most < len(points) else max(_NEIGHBOURS, int(np.sqrt(_PAIRS / len(points))))
     count = min(count, len(points))
-    angle = min(_WIDEST_ANGLE, (_CHANCE / count**2) ** (1 / max(_n_continuous(points) - 1, 1)))
+    angle = min(_WIDEST_ANGLE, (LEVEL / count**2) ** (1 / max(_n_continuous(points) - 1, 1)))
     near = nearest(asked, points, count)[0]
     shortest = _FEWEST_STEPS * _rounding_step(points)
     found = np.empty(len(asked), dtype=bool)
     for rows in batches(len(asked), count * count):
         arrows = points[near[rows]] - asked[rows, None]
         lengths = np.linalg.norm(arrows, axis=2, keepdims=True)
-        arrows *= (lengths >= shortest) / np.maximum(lengths, np.finfo(np.float32).eps)
+        # Rows that differ in one cell line up whenever the other cells are tied.
+        is_telling = (lengths >= shortest) & (np.count_nonzero(arrows, axis=2, keepdims=True) > 1)
+        arrows *= is_telling / np.maximum(lengths, np.finfo(np.float32).eps)
         found[rows] = (arrows @ arrows.mT).min((1, 2)) < -np.cos(angle)
     return found

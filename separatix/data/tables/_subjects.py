@@ -1,6 +1,7 @@
 """Columns that say whose a row is: subjects such as patients or shops, and numbered identifiers."""
 
 import re
+import sys
 from itertools import islice
 from os.path import commonprefix
 
@@ -9,12 +10,14 @@ import numpy as np
 from separatix.data.tables._columns import Strings
 from separatix.data.tables._spellings import GAPS
 
-MIN_SUBJECTS = 10
+MIN_SUBJECTS = 10  # fewer cannot be held out and resampled
 _MIN_UNNAMED = 30  # levels that a text column needs when nothing else speaks for it
 _MIN_ROWS_EACH = 1.5  # pairs, some of them incomplete
+_EVEN = 0.5  # the deviation of subjects' sizes, over their mean; districts and brands differ more
+_RUNS_EACH = 1.1  # a few subjects come back later in a file that lists them one by one
 _PROBED = 20  # identifiers from which the text around the number is learnt; most others fail among them
 _DIGITS = "0123456789"
-_MAX_DIGITS = 300  # a float holds no longer number
+_MAX_DIGITS = sys.float_info.max_10_exp
 
 _WHO = (
     "subject|subj|patient|participant|person|individual|user|customer|client|student|pupil|speaker|household"
@@ -37,7 +40,7 @@ def text_subjects(name: str, codes: np.ndarray) -> np.ndarray | None:
     sizes = np.bincount(codes[codes >= 0])
     if not _repeats(sizes):
         return None
-    spread = len(sizes) >= _MIN_UNNAMED and sizes.max() <= 0.1 * sizes.sum()
+    spread = len(sizes) >= _MIN_UNNAMED and sizes.max() <= sizes.sum() / MIN_SUBJECTS
     return _own_code_if_missing(codes) if spread or is_id(name) or _lie_together(codes, sizes) else None
 
 
@@ -90,7 +93,12 @@ def _number_codes(name: str, values: np.ndarray, named: bool) -> np.ndarray | No
 def are_even_runs(codes: np.ndarray) -> bool:
     """A file sorted by an age, a count or a town has runs too, but their sizes tail off."""
     sizes = np.bincount(codes[codes >= 0])
-    return bool(sizes.std() <= 0.5 * sizes.mean()) and _lie_together(codes, sizes)
+    return are_even(sizes) and _lie_together(codes, sizes)
+
+
+def are_even(sizes: np.ndarray) -> bool:
+    """Say whether the levels are seen about equally often, as subjects and periods are."""
+    return bool(sizes.std() <= _EVEN * sizes.mean())
 
 
 def _repeats(sizes: np.ndarray) -> bool:
@@ -99,7 +107,7 @@ def _repeats(sizes: np.ndarray) -> bool:
 
 
 def _lie_together(codes: np.ndarray, sizes: np.ndarray) -> bool:
-    return bool(1 + np.count_nonzero(np.diff(codes[codes >= 0])) <= 1.1 * len(sizes))
+    return bool(1 + np.count_nonzero(np.diff(codes[codes >= 0])) <= _RUNS_EACH * len(sizes))
 
 
 def _own_code_if_missing(codes: np.ndarray) -> np.ndarray:
