@@ -7,6 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 from separatix._display.text import plain
 
 SEVERITIES = ("issue", "tip")
+MAX_NAMED = 100  # columns in one finding, so that a wide table's report stays small
 Remedy = str | Callable[[], str]  # one that names a parameter is worded when it is needed
 
 

@@ -4,10 +4,9 @@ import numpy as np
 
 from separatix._arrays import Matrix
 from separatix._display.text import listed
-from separatix.checks._base import Observation, check
+from separatix.checks._base import MAX_NAMED, Observation, check
 from separatix.checks._view import DataView, cells, strengths, unit_rows
 
-_MAX_NAMED = 100
 _CELLS_AT_ONCE = 100_000
 
 _MIN_CORRELATION = 0.99  # related measurements seldom reach this; one quantity in two units does
@@ -42,7 +41,7 @@ def constant_columns(view: DataView) -> Observation | None:
     return Observation(
         f"The same in all {X.shape[0]:,} rows used: {listed(names)}.",
         {"n_columns": len(names)},
-        names[:_MAX_NAMED],
+        names[:MAX_NAMED],
     )
 
 

@@ -13,7 +13,7 @@ from separatix._arrays import dense, ratio, spread_rows
 from separatix._display.text import listed
 from separatix._evidence.estimators import final_step, predict
 from separatix._evidence.importance import shuffled_predictions
-from separatix.checks._base import CheckNotApplicable, Observation, check
+from separatix.checks._base import MAX_NAMED, CheckNotApplicable, Observation, check
 from separatix.checks._model import CheckedModel, feature_name, final_inputs, own_estimators
 from separatix.metrics._counts import Weighting
 
@@ -21,7 +21,6 @@ _MIN_SCALE_RATIO = 10  # between columns' spreads: past this, units outweigh eff
 _MIN_EXCESS = 3  # one term's spread over the prediction's; among uncorrelated columns it is at most 1
 _MIN_ROWS = 10
 _MAX_ROWS = 500
-_MAX_NAMED = 100
 
 # Each shuffled column costs a prediction for every row, so these bound the time.
 _MAX_COLUMNS = 200
@@ -79,7 +78,7 @@ def _cancel_out(X: np.ndarray, coefficients: np.ndarray, names: list[str] | None
         f"Correlated columns have large coefficients that cancel out: {listed(columns)}. "
         f"The first one's term varies {excess.max():,.0f} times as much as the prediction does.",
         {"excess": excess.max()},
-        columns[:_MAX_NAMED],
+        columns[:MAX_NAMED],
     )
 
 

@@ -9,7 +9,7 @@ from scipy.special import fdtri
 from separatix._arrays import standardise, varies
 from separatix._messages import either
 from separatix.drivers._correlations import associations, collinear_clusters
-from separatix.drivers._held_out import assign_folds, hold_out
+from separatix.drivers._held_out import HeldOut, assign_folds, hold_out
 from separatix.drivers._inputs import DriverSettings, NamedColumns, read_inputs
 from separatix.drivers._pls import Block
 from separatix.drivers._result import Attribute, Descriptor, DriverAnalysis
@@ -185,21 +185,7 @@ def analyse_target(
     components = int(fitted[0])
     folds = assign_folds(units, settings.random_state)
     held_out = hold_out(block, y, folds, components)
-    q2 = 1 - held_out.press / (n - 1)
-    gate = Attribute(
-        attribute=name,
-        n_rows=n,
-        n_rows_dropped=len(rows) - n,
-        n_cells_filled=filled,
-        n_groups=None if groups is None else int(units.max()) + 1,
-        cv="leave_one_out" if folds is units else "k_fold",
-        n_folds=int(folds.max()) + 1,
-        n_components_cv=components,
-        q2_cv=q2,
-        rmsep_cv=(held_out.press / n) ** 0.5,
-        f_critical=float(fdtri(n - 2, n - 3, 0.95)) if n > 3 else np.nan,
-        predictable=bool(q2 > 0 and components > 0 and units.max() + 1 >= MIN_UNITS),
-    )
+    gate = _gate(name, held_out, units, components, groups is not None, len(rows) - n, filled)
     r = (cross[0] / (n - 1)).clip(-1, 1)
     selectivity = Tally(block.selectivity(coefficients)[0])
     correlation = Tally(np.abs(r))
@@ -223,6 +209,30 @@ def analyse_target(
     )
     by_column = zip(X.names, *(field.tolist() for field in fields), strict=True)
     return gate, [Descriptor(name, *row) for row in by_column]
+
+
+def _gate(
+    name: str, held_out: HeldOut, units: np.ndarray, components: int, grouped: bool, dropped: int, filled: int
+) -> Attribute:
+    """Say whether the columns together predict the target's held-out rows."""
+    n = len(units)
+    n_units = int(units.max()) + 1
+    n_folds = len(held_out.coefficients)
+    q2 = 1 - held_out.press / (n - 1)
+    return Attribute(
+        attribute=name,
+        n_rows=n,
+        n_rows_dropped=dropped,
+        n_cells_filled=filled,
+        n_groups=n_units if grouped else None,
+        cv="leave_one_out" if n_folds == n_units else "k_fold",
+        n_folds=n_folds,
+        n_components_cv=components,
+        q2_cv=q2,
+        rmsep_cv=(held_out.press / n) ** 0.5,
+        f_critical=float(fdtri(n - 2, n - 3, 0.95)) if n > 3 else np.nan,
+        predictable=bool(q2 > 0 and components > 0 and n_units >= MIN_UNITS),
+    )
 
 
 def _usable_rows(X: np.ndarray, y: np.ndarray, missing: str) -> tuple[np.ndarray, int]:
