@@ -18,17 +18,19 @@ from separatix._cohort.preparation import front_steps
 from separatix._cohort.sampling import limit_predictions, limit_rows
 from separatix._display.text import setting_label
 from separatix._evidence.ceiling import measure_ceiling
+from separatix._evidence.curvature import main_terms
 from separatix._evidence.estimators import name_estimators, run_estimators
 from separatix._evidence.ladder import Ladder
 from separatix._evidence.scale import with_scale
+from separatix._evidence.segments import measure_segments
 from separatix._evidence.settings import SettingScore, score_briefly, swing
 from separatix._evidence.study import Study
 from separatix._evidence.support import measure_growth, measure_support
-from separatix._evidence.top_columns import measure_top_columns
+from separatix._evidence.top_columns import MAX_RAW_COLUMNS, measure_top_columns
 from separatix._messages import named, setting
 from separatix._probes.estimator import Probe
 from separatix._probes.recipes import environment
-from separatix._probes.registry import BASELINE, LADDER, MLP, USUAL_PROBES
+from separatix._probes.registry import BASELINE, LADDER, MLP, SMOOTH, USUAL_PROBES
 from separatix._report.diagnostic import DiagnosticReport
 from separatix._report.outcome import NetworkTrial, Outcome, WithoutLeak
 from separatix._report.writing import write_report
@@ -298,14 +300,20 @@ class Diagnosis:
         return replace(outcome, ceiling=measure_ceiling(outcome.study, ladder, probe))
 
     def _with_columns(self, outcome: Outcome, ladder: Ladder) -> Outcome:
-        study = outcome.networks.study if outcome.verdict.family is MLP else outcome.study
-        if study is None or outcome.verdict.probe is None:
+        study = outcome.recommended_study
+        probe = outcome.verdict.probe
+        if study is None or probe is None:
             return outcome
+        if outcome.is_preprocessed and study.cohort.columns.n_given > MAX_RAW_COLUMNS:
+            return outcome.skipping("top_columns", f"the preprocessor takes over {MAX_RAW_COLUMNS:,} columns")
         self.say("Shuffling the columns")
         try:
-            return replace(outcome, top_columns=measure_top_columns(study, outcome.verdict.probe))
+            outcome = replace(outcome, top_columns=measure_top_columns(study, probe))
         except Exception as error:  # such as a preprocessor that refuses mixed rows; the verdict stands
-            return outcome.failing("top_columns", error)
+            outcome = outcome.failing("top_columns", error)
+        if outcome.verdict.family is SMOOTH and "linear" in study.ladder and not outcome.is_preprocessed:
+            outcome = replace(outcome, terms=main_terms(study, probe, outcome.leading_columns))
+        return replace(outcome, segments=measure_segments(study, probe, outcome.leading_columns))
 
     def _with_codes(self, outcome: Outcome, ladder: Ladder) -> Outcome:
         if "linear_screened" not in outcome.study.ladder:
@@ -315,8 +323,7 @@ class Diagnosis:
     def _with_geometry(self, outcome: Outcome, ladder: Ladder) -> Outcome:
         cohort = ladder.cohort
         if not self.limit.allows_feature_maps:
-            reason = f"its distances would not fit in {named('max_dense_mb')}"
-            return replace(outcome, skipped={**outcome.skipped, "geometry": reason})
+            return outcome.skipping("geometry", f"its distances would not fit in {named('max_dense_mb')}")
         self.say("Describing the geometry")
         try:
             geometry = describe_geometry(

@@ -115,7 +115,7 @@ def test_splits_that_test_on_their_training_rows_support_no_family():
         ({"X": np.ones((200, 2))}, "No usable column of X varies"),
         ({"groups": ROWS % 2}, "out. Collect rows from more groups"),
         ({"sample_weight": np.where(ROWS < 4, 1e9, 1)}, "200 rows count as about 4."),
-        ({"min_gain": 0.5}, "usefully better (min_gain=0.5)"),
+        ({"min_gain": 0.5}, "less than min_gain=0.5"),
     ],
 )
 def test_the_text_names_what_stands_in_the_way(change, advice):

@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from separatix._display.answers import ScoreList
 from separatix._display.forest import ROLES, Forest, Row
 from separatix._display.markup import Markup, ink, markup, notes, tag
 from separatix._display.pictures import (
@@ -139,6 +142,64 @@ def _axis(forest: Forest) -> Markup:
     return tag("tfoot", tag("tr", tag("td", class_="sx-aside"), tag("td"), _track(labels), tag("td")))
 
 
+def estimates_figure(estimates: ScoreList) -> Markup:
+    """Return a few named numbers, each drawn with its interval on one axis that has zero in it."""
+    rows = tuple(
+        Row(each.name, "", "other" if each.is_muted else "plausible", each.point, each.lower, each.upper)
+        for each in estimates.rows
+    )
+    forest = Forest("", "", rows, line=0.0, baseline=min(0.0, *(end for row in rows for end in row.ends)), min_gain=0.0)
+    lines = (
+        tag(
+            "tr",
+            tag("th", each.name, tag("small", each.remark) if each.remark else None, scope="row"),
+            _track(_lines(forest), _estimate(forest, row)),
+            tag(
+                "td",
+                estimates.format(each.point),
+                tag("small", estimates.interval(each, "{} to {}")),
+                class_="sx-number",
+            ),
+        )
+        for each, row in zip(estimates.rows, rows, strict=True)
+    )
+    return tag("table", tag("tbody", lines), class_="sx-estimates")
+
+
+def predictions_figure(name: str, bins: Sequence[PlainMapping], rows: np.ndarray | None) -> Markup:
+    """Return actual values over predicted ones: a dot for each of some rows, and a bar for each bin."""
+    predicted, actual = np.zeros((2, 0)) if rows is None else rows
+    ends = [value for each in bins for value in each.values()]
+    if len(actual):
+        ends += np.quantile([predicted, actual], [_FAR, 1 - _FAR], axis=1).ravel().tolist()
+    margin = 0.03 * (np.ptp(ends) or 1.0)
+    limits = (min(ends) - margin, max(ends) + margin)
+    frame = _Frame(limits, limits, 240)
+    shown = np.clip([predicted, actual], *limits)
+    dots = (tag("circle", cx=frame.x(x), cy=frame.y(y), r=1.5) for x, y in shown.T)
+    drawing = markup(
+        line(frame.x(limits[0]), frame.y(limits[0]), frame.x(limits[1]), frame.y(limits[1]), *_DIAGONAL),
+        tag("g", dots, class_="sx-fill", opacity=0.35),
+        (_bin(frame, each) for each in bins),
+    )
+    labels = (f"Predicted {short_name(name, 30)}", f"Actual {short_name(name, 30)}")
+    readings = ["Dashed: exactly right."]
+    if bins:
+        readings.append(f"Bars: the mean and the middle 80% of the actual values, in {len(bins)} equal bins.")
+    if len(actual):
+        readings.append(f"Dots: {len(actual):,} rows, the farthest drawn at the edge.")
+    picture = _picture(frame, "Predicted against actual", labels, drawing, markup(_grid(frame)))
+    return tag("figure", picture, notes([" ".join(readings)]))
+
+
+def _bin(frame: "_Frame", found: PlainMapping) -> Markup:
+    x = frame.x(found["predicted"])
+    bar = line(x, frame.y(found["lower"]), x, frame.y(found["upper"]), colour=PALETTE[1])
+    return markup(bar, dot(x, frame.y(found["actual"]), 3, colour=PALETTE[1]))
+
+
+_DIAGONAL = ("sx-stroke sx-thin sx-dashed", MUTED)
+_FAR = 0.005  # of the rows at each end, which would squeeze the rest
 _READINGS = {
     "roc": "Dashed: a random guess.",
     "precision_recall": "Dashed: a random guess.",

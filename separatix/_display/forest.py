@@ -144,7 +144,7 @@ def ladder_forest(report: PlainMapping, metric: str | None = None) -> Forest:
         line=baseline,
         line_label="Baseline",
         baseline=baseline,
-        is_loss=_names_a_loss(metric),
+        is_loss=names_a_loss(metric),
         unit=gain_unit(report, metric),
         alerts=tuple(f"Take care: {alert}" for alert in report["summary"]["alerts"]),
     )
@@ -182,7 +182,7 @@ def differences_forest(report: PlainMapping, metric: str | None = None) -> Fores
         line_label=f"Level with {reference}",
         baseline=baseline - metrics["probes"][reference]["scores"][metric],
         min_gain=report["config"]["min_gain"] * unit,
-        is_loss=_names_a_loss(metric),
+        is_loss=names_a_loss(metric),
         unit=unit,
         notes=tuple(notes),
     )
@@ -197,13 +197,13 @@ def _chosen(report: PlainMapping, metric: str | None) -> str:
     return metric or known[0]
 
 
-def _names_a_loss(metric: str) -> bool:
+def names_a_loss(metric: str) -> bool:
     return metric.startswith("neg_")
 
 
 def gain_unit(report: PlainMapping, metric: str) -> float:
     """Return a whole gain: 1, or for a loss the baseline's, of which the rule counts a gain as a share."""
-    return abs(_baseline(report, metric) or 0.0) if _names_a_loss(metric) else 1.0
+    return abs(_baseline(report, metric) or 0.0) if names_a_loss(metric) else 1.0
 
 
 def _baseline(report: PlainMapping, metric: str) -> float | None:

@@ -1,16 +1,24 @@
-"""A report as a page: the verdict, the evidence, the caveats, and how the columns were read."""
+"""A report as a page: the first answers, the evidence, the caveats, and how the columns were read."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from separatix._display.figures import curve_figures, forest_figure, scatter_figure
+import numpy as np
+
+from separatix._display.answers import FirstAnswer, first_answers, other_warnings, segment_estimates
+from separatix._display.figures import (
+    curve_figures,
+    estimates_figure,
+    forest_figure,
+    predictions_figure,
+    scatter_figure,
+)
 from separatix._display.forest import differences_forest, ladder_forest
 from separatix._display.markup import Markup, bullets, card, folded, ink, markup, notes, tag
 from separatix._display.pictures import MUTED, PALETTE, data_scatter
-from separatix._display.summaries import setting_rows
 from separatix._display.table import Table
-from separatix._display.text import PlainMapping
+from separatix._display.text import PlainMapping, counted
 
 _CONFIDENCE = {"high": PALETTE[2], "medium": PALETTE[4], "low": MUTED}
 _KINDS = {
@@ -32,18 +40,26 @@ class RowPictures:
     charts: Mapping[str, PlainMapping] | None = None
     event: str = ""
     notes: tuple[str, ...] = ()
+    predictions: np.ndarray | None = None  # predicted and actual, (2, rows)
 
 
-def report_body(report: PlainMapping, pictures: RowPictures) -> Markup:
-    """Return the report's HTML, without a frame."""
-    return markup(
-        tag("header", _verdict(report)),
-        _section("What the score holds for", _holds_for(report)),
-        _section("Evidence", _scores(report), _from_rows(pictures)),
+def report_body(report: PlainMapping, pictures: RowPictures, is_folded: bool = False) -> Markup:
+    """Return the report's HTML, without a frame. In a notebook, all but the first screen is folded."""
+    rest = markup(
+        _section("Evidence", _scores(report)),
+        _section(
+            "The held-out predictions",
+            _predictions(report, pictures),
+            _segments(report),
+            _from_rows(pictures),
+        ),
         _section("Caveats", _caveats(report)),
         _section("How the columns were read", _columns(report["preprocessing"])),
         _section("About this run", _about(report)),
     )
+    n_caveats = len(report["errors"]) + len(other_warnings(report))
+    title = f"The evidence, and {counted(n_caveats, 'caveat')}" if n_caveats else "The evidence"
+    return markup(tag("header", _verdict(report)), folded(title, rest) if is_folded else rest)
 
 
 def _section(title: str, *body: object) -> Markup | None:
@@ -58,29 +74,40 @@ def _verdict(report: PlainMapping) -> Iterator[Markup]:
         "span", f"{confidence.capitalize()} confidence", class_="sx-badge", style=ink(_CONFIDENCE[confidence])
     )
     yield tag("h1", summary["headline"])
-    yield tag("p", badge, " ", tag("code", report["recommendation"]))
+    yield tag("p", badge, " ", tag("span", summary["data"], class_="sx-note"))
     yield from (card(PALETTE[4], (tag("b", "Take care. "), alert)) for alert in summary["alerts"])
-    yield tag("p", summary["finding"], class_="sx-lead")
-    yield card(PALETTE[0], (tag("b", "Next. "), summary["next_step"]))
-    yield notes([summary["data"]])
+    yield tag("dl", map(_answer, first_answers(report)), class_="sx-answers")
 
 
-def _holds_for(report: PlainMapping) -> Markup | None:
-    rows = [
-        {
-            "Rows": label,
-            "Score": score,
-            "95% interval": interval,
-            "To choose it": standing.removeprefix("<- "),
-        }
-        for label, score, interval, standing in setting_rows(report)
-    ]
-    return Table.from_rows(rows).markup(len(rows), wrap=True) if rows else None
+def _answer(answer: FirstAnswer) -> Markup:
+    figure = answer.estimates and estimates_figure(answer.estimates)
+    body = tag("dd", tag("p", answer.text), figure, (tag("p", note) for note in answer.notes))
+    return tag("div", tag("dt", answer.question), body)
+
+
+def _predictions(report: PlainMapping, pictures: RowPictures) -> Iterator[Markup]:
+    target = report["target"]
+    bins = target.get("by_prediction") or []
+    if not bins and pictures.predictions is None:
+        return
+    first = target["names"][0]
+    name = first if isinstance(first, str) else "target" if len(target["names"]) == 1 else "first target"
+    yield tag("h3", "Predicted against actual")
+    yield predictions_figure(name, bins, pictures.predictions)
+
+
+def _segments(report: PlainMapping) -> Iterator[Markup]:
+    for found in report["segments"]:
+        title, label, estimates = segment_estimates(found)
+        yield markup(tag("h3", title), notes([f"{label}, with 95% interval."]), estimates_figure(estimates))
 
 
 def _scores(report: PlainMapping) -> Iterator[Markup | None]:
     """Yield the first metric's pictures, and fold those of any other that differs."""
     metrics = report["metrics"]
+    summary = report["summary"]
+    # Without signal, the finding is among the first answers.
+    reasons = bullets([summary["finding"]] * bool(summary["quality"]) + summary["reasons"])
     drawn: list[list[str]] = []
     for metric in metrics["primary_metrics"]:
         ladder = ladder_forest(report, metric)
@@ -91,12 +118,10 @@ def _scores(report: PlainMapping) -> Iterator[Markup | None]:
             title = f"The same in {metrics['metric_labels'][metric]}, which also decides"
             yield folded(title, forest_figure(ladder), _differences(report, metric))
         else:
-            yield markup(
-                forest_figure(ladder), bullets(report["summary"]["reasons"]), _differences(report, metric)
-            )
+            yield markup(forest_figure(ladder), reasons, _differences(report, metric))
         drawn.append(points)
     if not drawn:
-        yield bullets(report["summary"]["reasons"])
+        yield reasons
 
 
 def _differences(report: PlainMapping, metric: str) -> Markup | None:
@@ -118,11 +143,10 @@ def _from_rows(pictures: RowPictures) -> Iterator[Markup | None]:
 
 
 def _caveats(report: PlainMapping) -> Iterator[Markup | None]:
-    alerts = report["summary"]["alerts"]
     items: list[object] = [
         (tag("b", f"{each['name']} failed."), " ", each["message"]) for each in report["errors"]
     ]
-    items += [warning for warning in report["warnings"] if warning not in alerts]
+    items += other_warnings(report)
     items += [
         (tag("b", "Tip."), f" {each['title']}. {each['message']} {each['remedy']}")
         for each in report["metrics"]["checks"]

@@ -43,6 +43,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{plural}"
 
 
+def capitalised(text: str) -> str:
+    """Return text with a capital first. Unlike ``str.capitalize``, it leaves the rest alone."""
+    return text[:1].upper() + text[1:]
+
+
+def everyday(label: str) -> str:
+    """Return a metric's label as people say it."""
+    return label.replace("ROC-AUC", "AUC")
+
+
 def listed(names: Sequence[object] | np.ndarray, at_most: int = 4) -> str:
     """Return a few quoted names for a message, and how many more there are."""
     shown = ", ".join(repr(str(name)) for name in names[:at_most])
@@ -80,6 +90,11 @@ def round_number(value: float) -> str:
         return f"{value:z,.8g}"
     digits, power = f"{value:.5e}".split("e")
     return f"{float(digits):g}e{int(power)}"
+
+
+def percent(share: float) -> str:
+    """Format a share to three digits, so that neither a rare event nor a rare mistake is rounded away."""
+    return f"{min(100 * share, 99.9 if share < 1 - 1e-9 else 100):.3g}%"
 
 
 def rough_number(value: float) -> str:

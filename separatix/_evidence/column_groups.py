@@ -31,12 +31,15 @@ class Blocks:
     sources: np.ndarray
 
     def association(self, predicted: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Return how closely each column's best feature, or its size, follows some output."""
+        """Return how closely each column's best feature, or its size, follows some output.
+
+        The ``columns`` are sorted, and include every source.
+        """
         outputs = standardise(predicted).astype(np.float32)
         of_features = np.maximum(_followed(self.X, outputs), _followed(abs(self.X), outputs))
-        best = np.zeros(max(self.sources.max(), columns.max()) + 1)
-        np.maximum.at(best, self.sources, of_features)
-        return best[columns]
+        best = np.zeros(len(columns))
+        np.maximum.at(best, np.searchsorted(columns, self.sources), of_features)
+        return best
 
     def groups(self, columns: np.ndarray) -> list[np.ndarray]:
         """Group the columns that can stand in for each other. Each joins the first that it is like.

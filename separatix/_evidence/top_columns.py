@@ -15,6 +15,7 @@ from separatix._arrays import spread_rows
 from separatix._evidence.column_groups import Blocks, feature_sources
 from separatix._evidence.importance import cells_per_row, predict_swapped, sample_table
 from separatix._evidence.intervals import draw_resamples, score_models
+from separatix._evidence.quoted import quick_metric
 from separatix._evidence.study import Study
 from separatix._evidence.table import Predictions, PredictionTable
 from separatix._probes.estimator import Probe
@@ -39,6 +40,7 @@ _N_RESAMPLES = 100  # only a standard error is read from them
 _ROUNDS = 3
 _SETS = 16
 _ROWS_PER_SET = 16
+MAX_RAW_COLUMNS = 200_000  # in front of a preprocessor, where each has a place in every mask
 _AS_GIVEN = "as given"
 
 
@@ -65,7 +67,7 @@ def measure_top_columns(study: Study, probe: str) -> TopColumns:
     """Shuffle held-out rows' columns in front of the very fits that made the probe's score."""
     shuffler = _Shuffler(study, probe)
     groups = _shortlist(shuffler)
-    metric = _metric(study)
+    metric = quick_metric(study)
     table = shuffler.scored_table(groups, metric)
     scores = score_models(table, metric, draw_resamples(table, _N_RESAMPLES, study.seed))
     # These groups were picked from among many, so their intervals must hold for that many (Bonferroni).
@@ -81,15 +83,6 @@ def measure_top_columns(study: Study, probe: str) -> TopColumns:
             )
     unit = study.scores(metric).unit if metric.is_loss else 1.0
     return TopColumns(metric, unit, tuple(sorted(found, key=lambda group: -group.importance)))
-
-
-def _metric(study: Study) -> Metric:
-    """Of two classes the ranking, since few rows change sides. A scorer is too slow to resample."""
-    target = study.table.target
-    if target.n_classes == 2:
-        return target.metric("roc_auc")
-    metric = study.metric()
-    return target.metric() if metric.is_scorer else metric
 
 
 def _shortlist(shuffler: "_Shuffler") -> list[np.ndarray]:

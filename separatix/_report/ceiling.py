@@ -17,6 +17,13 @@ def ceiling_section(outcome: Outcome) -> dict[str, Any] | None:
     return {"score": scores.points[BLEND], "lower": lower, "upper": upper, "weights": outcome.ceiling.weights}
 
 
+def blend_is_better(outcome: Outcome) -> bool:
+    """Whether the blend gains enough on the recommended probe to change a decision."""
+    if outcome.ceiling is None or outcome.judged is None:
+        return False
+    return outcome.ceiling.scores.gain(BLEND, outcome.reference_probe).stands_out(outcome.judged.min_gain)
+
+
 def cost_of_simplicity(outcome: Outcome) -> Iterator[str]:
     if outcome.ceiling is None or outcome.verdict.family is None or not ceiling_section(outcome):
         return

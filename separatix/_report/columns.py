@@ -1,4 +1,4 @@
-"""The columns that carry the signal, as a report gives them."""
+"""The columns that carry the signal, and the segments in which the score differs, as a report gives them."""
 
 from typing import Any
 
@@ -27,3 +27,25 @@ def importance_metric(outcome: Outcome) -> dict[str, Any] | None:
     if (found := outcome.top_columns) is None:
         return None
     return {"name": found.metric.name, "label": found.metric.label, "unit": found.unit}
+
+
+def segments_section(outcome: Outcome) -> list[dict[str, Any]]:
+    return [
+        {
+            "kind": found.kind,
+            "column": found.column,
+            "metric": found.metric.name,
+            "label": found.metric.label,
+            "parts": [
+                {
+                    "name": part.label,
+                    "n_rows": part.n_rows,
+                    "score": part.score.point,
+                    "lower": part.bounds[0],
+                    "upper": part.bounds[1],
+                }
+                for part in found.segments
+            ],
+        }
+        for found in outcome.segments
+    ]

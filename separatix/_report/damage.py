@@ -121,6 +121,11 @@ def _report_links(report: Mapping[str, Any]) -> Faults:
     if probe := report["recommended_probe"]:
         yield from _lacking(metrics["probes"] | networks, [probe], "metrics.probes")
     yield from _probe_links(metrics)
+    if report.get("top_columns") and not metrics.get("importance_metric"):
+        yield "metrics.importance_metric", "is missing, though there are top_columns"
+    for at, found in enumerate(report.get("segments", ())):
+        if len(found["parts"]) < 2:
+            yield f"segments[{at}].parts", "has fewer than two entries"
     if "view" in report:
         yield from _lacking(metrics["probe_evaluation"], ROW_LEVEL_PLAN, "metrics.probe_evaluation")
     if view := report.get("view"):

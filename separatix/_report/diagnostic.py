@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
-from separatix._display.forest import differences_forest, is_held_out, ladder_forest, strongest_simpler
+from separatix._display.forest import differences_forest, ladder_forest
 from separatix._display.markup import Markup, fragment, page
-from separatix._display.page import RowPictures, report_body
+from separatix._display.page import report_body
 from separatix._display.pictures import data_scatter
 from separatix._display.plots import DataDisplay, IntervalDisplay
-from separatix._display.summaries import report_text
+from separatix._display.screen import report_text
 from separatix._display.text import plain
 from separatix._evidence.study import Study
 from separatix._files import write_whole
@@ -21,61 +21,12 @@ from separatix._messages import check_choice, either
 from separatix._report.damage import ROW_LEVEL_PLAN, check_report
 from separatix._report.evaluation import Evaluation
 from separatix._report.questions import FULL_FORM, NEEDS_DATA, Questions
+from separatix._report.row_pictures import required_view, row_pictures
 from separatix._report.upgrading import upgraded
-from separatix._targets import Classes
 from separatix.curves import PerformanceTable
 from separatix.drivers import DriverAnalysis
 
 SCHEMA_VERSION = 1
-
-
-def required_view(report: Mapping[str, Any], rows: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Return the view of the data, or say why there is none."""
-    if not rows:
-        raise ValueError(f'kind="data" needs {FULL_FORM}')
-    if rows["view"] is None or not len(rows["view"]["rows"]):
-        reason = report["metrics"]["geometry"]["reason"] or "no probe has predictions for its rows"
-        raise ValueError(f"This report has no view of the data: {reason.rstrip('.')}.")
-    return rows["view"]
-
-
-def row_pictures(
-    report: Mapping[str, Any], rows: Mapping[str, Any], evaluation: Evaluation | None
-) -> RowPictures:
-    """Return the view of the data and, for two classes, the curves."""
-    metrics, target = report["metrics"], report["target"]
-    if not is_held_out(report) or not any(probe["scores"] for probe in metrics["probes"].values()):
-        return RowPictures()
-    classes = [name for name in target["names"] if name not in report["sampling"]["stray_classes"]]
-    is_binary = target["kind"] == Classes.kind and len(classes) == 2
-    if not rows or evaluation is None:
-        wanted = "The curves and the view of the data need" if is_binary else "The view of the data needs"
-        return RowPictures(notes=(f"{wanted} {FULL_FORM}",))
-    if not is_binary:
-        return RowPictures(rows["view"])
-    models, notes = _curve_models(report, evaluation)
-    try:
-        charts = evaluation.curves(models, bands=True).chart_data() if models else None
-    except ValueError as error:  # such as one class in the test rows; the rest of the page still holds
-        charts, notes = None, [f"No curves. {error}"]
-    return RowPictures(rows["view"], charts, str(classes[1]), tuple(notes))
-
-
-def _curve_models(report: Mapping[str, Any], evaluation: Evaluation) -> tuple[list[str], list[str]]:
-    """Return the models whose curves are drawn, and a note on each that has none."""
-    columns, probe, notes = evaluation._study.table.columns, report["recommended_probe"], []
-    if probe and probe not in columns:
-        notes.append(
-            f"No curves for {probe}: the report keeps the networks' scores, but not their predictions."
-        )
-        probe = strongest_simpler(report, report["metrics"]["primary_metrics"][0])
-    ran = [
-        name for name in dict.fromkeys([probe, "linear", *report["metrics"]["candidates"]]) if name in columns
-    ]
-    models = [name for name in ran if columns[name].are_probabilities]
-    return models, notes + [
-        f"No curves for {name}, which gives no probabilities." for name in ran if name not in models
-    ]
 
 
 def _not_a_report(cause: str) -> ValueError:
@@ -114,6 +65,8 @@ class DiagnosticReport(Questions):
         ``column``, its ``position`` in X, and the held-out score lost when it is shuffled: ``importance``,
         ``lower`` and ``upper``. Columns that can stand in for each other are shuffled together, and share
         a ``group`` and its figures. Only the eight groups that move the predictions most are measured.
+    segments : list of dict
+        The score in each period, and in each level of one category, where it clearly differs between them.
     summary : dict
         The sentences that the printed report and the page are made of.
     decision_path : list of str
@@ -146,6 +99,7 @@ class DiagnosticReport(Questions):
     ceiling: dict[str, Any] | None
     holds_for: list[dict[str, Any]]
     top_columns: list[dict[str, Any]]
+    segments: list[dict[str, Any]]
     summary: dict[str, Any]
     decision_path: list[str]
     target: dict[str, Any]
@@ -276,12 +230,12 @@ class DiagnosticReport(Questions):
             raise ValueError(f"{what} needs {FULL_FORM}")
         raise ValueError(f"{what} has no predictions to work from. {self.summary['finding']}")
 
-    def _html(self) -> Markup:
+    def _html(self, is_folded: bool = False) -> Markup:
         values = self._public()
-        return report_body(values, row_pictures(values, self._rows, self.evaluation))
+        return report_body(values, row_pictures(values, self._rows, self.evaluation), is_folded)
 
     def _repr_html_(self) -> str:
-        return fragment(self._html())
+        return fragment(self._html(is_folded=True))
 
     def __str__(self) -> str:
         return report_text(self._public())

@@ -6,10 +6,13 @@ from typing import Any
 
 from separatix._cohort.sampling import RowLimit
 from separatix._evidence.ceiling import Ceiling
+from separatix._evidence.curvature import Term
+from separatix._evidence.segments import Segmentation
 from separatix._evidence.settings import SettingScore
 from separatix._evidence.study import Study, main_probe
 from separatix._evidence.support import Growth, Support
 from separatix._evidence.top_columns import TopColumns
+from separatix._probes.registry import MLP
 from separatix._verdict.networks import NetworkLead
 from separatix._verdict.rule import Verdict
 from separatix._verdict.scores import LadderScores
@@ -58,6 +61,8 @@ class Outcome:
     overlooked: Overlooked | None = None
     ceiling: Ceiling | None = None
     top_columns: TopColumns | None = None
+    terms: tuple[Term, ...] = ()  # that a smooth probe leans on
+    segments: tuple[Segmentation, ...] = ()
     codes: tuple[str, ...] = ()  # columns of whole numbers that the probes read as categories
 
     @property
@@ -74,6 +79,21 @@ class Outcome:
     def reference_probe(self) -> str:
         """The recommended probe if it ran on this cohort, or else the linear one."""
         return main_probe(self.verdict.probe, self.study.ladder) or "linear"
+
+    @property
+    def recommended_study(self) -> Study | None:
+        """The study in which the recommended probe ran. A network has its own."""
+        if self.verdict.probe is None:
+            return None
+        return self.networks.study if self.verdict.family is MLP else self.study
+
+    @property
+    def leading_columns(self) -> list[int]:
+        """The position in X of the first column of each group, strongest first."""
+        return [group.columns[0] for group in self.top_columns.groups] if self.top_columns else []
+
+    def skipping(self, step: str, reason: str) -> "Outcome":
+        return replace(self, skipped={**self.skipped, step: reason})
 
     def failing(self, step: str, error: Exception) -> "Outcome":
         """Note that a step which only explains the verdict crashed."""

@@ -27,6 +27,11 @@ def holds_for_section(scores: Sequence[SettingScore]) -> list[dict[str, Any]]:
     ]
 
 
+def setting_arguments(scores: Sequence[SettingScore]) -> list[str]:
+    """Return the arguments that would make another setting decide."""
+    return list(filter(None, (_argument(each.setting) for each in scores if not each.decides)))
+
+
 def _argument(chosen: Setting) -> str | None:
     """Return the one argument that makes this setting decide."""
     if chosen.name == LATER and chosen.column is None:

@@ -1,27 +1,24 @@
-"""A report's sentences: the summary, the warnings and the next step."""
+"""A report's sentences: the summary, the decision path and the warnings."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from separatix._cohort.cohort import Cohort
 from separatix._cohort.hazards import Selection
-from separatix._cohort.narration import describe_columns, describe_data, describe_rows, describe_sample
+from separatix._cohort.narration import describe_columns, describe_data, describe_rows
 from separatix._display.text import listed, number, span
-from separatix._evidence.intervals import PAIRED
-from separatix._evidence.support import TESTED_IN_TRAINING
-from separatix._messages import either, named
-from separatix._probes.registry import CORE
-from separatix._report.ceiling import cost_of_simplicity
+from separatix._evidence.support import Growth
+from separatix._messages import named
+from separatix._probes.registry import CORE, LINEAR
+from separatix._report import answers
+from separatix._report.advice import next_step
+from separatix._report.ceiling import blend_is_better, cost_of_simplicity
 from separatix._report.outcome import Outcome, WithoutLeak
-from separatix._report.promise import promise_alerts
-from separatix._report.target import describe_hidden_signal, describe_wild, target_notes
+from separatix._report.promise import promise_alerts, setting_arguments
+from separatix._report.target import describe_hidden_signal, describe_wild
 from separatix._verdict import wording
+from separatix._verdict.doubts import about_periods
 from separatix._verdict.rule import INCONCLUSIVE
-
-_UNEVEN = 0.25  # the share of the rows that their weights leave in effect
-
 
 _RESULTS = {
     "better": "beats",
@@ -34,29 +31,44 @@ def summary_section(outcome: Outcome, candidates: Mapping[str, Any], plausible: 
     verdict = outcome.verdict
     ladder = outcome.judged
     size = outcome.scores.metrics[0].unit if outcome.scores else 1.0
-    reasons = [
-        *verdict.doubts,
-        *_code_notes(outcome),
-        *cost_of_simplicity(outcome),
-        *target_notes(outcome),
+    lead = outcome.networks.lead
+    cause = outcome.support.shortfall or "no probe finished"
+    finding = f"No held-out comparison is possible: {cause}."
+    if ladder:
+        finding = wording.finding(ladder, verdict, lead, _is_overruled(outcome))
+    comparison = wording.comparison(ladder, verdict, lead) if ladder else None
+    blend = list(cost_of_simplicity(outcome))
+    notes = [
         *_candidate_notes(candidates, outcome.study.metric().name, size),
         *_network_notes(outcome),
     ]
+    reasons = [*verdict.doubts, *_code_notes(outcome), *notes, *blend]
     if ladder and outcome.geometry and not outcome.is_preprocessed:
         reasons += outcome.geometry.explanation
-    if plausible and verdict.family in CORE:
+    if len(plausible) > 1 and verdict.family in CORE:
         reasons.append(f"Core families not ruled out: {', '.join(plausible)}.")
-    cause = outcome.support.shortfall or "no probe finished"
+    why = [comparison, *_unanswered(outcome), *notes, *(blend if blend_is_better(outcome) else ())]
     return {
         "headline": wording.headline(verdict),
-        "finding": wording.finding(ladder, verdict, outcome.networks.lead, _is_overruled(outcome))
-        if ladder
-        else f"No held-out comparison is possible: {cause}.",
+        "signal": answers.describe_signal(outcome),
+        "quality": answers.describe_quality(outcome),
+        "scope": answers.describe_scope(outcome),
+        "finding": finding,
         "alerts": list(_alerts(outcome)),
+        "why": list(filter(None, why)),
         "reasons": reasons,
         "data": describe_data(outcome.study.cohort),
-        "next_step": find_remedy(outcome) or wording.next_step(verdict),
+        "next_step": next_step(outcome),
     }
+
+
+def _unanswered(outcome: Outcome) -> Iterator[str]:
+    """Yield the doubts and the notes that the first answers do not already give."""
+    has_periods = any(each.kind == "period" for each in outcome.segments)
+    given = [text for _, text in about_periods(outcome.holds_for, has_periods)]
+    yield from (doubt for doubt in outcome.verdict.doubts if doubt not in given)
+    if outcome.verdict.has_signal and outcome.verdict.family is not LINEAR:  # or the next step names them
+        yield from _code_notes(outcome)
 
 
 def _is_overruled(outcome: Outcome) -> bool:
@@ -101,8 +113,8 @@ def _alerts(outcome: Outcome) -> Iterator[str]:
         yield from promise_alerts(outcome.holds_for, outcome.scores.metrics[0].unit)
     if cohort.inputs.misaligned:
         yield cohort.inputs.describe_misalignment()
-    if sample := describe_sample(cohort):
-        yield f"{sample} {_growth_note(outcome)}".strip()
+    if outcome.growth and outcome.growth.is_growing:
+        yield _describe_growth(outcome.growth)
 
 
 def _describe_without(found: WithoutLeak) -> str:
@@ -112,12 +124,7 @@ def _describe_without(found: WithoutLeak) -> str:
     return f"Without {listed(found.columns)}: {headline[0].lower()}{headline[1:]}, with a score of {score}."
 
 
-def _growth_note(outcome: Outcome) -> str:
-    if (growth := outcome.growth) is None:
-        return ""
-    if not growth.is_growing:
-        rival = "richer family" if outcome.verdict.family else "probe"
-        return f"No {rival} is pulling ahead as the rows grow."
+def _describe_growth(growth: Growth) -> str:
     return (
         f"The lead of {growth.rival} grew from {number(growth.with_fewer.point, '+')} at "
         f"{growth.fewer_rows:,} rows to "
@@ -164,68 +171,20 @@ def warnings_section(outcome: Outcome) -> list[str]:
     ]
     study = outcome.study
     columns = () if outcome.is_preprocessed else describe_columns(study.cohort)
-    notes = [*_alerts(outcome), *describe_rows(study.cohort), *study.describe_candidates(), *columns, *issues]
-    return list(dict.fromkeys(notes))
+    alerts = list(_alerts(outcome))
+    given = [each for each in setting_arguments(outcome.holds_for) if each in " ".join(alerts)]
+    notes = [
+        answers.sample_note(outcome),
+        *describe_rows(study.cohort),
+        *study.describe_candidates(),
+        *columns,
+        *issues,
+    ]
+    notes = [note if note in alerts else _without_advice(note, given) for note in notes if note]
+    return list(dict.fromkeys(filter(None, [*alerts, *notes])))
 
 
-def find_remedy(outcome: Outcome) -> str | None:
-    cohort = outcome.study.cohort
-    ladder = outcome.judged
-    if outcome.support.shortfall == TESTED_IN_TRAINING:
-        return "Pass a cv whose test rows are left out of training, and run this again."
-    if remedy := _remedy_for_hazards(outcome):
-        return remedy
-    if outcome.verdict.family:
-        return None
-    if _may_be_counts(cohort) and (ladder is None or outcome.verdict.recommendation == INCONCLUSIVE):
-        return (
-            f"Weights add no rows to the evidence. If {named('sample_weight')} counts identical "
-            "observations, repeat each row that many times, and run this again without it."
-        )
-    if ladder is None:
-        return None
-    if not outcome.is_preprocessed and not len(cohort.scaling.centred) + len(cohort.scaling.kept_sparse):
-        built = either("how X was built", "the file")
-        return f"No usable column{either(' of X')} varies from row to row. Check {built}, and run this again."
-    if outcome.verdict.recommendation != INCONCLUSIVE:
-        return None
-    if cohort.is_grouped and ladder.metrics[0].method != PAIRED:
-        return "Collect rows from more groups, and run this again."
-    return _about_uneven_weights(cohort.inputs.weights_of(cohort.rows))
-
-
-def _remedy_for_hazards(outcome: Outcome) -> str | None:
-    """Return the step that comes before any advice on models or on rows."""
-    if leak := outcome.without_leak:
-        return (
-            f"Check that {listed(leak.columns)} would be known when the target is not. If not, drop "
-            f"{'them' if len(leak.columns) > 1 else 'it'} and run this again."
-        )
-    cohort = outcome.study.cohort
-    if cohort.found(Selection):
-        return "Run this again on the columns as they were before any selection."
-    if outcome.verdict.recommendation != INCONCLUSIVE:
-        return None
-    if outcome.overlooked:
-        return f"Plot the target against {outcome.overlooked.name!r}, and check how that column was read."
-    if cohort.plan == "forward":
-        return "Collect a longer history, or columns whose link with the target lasts, and run this again."
-    if cohort.unit == "group" and not cohort.is_grouped:
-        return "Collect rows from more subjects, and run this again."
-    return None
-
-
-def _may_be_counts(cohort: Cohort) -> bool:
-    weights = cohort.inputs.weights_of(cohort.rows)
-    return bool(np.median(weights) > 1 and (weights == np.round(weights)).all())
-
-
-def _about_uneven_weights(weights: np.ndarray) -> str | None:
-    weights = weights / weights.max()
-    effective = weights.sum() ** 2 / (weights**2).sum()
-    if effective >= _UNEVEN * len(weights):
-        return None
-    return (
-        f"The weights are so uneven that {len(weights):,} rows count as about {effective:,.0f}. "
-        "Cap the largest weights or collect more rows, and run this again."
-    )
+def _without_advice(note: str, arguments: Sequence[str]) -> str:
+    """Drop the sentences that advise an argument which an alert has already given."""
+    sentences = re.split(r"(?<=\.) (?=[A-Z])", note)
+    return " ".join(each for each in sentences if not any(argument in each for argument in arguments))

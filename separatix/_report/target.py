@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from separatix._cohort.cohort import Cohort
-from separatix._display.text import counted, number
+from separatix._display.text import counted, number, rough_number
+from separatix._evidence.quoted import actual_by_prediction, area_scores
+from separatix._evidence.study import Study
 from separatix._messages import setting
+from separatix._probes.registry import BASELINE
 from separatix._report.outcome import Outcome
 
 _WORST_LISTED = 20
@@ -16,6 +19,10 @@ _WHERE_THEY_APPLY = ("positive", "positive_share", "scale", "limits", "horizon",
 def target_section(outcome: Outcome) -> dict[str, Any]:
     cohort = outcome.study.cohort
     given = cohort.inputs.target
+    study = outcome.recommended_study or outcome.study
+    probe = outcome.verdict.probe or outcome.reference_probe
+    is_scored = outcome.judged is not None and probe in study.ladder
+    has_units = is_scored and given.mode == "regression"
     return {
         "kind": given.kind,
         "mode": given.mode,
@@ -25,29 +32,41 @@ def target_section(outcome: Outcome) -> dict[str, Any]:
         "reason": cohort.inputs.inferred,
         **dict.fromkeys(_WHERE_THEY_APPLY),
         **cohort.target.facts(cohort.weights),
-        "typical_error": _typical_error(outcome),
+        "typical_error": _typical_error(study, probe),
+        "auc": _area_entry(study, probe) if is_scored else None,
+        "by_prediction": actual_by_prediction(study.table, probe) if has_units else [],
         "wild_rows": cohort.rows[cohort.target.wild_rows()[:_WORST_LISTED]],
     }
 
 
-def _typical_error(outcome: Outcome) -> float | None:
-    table = outcome.study.table
-    if (column := table.columns.get(outcome.reference_probe)) is None:
+def _typical_error(study: Study, probe: str) -> float | None:
+    table = study.table
+    if (column := table.columns.get(probe)) is None:
         return None
     return table.target.typical_error(table.truth, column.decisions, table.weights[table.tested])
 
 
-def target_notes(outcome: Outcome) -> Iterator[str]:
+def _area_entry(study: Study, probe: str) -> dict[str, float] | None:
+    if (scores := area_scores(study, probe)) is None:
+        return None
+    lower, upper = scores.bounds(probe)
+    return {"score": scores.points[probe], "lower": lower, "upper": upper}
+
+
+def describe_misses(study: Study, probe: str, name: str) -> Iterator[str]:
     """Yield what the deciding score does not say: the size of a miss, and plain R²."""
-    study = outcome.study
     target = study.table.target
-    if not outcome.verdict.family or (size := _typical_error(outcome)) is None:
+    if (size := _typical_error(study, probe)) is None:
         return
-    note = target.describe_error(size)
+    blind = rough_number(_typical_error(study, BASELINE) or 0.0)
+    typical = target.describe_error(size).removesuffix(".").replace("the target", name)
+    yield f"{typical}, against {blind} for the baseline."
+    if target.mode == "regression" and study.metric().loss_name != "mae":
+        mean = -study.table.pooled_score(probe, study.metric("mae"))
+        yield f"The mean absolute error is {rough_number(mean)}."
     if study.metric().needs_scale:
-        plain = study.table.pooled_score(outcome.reference_probe, study.metric(target.kept_metric))
-        note += f" R² on the target as given is {number(plain)}."
-    yield note
+        plain = study.table.pooled_score(probe, study.metric(target.kept_metric))
+        yield f"R² on the target as given is {number(plain)}."
 
 
 def describe_hidden_signal(outcome: Outcome) -> str | None:

@@ -7,7 +7,10 @@ from separatix._cohort.planning import ROWS, SUBJECTS
 
 def upgraded(data: dict[str, Any]) -> dict[str, Any]:
     """Return the report with every top-level field. What was never measured is empty."""
-    return {"p_value": None, "top_columns": []} | _with_settings(data)
+    data = {"p_value": None, "top_columns": [], "segments": []} | _with_settings(data)
+    summary = data["summary"]
+    answers = {"signal": None, "quality": None, "scope": None, "why": summary["reasons"]}
+    return data | {"summary": answers | summary}
 
 
 def _with_settings(data: dict[str, Any]) -> dict[str, Any]:

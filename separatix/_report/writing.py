@@ -4,8 +4,9 @@ from typing import Any
 
 from separatix._display.text import plain
 from separatix._report import data, evidence
+from separatix._report.answers import sample_note
 from separatix._report.ceiling import ceiling_section
-from separatix._report.columns import importance_metric, top_columns_section
+from separatix._report.columns import importance_metric, segments_section, top_columns_section
 from separatix._report.diagnostic import DiagnosticReport
 from separatix._report.outcome import Outcome
 from separatix._report.promise import holds_for_section
@@ -23,11 +24,16 @@ def write_report(outcome: Outcome, runtime: dict[str, Any]) -> DiagnosticReport:
     skipped = {**outcome.skipped, **dict(outcome.geometry.skipped if outcome.geometry else ())}
     crashed = {finding.code: finding.message for finding in outcome.findings if finding.severity == "error"}
     settings = evidence.setting_scores(outcome)
+    sentences = [
+        f"{summary['headline']}.",
+        summary["finding"],
+        *summary["alerts"],
+        sample_note(outcome),
+        summary["next_step"],
+    ]
     fields = {
         "recommendation": verdict.recommendation,
-        "recommendation_text": " ".join(
-            [f"{summary['headline']}.", summary["finding"], *summary["alerts"], summary["next_step"]]
-        ),
+        "recommendation_text": " ".join(filter(None, sentences)),
         "confidence": verdict.confidence,
         "recommended_probe": verdict.probe,
         "score": settings[0].score if settings else None,
@@ -35,6 +41,7 @@ def write_report(outcome: Outcome, runtime: dict[str, Any]) -> DiagnosticReport:
         "ceiling": ceiling_section(outcome),
         "holds_for": holds_for_section(settings),
         "top_columns": top_columns_section(outcome),
+        "segments": segments_section(outcome),
         "summary": summary,
         "decision_path": decision_path(outcome),
         "target": target_section(outcome),

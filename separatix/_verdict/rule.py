@@ -95,7 +95,8 @@ def _with_signal(ladder: LadderScores) -> Verdict:
     verdict = Verdict(family.verdict, "high", family, ladder.best(family))
     if not ladder.has_signal(extra=1.5):
         verdict = verdict.doubted(
-            "medium" if ladder.has_signal(extra=0.5) else "low", "The signal is not far above chance."
+            "medium" if ladder.has_signal(extra=0.5) else "low",
+            "The evidence for any signal at all is not strong.",
         )
     if ladder.support.rows < _ROWS_TO_BE_SURE and ladder.vote(
         lambda scores: _short_of_perfect(ladder, scores, family) > MUCH_BETTER

@@ -1,61 +1,83 @@
 """The verdict in words."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from separatix._display.text import number, span
 from separatix._evidence.intervals import PAIRED, Scores
 from separatix._messages import setting
-from separatix._probes.registry import BASELINE, LINEAR, MLP, Family
+from separatix._probes.registry import BASELINE, LINEAR, MLP
 from separatix._verdict.networks import NetworkLead
 from separatix._verdict.rule import BOTTLENECK, INCONCLUSIVE, INSUFFICIENT, Verdict
 from separatix._verdict.scores import LadderScores
 
 _WITHOUT_A_FAMILY = {
-    BOTTLENECK: (
-        "No useful signal found",
-        "Look for better features, or check the target, before you tune any model.",
-    ),
-    INCONCLUSIVE: ("Inconclusive", "Collect more rows, most of all of any rare class, and run this again."),
-    INSUFFICIENT: ("Too little data to judge", "Collect more rows or groups, and run this again."),
+    BOTTLENECK: "No useful signal found",
+    INCONCLUSIVE: "Inconclusive",
+    INSUFFICIENT: "Too little data to judge",
 }
 
 
 def headline(verdict: Verdict) -> str:
     if verdict.family is None:
-        return _WITHOUT_A_FAMILY[verdict.recommendation][0]
+        return _WITHOUT_A_FAMILY[verdict.recommendation]
     return (
         f"{verdict.family.noun.capitalize()} is "
         f"{'likely sufficient' if verdict.family is LINEAR else 'recommended'}"
     )
 
 
-def next_step(verdict: Verdict) -> str:
-    return _WITHOUT_A_FAMILY[verdict.recommendation][1] if verdict.family is None else verdict.family.advice
-
-
 def finding(
     ladder: LadderScores, verdict: Verdict, network_lead: NetworkLead | None, is_overruled: bool = False
 ) -> str:
     """Return a sentence or two with the deciding numbers. A hazard may have overruled them."""
-    if verdict.family is MLP and network_lead is not None:
-        scores = _widest(
-            network_lead.ladder,
-            lambda scores: (
-                scores.points[network_lead.network]
-                - scores.points[network_lead.strongest_simpler(scores) or BASELINE]
-            ),
-        )
-        simpler = network_lead.strongest_simpler(scores) or BASELINE
-        return (
-            f"{_scores(scores, network_lead.network)} It leads {simpler}, the best simpler probe, by "
-            f"{_lead(scores, network_lead.network, simpler)}."
-        )
-    if verdict.family is None:
+    if verdict.probe is None:
         best = _scores(ladder.metrics[0], ladder.best_probe, "The best probe, ", ",")
         reading = "That does not settle it, for the reason given." if is_overruled else None
         return f"{best} {reading or _why_no_signal(ladder, verdict)}"
-    return _finding_with_family(ladder, verdict.family)
+    own = network_lead.ladder if verdict.family is MLP and network_lead else ladder
+    scores = _widest(own, lambda scores: scores.points[verdict.probe] - scores.points[BASELINE])
+    return " ".join(filter(None, [_scores(scores, verdict.probe), comparison(ladder, verdict, network_lead)]))
+
+
+def comparison(ladder: LadderScores, verdict: Verdict, network_lead: NetworkLead | None) -> str | None:
+    """Say why this family, and neither a simpler nor a richer one."""
+    family = verdict.family
+    probe = verdict.probe
+    if family is None or probe is None:
+        return None
+    if family is MLP and network_lead is not None:
+        return _over_simpler(network_lead.ladder, probe, network_lead.ladder.all_probes)
+    at = ladder.families.index(family)
+    simpler = [ladder.best(each) for each in ladder.families[:at]]
+    richer = ladder.families[at + 1 :]
+    sentences = [_over_simpler(ladder, probe, simpler)] if simpler else []
+    if richer and (not simpler or ladder.merit(ladder.best(ladder.leader(richer))) > ladder.merit(probe)):
+        sentences.append(_under_richer(ladder, probe, ladder.best(ladder.leader(richer))))
+    return " ".join(sentences) or None
+
+
+def _over_simpler(ladder: LadderScores, probe: str, simpler: list[str]) -> str:
+    other = max(simpler, key=ladder.merit)
+    scores = _widest(ladder, lambda scores: scores.points[probe] - scores.points[other])
+    metric = "" if scores is ladder.metrics[0] else f" in {scores.metric.label}"
+    return f"The {probe} probe leads {other}, the best simpler one, by {_lead(scores, probe, other)}{metric}."
+
+
+def _under_richer(ladder: LadderScores, probe: str, richer: str) -> str:
+    """An interval above zero must not stand beside "no gain", so say what held the richer probe back."""
+    scores = ladder.metrics[0]
+    gain = scores.gain(richer, probe)
+    lead = _lead(scores, richer, probe)
+    if not gain.low > 0:
+        return f"No richer probe is clearly better: the best, {richer}, differs by {lead}."
+    if gain.point < ladder.min_gain:
+        share = " of the baseline's loss" * scores.metric.is_loss
+        reason = f"less than {setting('min_gain', float(f'{ladder.min_gain:g}'))}{share}"
+    elif len(ladder.metrics) > 1:
+        reason = "but the other deciding metrics do not bear that out"
+    else:
+        reason = "short of the wider margin that the best of several probes needs"
+    return f"The best richer probe, {richer}, gains {lead}, {reason}."
 
 
 def _why_no_signal(ladder: LadderScores, verdict: Verdict) -> str:
@@ -74,32 +96,6 @@ def _why_no_signal(ladder: LadderScores, verdict: Verdict) -> str:
             f"and there are too few {units} to rule that out."
         )
     return f"That is no clear, useful gain, and there are too few {units} to rule one out."
-
-
-def _finding_with_family(ladder: LadderScores, family: Family) -> str:
-    probe, at = ladder.best(family), ladder.families.index(family)
-    others = [ladder.best(other) for other in ladder.families[:at] or ladder.families[at + 1 :]]
-    if not others:
-        return _scores(ladder.metrics[0], probe)
-    other = max(others, key=ladder.merit)
-    if not at:
-        scores = _widest(ladder, lambda scores: scores.points[probe] - scores.points[BASELINE])
-        min_gain = setting("min_gain", float(f"{ladder.min_gain:g}"))
-        bar = f" ({min_gain})" if _only_min_gain_holds_back(ladder, family) else ""
-        return (
-            f"{_scores(scores, probe)} No richer probe is clearly and usefully better{bar}: the best, "
-            f"{other}, differs by {_lead(scores, other, probe)}."
-        )
-    scores = _widest(ladder, lambda scores: scores.points[probe] - scores.points[other])
-    return (
-        f"{_scores(scores, probe)} It leads {other}, the best simpler probe, by "
-        f"{_lead(scores, probe, other)}."
-    )
-
-
-def _only_min_gain_holds_back(ladder: LadderScores, family: Family) -> bool:
-    any_gain = replace(ladder, min_gain=0)
-    return any(any_gain.beats(other, family) for other in ladder.families if other is not family)
 
 
 def _widest(ladder: LadderScores, lead: Callable[[Scores], float]) -> Scores:

@@ -79,7 +79,7 @@ def test_a_sampled_file_is_reported_at_its_own_size_and_class_frequencies(run):
     x, y = rng.normal(size=n), rng.random(n) < 0.001
     pd.DataFrame({"x": x + 2 * y, "y": y}).to_parquet("a.parquet")
     found = checked(run, "diagnose a.parquet --target y --max-samples 1000 --budget fast --full")
-    assert "of the file's 300,000 rows" in found["summary"]["alerts"][-1] in found["recommendation_text"]
+    assert "of the file's 300,000 rows" in found["warnings"][0] in found["recommendation_text"]
     assert found["sampling"]["n_rows"] == n and found["sampling"]["growth"]
     rows = found["evaluation"]["rows"]
     assert np.average(rows["target"], weights=rows["weights"]) == pytest.approx(y.mean(), rel=0.2)

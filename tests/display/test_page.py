@@ -22,6 +22,7 @@ HOST_STYLES = """() => [...document.querySelectorAll("html, body, #host, #host *
     const names = [...style].filter(name => !/^(block-size|height|.*-origin)$/.test(name));
     return names.map(name => style.getPropertyValue(name)).join();
 })"""
+QUESTIONS = ["Signal", "How good", "Holds for", "Columns", "Next"]
 COLOURS = "() => ['color', 'backgroundColor'].map(name => getComputedStyle(document.body)[name])"
 
 
@@ -60,9 +61,14 @@ def test_every_page_fits_a_phone_and_leads_with_the_verdict(report, show):
     assert all(alert in tab.inner_text("header") for alert in report.summary["alerts"])
     text = tab.text_content("main")
     assert all(each in text for each in [*report.warnings, *(error["name"] for error in report.errors)])
-    order = ["Evidence", "Caveats", "How the columns were read", "About this run"]
-    settings = ["What the score holds for"] * (len(report.holds_for) > 1)
-    assert tab.locator("h2").all_inner_texts() in (settings + order, order[1:])
+    questions = tab.locator("header dt").all_inner_texts()
+    assert questions == [each for each in QUESTIONS if each in questions]
+    assert questions == QUESTIONS or not report.recommended_probe
+    assert tab.locator("h2").all_inner_texts()[-3:] == [
+        "Caveats",
+        "How the columns were read",
+        "About this run",
+    ]
 
 
 def test_names_stay_text(report_of, odd_names, show):

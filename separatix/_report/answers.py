@@ -1,0 +1,138 @@
+"""A report's first answers, in sentences: is there signal, how good is it, and what does it hold for."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from separatix._cohort.narration import describe_sample
+from separatix._display.text import capitalised, everyday, listed, number, percent, setting_label, span
+from separatix._evidence.intervals import Scores
+from separatix._evidence.quoted import TOP_SHARE, area_scores, rate_at_the_top
+from separatix._evidence.study import Study
+from separatix._probes.registry import BASELINE
+from separatix._report.outcome import Outcome
+from separatix._report.target import describe_misses
+from separatix._verdict.rule import BOTTLENECK
+from separatix.metrics._registry import class_counts
+
+_SMALLEST_P = 0.001  # resampling says little about smaller ones
+_SURE_P = 0.01
+_LEVEL = 0.05
+
+
+def target_label(outcome: Outcome) -> str:
+    """Name the target as the caller did."""
+    inputs = outcome.study.cohort.inputs
+    if inputs.target_name is not None:
+        return repr(inputs.target_name)
+    target = inputs.target
+    if target.class_names is not None or len(target.names) == 1:
+        return "the target"
+    if target.follow_up():
+        return f"the time to {str(target.names[0])!r}"
+    return (
+        listed(target.names, 3)
+        if target.names.dtype.kind == "U"
+        else f"the {len(target.names)} {target.words.many}"
+    )
+
+
+def describe_signal(outcome: Outcome) -> str:
+    target = target_label(outcome)
+    ladder = outcome.judged
+    if ladder is None:
+        return f"Unknown. The data cannot show whether the columns predict {target}."
+    if outcome.verdict.recommendation == BOTTLENECK:
+        return f"No. The columns do not usefully predict {target}."
+    if not outcome.verdict.has_signal:
+        return f"Not shown, and not ruled out, for {target}."
+    p_value = ladder.p_value()
+    answer = "Probably" if _SURE_P < p_value < _LEVEL else "Yes"
+    if any(finding.questions_verdict for finding in outcome.findings):
+        answer += ", but see the warning above"
+    return f"{answer}. The columns predict {target}{_as_evidence(p_value)}."
+
+
+def _as_evidence(p_value: float) -> str:
+    """Only a network can show signal where the ladder's p-value does not."""
+    if p_value < _SMALLEST_P:
+        return f" (p < {_SMALLEST_P})"
+    return f" (p = {p_value:.2g})" if p_value < _LEVEL else ""
+
+
+def describe_quality(outcome: Outcome) -> str | None:
+    """Give the deciding score, then the figures that people quote. Without signal there are none."""
+    study = outcome.recommended_study
+    probe = outcome.verdict.probe
+    if study is None or probe is None:
+        return None
+    return " ".join([_describe_score(study.scores(study.metric()), probe), *_quotes(outcome, study, probe)])
+
+
+def _describe_score(scores: Scores, probe: str) -> str:
+    label = everyday(scores.metric.label)
+    baseline = scores.points[BASELINE]
+    sentence = (
+        f"{capitalised(label)} {_with_interval(scores, probe, scores.unit, '95% interval ')}, "
+        f"against {number(baseline, unit=scores.unit)} for the baseline."
+    )
+    if not scores.bounds(probe)[0] <= baseline:
+        return sentence
+    gain = scores.difference(probe, BASELINE)
+    return f"{sentence} On the same rows the gain is {span(gain.point, gain.low, gain.high, scores.unit)}."
+
+
+def _with_interval(scores: Scores, probe: str, unit: float = 1.0, words: str = "") -> str:
+    point, low, high = (number(each, unit=unit) for each in (scores.points[probe], *scores.bounds(probe)))
+    return f"{point} ({words}{low} to {high})"
+
+
+def _quotes(outcome: Outcome, study: Study, probe: str) -> Iterator[str]:
+    table = study.table
+    target = table.target
+    if area := area_scores(study, probe):
+        if study.metric().name != area.metric.name:
+            yield f"AUC {_with_interval(area, probe)}."
+        event = target.names.tolist()[target.positive or 0]
+        share = np.average(table.truth == target.positive, weights=table.weights[table.tested])
+        yield (
+            f"{event!r} makes up {percent(share)} of the held-out rows, and "
+            f"{percent(rate_at_the_top(table, probe))} of the {TOP_SHARE:.0%} that score highest."
+        )
+    elif target.class_names is not None:
+        yield _describe_recalls(study, probe)
+    elif target.follow_up():
+        share = np.average(target.values[:, 0], weights=table.weights)
+        yield f"That share of pairs is put in the right order. {percent(share)} of the rows have the event."
+    yield from describe_misses(study, probe, target_label(outcome))
+
+
+def _describe_recalls(study: Study, probe: str) -> str:
+    table = study.table
+    counts = class_counts(table.truth, table.columns[probe].decisions, table.pooled())
+    recalls = counts.recall(np.inf)[0]
+    hardest = table.target.names.tolist()[recalls.argmin()]
+    right = f"It is right for {percent(counts.accuracy()[0])} of the rows"
+    if recalls.min() == 1:
+        return f"{right}."
+    return f"{right}, and for {percent(recalls.min())} of the hardest class, {hardest!r}."
+
+
+def describe_scope(outcome: Outcome) -> str | None:
+    """Name the rows that the score is a promise about."""
+    if outcome.judged is None or not outcome.holds_for:
+        return None
+    cohort = outcome.study.cohort
+    setting = outcome.holds_for[0].setting
+    rows = setting_label(setting.name, setting.column)
+    if cohort.has_own_splits:
+        rows = "rows like those that your splits test"
+    return " ".join(filter(None, [f"{capitalised(rows)}.", sample_note(outcome)]))
+
+
+def sample_note(outcome: Outcome) -> str | None:
+    sample = describe_sample(outcome.study.cohort)
+    if sample is None or outcome.growth is None or outcome.growth.is_growing:
+        return sample
+    rival = "richer family" if outcome.verdict.family else "probe"
+    return f"{sample} No {rival} is pulling ahead as the rows grow."
