@@ -24,12 +24,12 @@ from separatix.data.tables._spellings import (
     detect,
     detect_dates,
     gaps_in,
+    unit_of,
 )
 
 _PLAIN = r" *-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)? *"
 _MAYBE_THOUSANDS = r" *-?[1-9]\d{0,2}\.\d{3} *"
 
-_UNIT = re.compile(r"(?<=\d) [^\d\s]{1,6}$")
 _FILLER = re.compile(r"[*#?_.-]+")  # as in ***, printed where there is no value
 _MAX_LABELS = 100  # a target with more distinct numbers is a measurement, so anything else in it is a slip
 # With more distinct numbers than these, a rare word in a target is a slip too.
@@ -223,24 +223,13 @@ def _refuse_mixed_currencies(name: str, column: Strings) -> None:
 
 def _readings(column: Strings, exact: bool) -> dict[str, tuple[np.ndarray, int]]:
     """Return the best readings as numbers, by decimal mark; the mark is "" where it makes no difference."""
-    column = column if exact else _without_unit(column)
+    column = column if exact else column.without_suffix(unit_of(column))
     found = {mark: detect(column, (spelling,)) for mark, spelling in ((".", POINT), (",", COMMA))}
     fewest = 0 if exact else min((reading[2] for reading in found.values() if reading), default=0)
     best = {mark: reading[1:] for mark, reading in found.items() if reading and reading[2] == fewest}
     if len(best) == 2 and np.array_equal(best["."][0], best[","][0], equal_nan=True):
         return {"": best["."]}
     return best
-
-
-def _without_unit(column: Strings) -> Strings:
-    """Strip a unit, as in "39.5 mm", if the column has only one."""
-    if not any(_UNIT.search(text[-8:]) for text in column.distinct[:20]):
-        return column
-    units = {match[0] for text in column.distinct if (match := _UNIT.search(text[-8:]))}
-    if len(units) > 1:
-        return column
-    unit = units.pop()
-    return Strings([text.removesuffix(unit) for text in column.distinct], column.codes)
 
 
 def _refuse_mixed_marks(name: str, column: Strings) -> None:

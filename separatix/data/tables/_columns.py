@@ -1,6 +1,6 @@
 """A table of any library, split into one block of numbers and the other columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -57,6 +57,11 @@ class Strings:
     def counts(self) -> np.ndarray:
         """Return the number of rows that hold each distinct value."""
         return np.roll(np.bincount(self.codes + 1, minlength=len(self.distinct)), -1)
+
+    def without_suffix(self, suffix: str) -> "Strings":
+        return (
+            replace(self, distinct=[text.removesuffix(suffix) for text in self.distinct]) if suffix else self
+        )
 
     def levels(self) -> tuple[list[str], list[str], np.ndarray]:
         """Return the levels' case-folded keys, sorted with "" first, their spellings, and a code per row.

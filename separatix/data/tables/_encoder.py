@@ -74,6 +74,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     - Text counts as numbers or dates when 90% of it parses. Whole numbers with a leading zero or more than 15
       digits are codes, and so are a categorical's values. Constant and counting numbers pass through.
+    - Numbers may share one unit, as in "39.5 mm", unless they are few enough to be levels. In new rows, a
+      cell in another unit is missing.
     - Dates may read 2024-01-31, 31/01/2024, 1/31/24 2:30 PM or 31 Jan 2024. If every one reads both ways, as
       01/02/2024 does, or the orders are mixed, the column stays text and its ``detail`` says so.
     - A date's month, day of month, weekday and hour go by the local clock. Each is a feature where it varies

@@ -53,6 +53,7 @@ class NumberEncoding:
     spelling: Spelling | None = None
     had_padded: bool = False
     padded_below: float | None = None
+    unit: str = ""  # follows the number in each cell, as " mm" does
 
     def suffixes(self) -> list[str]:
         return [""]
@@ -60,7 +61,10 @@ class NumberEncoding:
     def encode(self, column: Column) -> np.ndarray:
         if isinstance(column, Dates):
             raise ValueError("held numbers when fitted, but now holds dates")
-        values = column.values if isinstance(column, Numbers) else self._parse(column.distinct)[column.codes]
+        if isinstance(column, Numbers):
+            values = column.values
+        else:
+            values = self._parse(column.without_suffix(self.unit).distinct)[column.codes]
         if self.padded_below is not None:
             values = np.where(values < self.padded_below, np.nan, values)
         return values[:, None]

@@ -21,7 +21,9 @@ from separatix.data.tables._encodings import (
     split_words,
 )
 from separatix.data.tables._spellings import (
+    COMMA,
     DATE,
+    POINT,
     Reading,
     Spelling,
     UnclearDateOrder,
@@ -29,6 +31,7 @@ from separatix.data.tables._spellings import (
     detect,
     detect_dates,
     is_padded,
+    unit_of,
 )
 from separatix.data.tables._timestamps import DAY, Stamp, find_timestamps
 
@@ -41,6 +44,7 @@ _MIN_VOCABULARY_CELLS = 1_000  # however long they are, since a word must occur 
 _PROBED_CHARS = 200  # of a cell: enough to tell prose from a name
 _MANY_PHRASES = 1_000  # past this, a column may be notes even though a few stock phrases fill most cells
 _POOLED_SHARE = 0.25  # of the cells: if so many would be pooled as rare, their words tell more than levels do
+_FEW_MEASUREMENTS = 10  # so few, such as "36 months" and "60 months", lose nothing as levels
 _IDENTIFIER_SHARE = 0.95  # of the cells differ: not all, since a few rows may have been entered twice
 _WORD_BREAK = re.compile(f"[ {UNSPACED}]")
 
@@ -72,15 +76,34 @@ def fit_column(column: Column, name: str) -> Fitted:
         reading = None if column.categorical else detect(column) or detect_dates(column)
     except UnclearDateOrder as doubt:  # a frame has no setting for the order, and a guess could scramble time
         return _with_note(_fit_strings(column), f"not read as dates, so convert it yourself: {doubt}")
-    return _fit_spelt(column, reading, name) if reading else _fit_strings(column)
+    if reading:
+        return _noting_slips(_noting_times(_fit_reading(column, reading), column, name), reading)
+    return _fit_measurements(column) or _fit_strings(column)
 
 
-def _fit_spelt(column: Strings, reading: Reading, name: str) -> Fitted:
+def _fit_measurements(column: Strings) -> Fitted | None:
+    """Read numbers that share a unit, such as "39.5 mm"."""
+    if column.categorical or len(column.distinct) <= _FEW_MEASUREMENTS or not (unit := unit_of(column)):
+        return None
+    bare = column.without_suffix(unit)
+    if not (reading := detect(bare, (POINT, COMMA))):
+        return None
+    fitted = _fit_reading(bare, reading)
+    if isinstance(fitted.encoding, NumberEncoding):
+        fitted = replace(fitted, encoding=replace(fitted.encoding, unit=unit))
+    return _noting_slips(_with_note(fitted, f"in{unit}"), reading)
+
+
+def _fit_reading(column: Strings, reading: Reading) -> Fitted:
     spelling, values, slips = reading
     fitted = _fit_values(spelling.column(values, column.codes), spelling, slips)
     if slips and isinstance(fitted.encoding, NumberEncoding):
         fitted = replace(fitted, encoding=_noting_padded(fitted.encoding, column.distinct, values))
-    fitted = _noting_times(fitted, column, name)
+    return fitted
+
+
+def _noting_slips(fitted: Fitted, reading: Reading) -> Fitted:
+    _, _, slips = reading
     return _with_note(fitted, f"unreadable cells taken as missing: {slips}") if slips else fitted
 
 

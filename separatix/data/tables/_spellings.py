@@ -20,7 +20,9 @@ _PROBED = 40  # distinct values tried before the whole column is
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _PADDED = re.compile(r"0\d+")
 _NUMERAL = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?", re.IGNORECASE)
-_UNITS = "$€£¥% "
+_SIGNS = "$€£¥% "
+_UNIT = re.compile(r"(?<=\d) [^\d\s]{1,6}$")
+_UNIT_CHARS = 8  # at the end of a cell: the longest unit, its space and a digit
 
 
 def _number_parser(decimal: str, thousands: str) -> Callable[[str], float]:
@@ -28,12 +30,12 @@ def _number_parser(decimal: str, thousands: str) -> Callable[[str], float]:
     whole = rf"0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+"
     digits = rf"(?:{whole})(?:[{decimal}]\d*)?|\d*[{decimal}]\d+"
     pattern = re.compile(rf"[+-]?[$€£¥]?(?:(?:{digits})(?:e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
-    plain = str.maketrans({decimal: ".", **dict.fromkeys(f"{thousands}'’{_UNITS}")})
+    plain = str.maketrans({decimal: ".", **dict.fromkeys(f"{thousands}'’{_SIGNS}")})
 
     def parse(text: str) -> float:
-        text = text.strip(_UNITS).replace("−", "-")
+        text = text.strip(_SIGNS).replace("−", "-")
         if text[:1] == "(" and text[-1:] == ")":  # as accountants write a negative amount
-            text = "-" + text[1:-1].strip(_UNITS)
+            text = "-" + text[1:-1].strip(_SIGNS)
         elif text[-1:] == "-":
             text = "-" + text[:-1]
         return float(text.translate(plain)) if pattern.fullmatch(text) else np.nan
@@ -115,6 +117,14 @@ def currencies_in(distinct: list[str]) -> list[str]:
     """Return the currency signs that occur. Amounts in several are not one quantity."""
     text = "".join(distinct)
     return [sign for sign in "$€£¥" if sign in text]
+
+
+def unit_of(column: Strings) -> str:
+    """Return the unit, with its space, if cells such as "39.5 mm" all have the same one; otherwise ""."""
+    if not any(_UNIT.search(text[-_UNIT_CHARS:]) for text in column.distinct[:_PROBED]):
+        return ""
+    units = {match[0] for text in column.distinct if (match := _UNIT.search(text[-_UNIT_CHARS:]))}
+    return units.pop() if len(units) == 1 else ""
 
 
 def gaps_in(distinct: list[str]) -> np.ndarray:

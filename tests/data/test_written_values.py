@@ -1,4 +1,4 @@
-"""Dates written as text are read alike in frames and in files."""
+"""Dates and measurements written as text are read alike in frames and in files."""
 
 import datetime as dt
 import pickle
@@ -90,3 +90,24 @@ def test_one_impossible_day_changes_no_other_iso_date():
     *others, impossible = parse_dates([*texts, "2023-02-30"])
     assert_array_equal(others, parse_dates(texts))
     assert np.isnan(impossible)
+
+
+@pytest.mark.parametrize("mark", [".", ","])
+def test_frames_and_files_read_numbers_with_one_unit(mark, tmp_path):
+    lengths = MINUTES % 1000 / 4
+    frame = pd.DataFrame({"length": [f"{value:.2f} mm".replace(".", mark) for value in lengths]})
+    encoder = TableEncoder()
+    assert_array_equal(encoder.fit_transform(frame)[:, 0], lengths)
+    new = pd.DataFrame({"length": ["7 mm", "7", "7 cm", None]})
+    assert_array_equal(encoder.transform(new)[:, 0], [7, 7, np.nan, np.nan])
+    frame.assign(y=MINUTES).to_csv(tmp_path / "a.csv", index=False)
+    assert_array_equal(read_table(tmp_path / "a.csv", "y").frame["length"], lengths)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["36 months", "60 months"], [f"{size} {unit}" for size in range(10) for unit in ("kg", "lb")]],
+    ids=["few values", "two units"],
+)
+def test_other_measurements_stay_levels(cells):
+    assert TableEncoder().fit(pd.DataFrame({"size": cells * 5})).columns_[0].kind == "category"
