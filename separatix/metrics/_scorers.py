@@ -95,6 +95,21 @@ def scorer_metric(
     )
 
 
+# A fitted model may hold these, and skops can load a module's functions but not a class's.
+
+
+def _precision(counts: Counts) -> np.ndarray:
+    return counts.precision()
+
+
+def _recall(counts: Counts) -> np.ndarray:
+    return counts.recall()
+
+
+def _fbeta(counts: Counts, beta: float = 1.0) -> np.ndarray:
+    return counts.fbeta(beta)
+
+
 def _jaccard(counts: Counts) -> np.ndarray:
     return ratio(counts.hits, counts.actual + counts.predicted - counts.hits)
 
@@ -128,10 +143,10 @@ def _from_counts(called: "_Called", classes: list | None) -> Callable | None:
     if function is metrics.matthews_corrcoef:
         return _matthews
     measures: dict[Callable, Callable] = {
-        metrics.precision_score: Counts.precision,
-        metrics.recall_score: Counts.recall,
-        metrics.f1_score: Counts.fbeta,
-        metrics.fbeta_score: partial(Counts.fbeta, beta=options.get("beta", 1.0)),
+        metrics.precision_score: _precision,
+        metrics.recall_score: _recall,
+        metrics.f1_score: _fbeta,
+        metrics.fbeta_score: partial(_fbeta, beta=options.get("beta", 1.0)),
         metrics.jaccard_score: _jaccard,
     }
     average = options.get("average", "binary")
