@@ -1,6 +1,6 @@
 """How often `added_value` says yes to a block that adds nothing, and to one that does.
 
-    python benchmarks/added_value.py [--runs 40] [--rows 500]
+    python benchmarks/added_value.py [--runs 20] [--rows 500]
 
 Half of the runs have a quantity as their target, and half have two classes, a third of the rows in the rarer.
 """
@@ -28,6 +28,11 @@ def genes(rng, source, loading=0.15):
 
 def noise_beside_curves(rng, old):
     return old, rng.normal(size=(len(old), 3)), np.sin(2 * old.a) + old.b * old.c, None
+
+
+def copies_beside_rules(rng, old):
+    rules = np.where(old.a > 0.5, old.b > 0, (old.c > 0.3) ^ (old.d > 0.8))
+    return old, old[["a", "c"]].to_numpy(), 4.0 * rules, None
 
 
 def noisy_copies(rng, old):
@@ -82,6 +87,7 @@ def a_product_across_blocks(rng, old):
 
 ADD_NOTHING = (
     noise_beside_curves,
+    copies_beside_rules,
     noisy_copies,
     wide_noise,
     genes_that_echo_a_column,
@@ -110,7 +116,7 @@ def answer(case, seed, n_rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=40, help="of each case")
+    parser.add_argument("--runs", type=int, default=20, help="of each case")
     parser.add_argument("--rows", type=int, default=500)
     args = parser.parse_args()
     for title, cases in (("adds nothing", ADD_NOTHING), ("adds something", ADD_SOMETHING)):

@@ -148,7 +148,9 @@ def estimates_figure(estimates: ScoreList) -> Markup:
         Row(each.name, "", "other" if each.is_muted else "plausible", each.point, each.lower, each.upper)
         for each in estimates.rows
     )
-    forest = Forest("", "", rows, line=0.0, baseline=min(0.0, *(end for row in rows for end in row.ends)), min_gain=0.0)
+    forest = Forest(
+        "", "", rows, line=0.0, baseline=min(0.0, *(end for row in rows for end in row.ends)), min_gain=0.0
+    )
     lines = (
         tag(
             "tr",

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from separatix._display.table import Table
-from separatix._display.text import listed, plain
+from separatix._display.text import counted, listed, plain
 from separatix._evidence.intervals import Interval, Scores, draw_resamples, score_models
 from separatix._evidence.ladder import Ladder
 from separatix._evidence.study import Study
@@ -16,13 +16,14 @@ from separatix._probes.registry import BASELINE
 from separatix.insights._answer import Answer, bounds, judge_gain, with_margin, with_range
 from separatix.insights._blocks import Block, read_blocks
 from separatix.insights._drawing import plot_added_value
-from separatix.insights._stacking import Member, Stacker, telling_rows
+from separatix.insights._stacking import Stacker, telling_rows
 
 # One of each family, and the linear probe for wide data. The recommended probe joins them.
 _PROBES = ("linear", "linear_screened", "smooth_poly", "kernel_approx", "trees")
 # With fewer rows, or fewer of the scarcer class, a stack often gives a useful block no weight. Its gain is
 # then zero with no spread, which proves nothing.
 _ROWS_TO_RULE_OUT = 100
+_ALL = "all"
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ def added_value(study: Study, ladder: Ladder, min_gain: float, blocks: Any) -> A
     with one_blas_thread():
         values = tuple(compared.value(name, min_gain) for name in compared.given)
     metric = compared.scores.metric.label
-    score = compared.scores.interval(compared.key(compared.everything))
+    score = compared.scores.interval(_ALL)
     judged_by = metric if compared.evidence is compared.scores else "share of log loss removed"
     sentences = [
         *_verdicts(values),
@@ -131,54 +132,48 @@ def added_value(study: Study, ladder: Ladder, min_gain: float, blocks: Any) -> A
 
 @dataclass(frozen=True, eq=False)
 class _Blocks:
-    """The held-out scores of each block, of everything, and of everything but each block."""
+    """The held-out scores of each block alone, of the others with and without it, and of everything."""
 
     study: Study
     ladder: Ladder
     given: Mapping[str, Block]
 
     def value(self, name: str, min_gain: float) -> BlockValue:
-        block = self.given[name] & self.everything
-        pair = self.key(self.everything), self.key(self.everything - block)
+        pair = _key("with", name), _key("without", name)
         gain = self.scores.difference(*pair)
         if self.evidence is self.scores:
             evidence, unit = gain, self.scores.unit
         else:
             evidence, unit = self.evidence.gain(*pair), 1.0
         answer = judge_gain(evidence, unit, min_gain)
-        if not block or (answer == "no" and self._has_few_rows):
+        if not self._usable[name] or (answer == "no" and self._has_few_rows):
             answer = "unclear"
-        alone = self.scores.interval(self.key(block))
+        alone = self.scores.interval(_key("alone", name))
         return BlockValue(name, len(self.given[name]), answer, alone, gain, evidence)
 
     def lead(self, values: tuple[BlockValue, ...]) -> Iterator[str]:
         """Compare the two best blocks, for those who must choose one."""
-        names = [each.name for each in sorted(values, key=lambda each: -each.alone.point)[:2]]
-        blocks = [self.given[name] & self.everything for name in names]
-        if len(blocks) == 2 and all(blocks):
-            lead = self.scores.difference(*map(self.key, blocks))
+        ranked = sorted(values, key=lambda each: -each.alone.point)
+        names = [each.name for each in ranked if self._usable[each.name]][:2]
+        if len(names) == 2:
+            lead = self.scores.difference(*(_key("alone", name) for name in names))
             verb = "beats" if lead.stands_out() else "does not clearly beat"
             yield f"Alone, {names[0]!r} {verb} {names[1]!r}: it leads by {with_range(lead)}."
 
     def limits(self, values: tuple[BlockValue, ...]) -> Iterator[str]:
         if self._unlisted:
-            yield f"The others include the columns that no block lists ({len(self._unlisted):,})."
+            yield f"The others include {counted(len(self._unlisted), 'column')} that no block lists."
         cohort = self.study.cohort
-        if unused := [cohort.column_name(at) for at in cohort.hidden if at in self._listed]:
-            yield f"The diagnosis left out {listed(unused)}, and so does this."
+        if unused := sorted(frozenset().union(*self.given.values()) - self._everything):
+            yield f"The diagnosis left out {listed(list(map(cohort.column_name, unused)))}, and so does this."
         if self._has_few_rows and any(each.answer == "unclear" for each in values):
             yield "The rows are too few to rule a block out."
-        if sum(each.answer == "no" for each in values) > 1:
+        if sum(map(self._is_redundant, values)) > 1:
             yield "Blocks that say the same each add nothing to the other, so drop only one at a time."
 
-    @cached_property
-    def everything(self) -> Block:
-        cohort = self.study.cohort
-        return frozenset(range(cohort.columns.n_given)).difference(cohort.hidden)
-
-    def key(self, columns: Block) -> str:
-        """Name the predictions from these columns."""
-        return str(self._subsets.index(columns)) if columns else BASELINE
+    def _is_redundant(self, block: BlockValue) -> bool:
+        has_signal = self.scores.difference(_key("alone", block.name), BASELINE).stands_out()
+        return has_signal and block.answer != "yes"
 
     @cached_property
     def scores(self) -> Scores:
@@ -195,35 +190,54 @@ class _Blocks:
 
     @cached_property
     def _table(self) -> PredictionTable:
-        """A subset's stack has every fit on columns within it, so more columns only ever add members."""
         study = self.study
         splits = study.table.splits[: len(study.first_pass)]
         probes = tuple(name for name in study.ladder if name in (*_PROBES, study.recommended))
         stacker = Stacker(self.ladder, splits, probes)
-        fits: dict[Block, Member] = {subset: stacker.fit(subset) for subset in self._subsets}
-        columns = {BASELINE: _first(study.table.columns[BASELINE], sum(len(test) for _, test in splits))}
-        for subset in self._subsets:
-            members = [fit for other, fit in fits.items() if other <= subset]
-            columns[self.key(subset)] = stacker.predictions(stacker.stack(members))
+        fit = cache(stacker.fit)
+        baseline = _first(study.table.columns[BASELINE], sum(len(test) for _, test in splits))
+        columns = {BASELINE: baseline}
+        for key, wanted in self._stacks():
+            members = [fit(block, draw) for block, draw in dict.fromkeys(wanted) if block]
+            columns[key] = stacker.predictions(stacker.stack(members)) if members else baseline
         return replace(study.table, splits=splits, columns=columns)
 
-    @cached_property
-    def _subsets(self) -> list[Block]:
-        blocks = [block & self.everything for block in self.given.values()]
-        others = [self.everything - block for block in blocks]
-        return list(filter(None, dict.fromkeys([*blocks, self._unlisted, *others, self.everything])))
+    def _stacks(self) -> Iterator[tuple[str, list[tuple[Block, int]]]]:
+        """Yield each stack's key, and the columns and the draw of each of its members.
+
+        With a block, the others are fitted twice: apart from it, and beside it. A mean of two fits beats one
+        even if the block is noise, so without it they are fitted twice as well.
+        """
+        apart = [(block, 0) for block in (*self._usable.values(), self._unlisted)]
+        together = (self._everything, 1)
+        yield _ALL, [*apart, together]
+        for name, block in self._usable.items():
+            others = self._everything - block
+            without = [*(each for each in apart if each[0] != block), (others, 0), (others, 1)]
+            yield _key("alone", name), [(block, 0)]
+            yield _key("with", name), [*apart, (others, 0), together] if block else without
+            yield _key("without", name), without
 
     @cached_property
-    def _listed(self) -> Block:
-        return frozenset().union(*self.given.values())
+    def _everything(self) -> Block:
+        cohort = self.study.cohort
+        return frozenset(range(cohort.columns.n_given)).difference(cohort.hidden)
+
+    @cached_property
+    def _usable(self) -> dict[str, Block]:
+        return {name: block & self._everything for name, block in self.given.items()}
 
     @property
     def _unlisted(self) -> Block:
-        return self.everything - self._listed
+        return self._everything.difference(*self.given.values())
 
     @property
     def _has_few_rows(self) -> bool:
         return telling_rows(self._table.target.take(self._table.tested)) < _ROWS_TO_RULE_OUT
+
+
+def _key(role: str, name: str) -> str:
+    return f"{role} {name!r}"
 
 
 def _first(predictions: Predictions, count: int) -> Predictions:

@@ -10,7 +10,7 @@ import numpy as np
 from separatix._display.text import listed
 from separatix.data.tables._containers import Features, column_labels, column_names
 
-MAX_BLOCKS = 12  # each costs two runs of the probes, on four times the folds
+MAX_BLOCKS = 12  # each costs three runs of the probes, on four times the folds
 
 Block = frozenset[int]
 

@@ -245,7 +245,7 @@ class _Rules:
         stakes = self.stakes
         if stakes.costs and self._affordable > self._cheapest:
             yield f"The capacity sets the threshold; the costs alone would set {self._cheapest:.3g}."
-        elif self._cheapest != stakes.implied:
+        elif self._is_tuned:
             yield (
                 f"The costs imply {stakes.implied:.3g}, but that did clearly worse. Each fold was scored at "
                 "a threshold chosen without it."
@@ -260,7 +260,14 @@ class _Rules:
 
     @cached_property
     def _cheapest(self) -> float:
-        return self.stakes.cheapest(self.risks)
+        return self._chosen_on(self.risks)
+
+    def _chosen_on(self, risks: Risks) -> float:
+        return self.stakes.cheapest(risks) if self._is_tuned else self.stakes.implied
+
+    @cached_property
+    def _is_tuned(self) -> bool:
+        return self.stakes.refutes_implied(self.risks)
 
     @cached_property
     def _affordable(self) -> float:
@@ -271,7 +278,7 @@ class _Rules:
         """A fold's threshold is chosen on the held-out predictions of its own training rows."""
         table = self.study.table
         known = (self.risks.take(np.isin(table.tested, train)) for train, _ in table.splits)
-        thresholds = np.maximum([self.stakes.cheapest(each) for each in known], self._affordable)
+        thresholds = np.maximum([self._chosen_on(each) for each in known], self._affordable)
         acted = self.risks.proba >= thresholds[table.folds]
         return dict(zip(_RULES, (acted, np.ones_like(acted), np.zeros_like(acted)), strict=True))
 

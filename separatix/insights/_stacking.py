@@ -47,9 +47,9 @@ class Stacker:
     splits: Splits
     probes: tuple[str, ...]
 
-    def fit(self, block: Block) -> Member:
-        """Return the stack of the probes on these columns."""
-        ladder = self._restricted(block)
+    def fit(self, block: Block, draw: int = 0) -> Member:
+        """Return the stack of the probes on these columns. Each ``draw`` gives the probes other luck."""
+        ladder = self._restricted(block, (self.ladder.seed + draw) % 2**32)
         learners = list(ladder.learners(*self.probes).values())
         tasks = [(learner, part.batch) for learner in learners for part in ladder.parts]
         finished = iter(run_tasks(_held_out, tasks, ladder.n_jobs))
@@ -74,12 +74,12 @@ class Stacker:
         raw = np.hstack([fold.test for fold in member]) + self._centre
         return self.ladder.predictions(self._loss.mean(raw).T)[0]
 
-    def _restricted(self, block: Block) -> Ladder:
+    def _restricted(self, block: Block, seed: int) -> Ladder:
         """Return the ladder on these columns alone, with the outer splits first and then the inner."""
         cohort = self.ladder.cohort
         hidden = tuple(at for at in range(cohort.columns.n_given) if at not in block)
         splits = sum(self._inner_splits, self.splits)
-        ladder = replace(self.ladder, cohort=cohort.rearranged(hidden=hidden, splits=splits))
+        ladder = replace(self.ladder, cohort=cohort.rearranged(hidden=hidden, splits=splits), seed=seed)
         vars(ladder)["head"] = self.ladder.head  # a baseline hazard of its own would put it on another scale
         return ladder
 

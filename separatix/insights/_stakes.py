@@ -59,25 +59,33 @@ class Stakes:
         """The probability at which acting and waiting cost the same (Elkan's threshold)."""
         return self.costs[0] / sum(self.costs) if self.costs else 0.0
 
-    def cost(self, happened: np.ndarray, acted: np.ndarray) -> np.ndarray:
+    def cost(self, happened: np.ndarray, acted: np.ndarray | np.bool_) -> np.ndarray:
         """Return what each row's decision cost."""
         false_positive, false_negative = self.costs or (np.nan, np.nan)
         return np.where(happened, false_negative * ~acted, false_positive * acted)
 
     def cheapest(self, risks: Risks) -> float:
-        """Return the threshold that the costs imply, unless these rows show another to be clearly cheaper."""
-        if self.costs is None or not len(risks.proba):
+        """Return the threshold that costs least on these rows."""
+        if not len(risks.proba):
             return self.implied
-        extra = np.where(risks.happened, -self.costs[1], self.costs[0])  # of acting, beyond waiting
-        levels, totals = risks.totals(extra)
-        best = _threshold(levels, int(np.argmin(np.r_[0, totals])))
-        changed = (risks.proba >= self.implied).astype(int) - (risks.proba >= best)
-        savings = np.bincount(risks.units, risks.weights * extra * changed)
+        levels, totals = risks.totals(self._extra(risks.happened))
+        return _threshold(levels, int(np.argmin(np.r_[0, totals])))
+
+    def refutes_implied(self, risks: Risks) -> bool:
+        """Say whether these rows show another threshold to be clearly cheaper than the implied one."""
+        if self.costs is None:
+            return False
+        changed = (risks.proba >= self.implied).astype(int) - (risks.proba >= self.cheapest(risks))
+        savings = np.bincount(risks.units, risks.weights * changed * self._extra(risks.happened))
         # Rare and dear mistakes may be absent by luck, so the error is at least that of true probabilities.
         spread = sum(self.costs) * np.sqrt(self.implied * (1 - self.implied))
         expected = spread * np.bincount(risks.units, risks.weights * changed)
         error = max(np.linalg.norm(savings), np.linalg.norm(expected))
-        return best if savings.sum() > _CLEAR_LEAD * error else self.implied
+        return bool(savings.sum() > _CLEAR_LEAD * error)
+
+    def _extra(self, happened: np.ndarray) -> np.ndarray:
+        """Return what acting on each row costs beyond leaving it."""
+        return self.cost(happened, np.True_) - self.cost(happened, np.False_)
 
     def affordable(self, risks: Risks) -> float:
         """Return the lowest threshold that stays within the capacity. It reads no outcome."""

@@ -83,8 +83,23 @@ def test_true_probabilities_keep_the_implied_threshold():
     kept = 0
     for proba in rng.beta(0.5, 6, (200, 400)):
         risks = Risks(proba, rng.random(400) < proba, np.ones(400), np.arange(400))
-        kept += stakes.cheapest(risks) == stakes.implied
+        kept += not stakes.refutes_implied(risks)
     assert kept >= 196
+
+
+def test_a_tuned_threshold_is_scored_on_rows_that_did_not_choose_it(fitted):
+    table = fitted.report_._study.table
+    proba, happened = table.columns["balanced"].scores[:, 0], table.truth == 0
+    total = 0
+    for fold in np.unique(table.folds):
+        is_own = table.folds == fold
+        levels = np.sort(proba[~is_own])
+        acted = proba >= (levels[1:] + levels[:-1])[:, None] / 2
+        costs = (acted & ~happened) + 9 * (happened & ~acted)
+        total += costs[costs[:, ~is_own].sum(1).argmin(), is_own].sum()
+    assert fitted.report_.decision(**COSTS, model="balanced").cost.point == pytest.approx(
+        total / 3000, abs=0.004
+    )
 
 
 def test_ties_never_pass_the_capacity():
