@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MetaEstimatorMixin
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch, estimator_html_repr
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -16,6 +17,10 @@ from separatix._cohort.inputs import FileOrigin
 from separatix._diagnosis import Diagnosis
 from separatix._display.table import Table
 from separatix._evidence.candidates import PREFIX, candidate_parameters, with_parameters
+from separatix._export.blueprint import draw_blueprint
+from separatix._export.expression import build
+from separatix._export.pipeline import describe_pipeline
+from separatix._export.script import write_script
 from separatix._named import take_named
 from separatix._parallel import one_blas_thread
 from separatix._probes.estimator import Predictor
@@ -40,6 +45,13 @@ def _gives_margins(diagnostic: "SeparabilityDiagnostic") -> bool:
     return _refits(diagnostic) and delivered._has_margins()
 
 
+def _importances(report: DiagnosticReport, X: Any) -> np.ndarray:
+    importances = np.zeros(X.shape[1] if len(X.shape) > 1 else 1)
+    for entry in report.top_columns:
+        importances[entry["position"]] = max(entry["importance"], 0)
+    return importances
+
+
 class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
     """Find whether the data has signal, and the simplest kind of model that captures it.
 
@@ -53,7 +65,8 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         then take the estimator for a classifier, so name the mode when you use them.
     candidates : list or dict of estimators, optional
         Your own models, run on the same folds and compared with the recommended probe. Their
-        parameters are nested by name: ``candidates__forest__max_depth``.
+        parameters are nested by name: ``candidates__forest__max_depth``. One that cannot read text, dates
+        or gaps gets the built-in encoding, and the report says so.
     preprocessor : transformer or sampler, optional
         Cloned and fitted inside each training fold, so that supervised steps cannot leak. A sampler or a
         pipeline of imbalanced-learn changes the training rows only.
@@ -105,6 +118,9 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         The held-out score of the recommended probe, or else of the linear one.
     cv_results_ : dict of columns
         A row for each probe and candidate, ready for ``pandas.DataFrame``.
+    feature_importances_ : ndarray
+        For each column of X, the held-out score that is lost without it, as in ``report_.top_columns``.
+        Columns that stand in for each other each get their joint loss. Those not listed there get zero.
     plausible_family_set_ : Bunch
         The core families that the evidence does not rule out.
     report_ : DiagnosticReport
@@ -222,6 +238,8 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         self._remember(inputs.X, inputs.target)
         self.report_ = report
         self.recommend_ = report.recommendation
+        self._blueprint = draw_blueprint(outcome)
+        self.feature_importances_ = _importances(report, inputs.X)
         self.confidence_ = report.confidence
         self.best_score_ = report.score
         self.plausible_family_set_ = Bunch(**deepcopy(report.plausible_family_set))
@@ -232,6 +250,47 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         """A row for each probe and candidate. The scores pool the rows of all folds."""
         check_is_fitted(self, "report_")
         return results_table(self.report_)
+
+    def to_sklearn(self, family: str | None = None) -> Pipeline:
+        """Return an unfitted Pipeline of scikit-learn's own classes, for the same raw X.
+
+        It leaves out the columns that the probes were denied, learns a quantity on the scale that the report
+        chose, and decides between classes as the deciding metric rewards. Dates and numbers stored as text
+        need pandas. Survival targets and durations are refused, since scikit-learn cannot fit them.
+
+        Parameters
+        ----------
+        family : {"linear", "smooth_nonlinear", "local_kernel", "partitioning", "feedforward_mlp"}, optional
+            By default the recommended family, or else the linear one.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> pipeline = SeparabilityDiagnostic(target_mode="regression").fit(X, y).to_sklearn()
+        >>> type(pipeline.fit(X, y)[-1]).__name__
+        'RidgeCV'
+        """
+        check_is_fitted(self, "report_")
+        return build(describe_pipeline(self._blueprint, family).node)
+
+    def to_code(self, family: str | None = None) -> str:
+        """Return the source of `to_sklearn`'s Pipeline, which runs without separatix.
+
+        It defines ``pipeline``, a small ``grid``, the ``scoring``, and ``tune(X, y)``, which searches the
+        grid on the kind of folds behind the report: shuffled, by subject, or forward in time.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> module = {}
+        >>> exec(SeparabilityDiagnostic().fit(X, y).to_code(), module)
+        >>> bool(module["tune"](X, y).best_score_ > 0.9)
+        True
+        """
+        check_is_fitted(self, "report_")
+        return write_script(self._blueprint, family)
 
     def _html_repr(self) -> str:
         """scikit-learn's hook for notebooks: the verdict comes before the usual diagram."""

@@ -49,7 +49,8 @@ def evaluate(
     estimators : estimator, list or dict by name
         Classifiers or regressors, pipelines and searches included. They are never changed.
     X : array-like, data frame, sparse matrix or list of documents
-        Passed to the estimators as it is.
+        Passed to the estimators as it is. One that cannot read text, dates or gaps gets the built-in
+        encoding, and the summary says so.
     y : array-like of shape (rows,) or (rows, outputs)
         Rows without a target are left out. As for ``diagnose``, it may name a column of the frame, and so
         may ``groups`` and ``sample_weight``.

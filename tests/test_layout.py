@@ -24,6 +24,7 @@ LAYERS = [
     {"geometry", "checks", "curves", "drivers", "insights"},
     {"_verdict"},
     {"_report"},
+    {"_export"},
     {"_named", "_settings", "_diagnosis", "_estimator", "_evaluate"},
     {"__init__"},
     {"cli"},

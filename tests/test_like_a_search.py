@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.naive_bayes import GaussianNB
@@ -168,3 +169,11 @@ def test_stability_refuses_what_it_cannot_count(fitted):
             stability(results)
     with pytest.raises(TypeError, match="is a GaussianNB"):
         stability([fitted, GaussianNB()])
+
+
+def test_the_importances_select_the_columns_that_matter():
+    frame = X.assign(kind=rng.choice(list("xyz"), 240))
+    importances = quick().fit(frame, y).feature_importances_
+    assert importances.shape == (4,) and importances[0] > 0.2 > 5 * importances[1:].max() >= 0
+    selector = SelectFromModel(quick(target_mode="regression")).fit(X, NOISY[:, 1] - NOISY[:, 2])
+    assert selector.get_feature_names_out().tolist() == ["b", "c"]

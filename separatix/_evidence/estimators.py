@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
 
@@ -17,6 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 from separatix._arrays import dense
 from separatix._cohort.cohort import Cohort
 from separatix._cohort.preparation import Steps, fit_steps, resampled_weights, routed
+from separatix._evidence.encoding import BuiltInEncoding, may_need_encoding, takes_sparse
 from separatix._evidence.table import Predictions, join
 from separatix._parallel import run_tasks
 from separatix._targets import Target
@@ -40,6 +41,7 @@ class Run:
     fits: tuple[FoldFit, ...]
     predictions: Predictions
     takes_weights: bool = True
+    unreadable: str | None = None  # why it could not read X as it is, if it got the built-in encoding
 
 
 def name_estimators(estimators: Any, taken: Collection[str] = ()) -> dict[str, Any]:
@@ -207,7 +209,25 @@ def _run_split(
 def run_estimators(
     estimators: Mapping[str, Any], cohort: Cohort, front: Steps, n_jobs: int | None
 ) -> dict[str, Run | Exception]:
-    """Run each estimator on every split, behind the ``front`` steps. One that crashes gives its exception."""
+    """Run each estimator on every split, behind the ``front`` steps. One that crashes gives its exception.
+
+    One that fails on a raw table runs again behind the built-in encoding. If it fails there too, its first
+    exception stands.
+    """
+    results = _run_all(estimators, cohort, front, n_jobs)
+    for name, result in results.items():
+        estimator = estimators[name]
+        if isinstance(result, Exception) and may_need_encoding(estimator, cohort):
+            encoding = ("encoding", BuiltInEncoding(sparse_output=takes_sparse(estimator)))
+            again = _run_all({name: estimator}, cohort, [*front, encoding], n_jobs)[name]
+            if isinstance(again, Run):
+                results[name] = replace(again, unreadable=str(result))
+    return results
+
+
+def _run_all(
+    estimators: Mapping[str, Any], cohort: Cohort, front: Steps, n_jobs: int | None
+) -> dict[str, Run | Exception]:
     inputs = cohort.inputs
     members = cohort.members
     X = inputs.X if len(members) == len(inputs.target) else take_rows(inputs.X, members)

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from textwrap import shorten
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from separatix._cohort.cohort import Cohort
 from separatix._cohort.inputs import Inputs
 from separatix._cohort.narration import IN_SAMPLE, describe_plan, describe_rows, describe_sample
-from separatix._display.text import listed
+from separatix._display.text import blanked, listed
 from separatix._evidence.estimators import FoldFit, Run
 from separatix._evidence.intervals import Resamples, Scores, draw_resamples, score_models
 from separatix._evidence.table import PredictionTable
@@ -83,6 +84,7 @@ _NEEDS_DATA = (
     "This needs the data and the estimators, and an evaluation read from JSON has only their predictions. "
     "Run it again, or store the evaluation itself with pickle."
 )
+_LONGEST_CAUSE = 70  # characters of an estimator's error
 _UNEVEN_SAMPLE = 1.2  # the ratio of two rows' chances of being drawn that is worth a note
 
 
@@ -232,6 +234,15 @@ class Study:
             yield "Nothing was refitted. The scores hold only if these rows were not used in training."
         if self.prefit or not self.candidates:
             return
+        for name in self.candidates:
+            if (error := self.runs[name].unreadable) is not None:
+                cause = shorten(blanked(error.partition("\n")[0]), _LONGEST_CAUSE, placeholder="...").rstrip(
+                    "."
+                )
+                yield (
+                    f"{name!r} could not read X as it is ({cause}), so it got the built-in encoding: "
+                    "indicators for levels, scaled numbers and filled gaps."
+                )
         unweighted = [name for name in self.candidates if not self.runs[name].takes_weights]
         if unweighted and self.cohort.inputs.weights is not None:
             yield f"Scored with the weights, but trained without, as fit takes none: {listed(unweighted)}."

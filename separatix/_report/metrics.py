@@ -1,7 +1,6 @@
 """An evaluation's scores: by fold, over folds, and with intervals."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
 from inspect import signature
 from typing import Any
 
@@ -10,11 +9,13 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from separatix._display.table import Table
 from separatix._evidence.estimators import FoldFit, numbered, predict
+from separatix._evidence.importance import TRAINING_ROWS, training_table
 from separatix._evidence.intervals import PAIRED
 from separatix._evidence.study import Study
 from separatix._evidence.table import PredictionTable
 from separatix._report.inspection import Section, mean_and_std
 from separatix._targets import Target
+from separatix.data.tables._containers import take_rows
 from separatix.metrics._confusion import ConfusionMatrix
 from separatix.metrics._counts import Weighting
 from separatix.metrics._registry import COUNTED, Metric, counted_metric, lookup_metric
@@ -35,11 +36,12 @@ class CustomScorer:
     def __init__(self, function: Callable) -> None:
         self.function, self.unweighted = function, False
 
-    def of_estimators(self, study: Study, model: str) -> np.ndarray:
-        table, scores = study.table, []
+    def of_estimators(self, study: Study, table: PredictionTable, model: str) -> np.ndarray:
+        scores = []
         for fit, (_, test) in zip(study.fits(model), table.splits, strict=True):
             y = table.target.decode(table.target.values[test])
-            scores.append(self._call(table.weights[test], fit.estimator, study.cohort.raw(test), y))
+            X = take_rows(study.cohort.inputs.X, table.rows[test])
+            scores.append(self._call(table.weights[test], fit.estimator, X, y))
         return np.array(scores)
 
     def of_predictions(self, table: PredictionTable, model: str, pooled: bool) -> np.ndarray:
@@ -121,7 +123,7 @@ class Metrics(Section):
             if any(column.get(self._metric(name).needs) is not None for column in table.columns.values())
         ]
 
-    def summarize(self, scoring: Any = None, *, aggregate: bool | str = True) -> Table:
+    def summarize(self, scoring: Any = None, *, aggregate: bool | str = True, train: bool = False) -> Table:
         """Return a row per model and a column per metric.
 
         Parameters
@@ -132,6 +134,9 @@ class Metrics(Section):
         aggregate : bool or {"mean", "std", "pooled"}, default=True
             True is the mean over the splits, and False gives a row per split. "pooled" scores all
             splits' rows together, as the verdict does.
+        train : bool, default=False
+            Also give each metric on the splits' own training rows, as ``train_<metric>``. A wide gap
+            means overfitting. It reads at most 2,000 rows of each split, and needs the fitted estimators.
         """
         how = {True: "mean", False: "folds"}.get(aggregate, aggregate)  # type: ignore[arg-type]
         if how not in _TITLES:
@@ -139,6 +144,11 @@ class Metrics(Section):
         metrics = self._chosen(scoring)
         scores = {name: self._scores(*metric, how == "pooled") for name, metric in metrics.items()}
         title, notes = f"{self._study.basis} {_TITLES[how]}", list(self._notes(metrics, scores))
+        if train:
+            scores = self._beside_training(metrics, scores, how == "pooled")
+            notes.append(
+                f"train_ scores are on each split's own training rows, at most {TRAINING_ROWS:,} of them."
+            )
         if how == "folds":
             return self._by_fold(scores, title, notes)
         columns = {name: mean_and_std(each)[how == "std"].tolist() for name, each in scores.items()}
@@ -264,17 +274,29 @@ class Metrics(Section):
         metric = self._metric(scoring)
         return metric, metric.sign(scoring)
 
-    @cached_property
-    def _parts(self) -> dict[bool, list[tuple[Weighting, slice]]]:
-        table = self._study.table
-        weights = table.weights[table.tested]
-        by_split = [(Weighting.single(weights[part]), part) for part in table.split_slices()]
-        return {False: by_split, True: [(table.pooled(), slice(None))]}
+    def _beside_training(
+        self, metrics: Mapping[str, Asked], held_out: Mapping[str, np.ndarray], pooled: bool
+    ) -> dict[str, np.ndarray]:
+        if taken := [name for name in metrics if f"train_{name}" in metrics]:
+            raise ValueError(f"'train_{taken[0]}' is a column already. Give your metric another name.")
+        tables = {model: training_table(self._study, model) for model in self._models}
+        columns = {model: table.columns[model] for model, table in tables.items()}
+        training = next(iter(tables.values())).having(columns)  # every model got the same sample
+        scores = {}
+        for name, metric in metrics.items():
+            scores[name] = held_out[name]
+            scores[f"train_{name}"] = self._scores(*metric, pooled, training)
+        return scores
 
-    def _scores(self, metric: Metric | CustomScorer, sign: int, pooled: bool) -> np.ndarray:
-        """Return (models, splits), or (models, 1) if pooled."""
-        table, parts = self._study.table, self._parts[pooled]
+    def _scores(
+        self, metric: Metric | CustomScorer, sign: int, pooled: bool, table: PredictionTable | None = None
+    ) -> np.ndarray:
+        """Return (models, splits), or (models, 1) if pooled; by default, of the held-out rows."""
+        table = table or self._study.table
         if isinstance(metric, Metric):
+            weights = table.weights[table.tested]
+            slices = [slice(None)] if pooled else table.split_slices()
+            parts = [(Weighting.single(weights[part]), part) for part in slices]
             rows = [[sign * table.score(model, metric, *part)[0] for part in parts] for model in self._models]
             return np.reshape(rows, (-1, len(parts)))
         if not takes_estimator(metric.function):
@@ -283,7 +305,7 @@ class Metrics(Section):
             raise ValueError(
                 "A scorer judges one split's estimator. To pool, pass a function (y_true, y_pred)."
             )
-        return np.array([metric.of_estimators(self._study, model) for model in self._models])
+        return np.array([metric.of_estimators(self._study, table, model) for model in self._models])
 
     def _one(self, name: str, metric: Metric, aggregate: bool) -> Table:
         scores = self._scores(metric, metric.sign(name), pooled=False)
