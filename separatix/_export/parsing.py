@@ -3,6 +3,7 @@
 scikit-learn has no such steps, so each is a function of numpy's or pandas' in a FunctionTransformer.
 """
 
+import re
 from functools import partial
 from operator import attrgetter, methodcaller
 from types import ModuleType
@@ -74,8 +75,13 @@ def _to_numbers(encoding: NumberEncoding) -> list[Call]:
     if encoding.spelling is None:
         return []
     marks = {f"[.{_NOT_DIGITS}]": "", ",": "."} if encoding.spelling == COMMA else {f"[,{_NOT_DIGITS}]": ""}
+    unit = (
+        [method("replace", rf"\s*{re.escape(encoding.unit.strip())}\s*$", "", regex=True)]
+        if encoding.unit
+        else []
+    )
     replace = method("replace", regex=_SIGNS | marks)
-    return [method("astype", str), replace, step(pandas().to_numeric, errors="coerce")]
+    return [method("astype", str), *unit, replace, step(pandas().to_numeric, errors="coerce")]
 
 
 def _to_dates(dtype: str | None, spelling: Spelling) -> list[Call]:

@@ -148,6 +148,7 @@ def test_other_containers_give_the_same_model(on_raw, form):
             [f"{day - 1}:{month:02}" for day, month in zip(DAYS.day % 20 + 1, DAYS.month, strict=True)],
             DAYS.day % 20,
         ),
+        ([f"{each:.2f} mm" for each in SIGNAL], SIGNAL),
         (np.where(HAPPY, "yes", "no"), HAPPY),
         (np.where(np.arange(N) % 30, SIGNAL, -999), np.where(np.arange(N) % 30, SIGNAL, 2)),
         (np.where(np.arange(N) == 7, 1e9, SIGNAL), SIGNAL),
@@ -163,6 +164,7 @@ def test_other_containers_give_the_same_model(on_raw, form):
         "commas",
         "brackets",
         "clock",
+        "unit",
         "truth",
         "code",
         "wild",
@@ -180,7 +182,7 @@ def test_rare_classes_reach_the_balanced_score(cuts, family):
     y = np.array(["usual", "rare", "rarer"])[np.digitize(SIGNAL + NOISE / 2, cuts)]
     diagnostic = fit(NUMBERS, y)
     reached = metrics.balanced_accuracy_score(y[TEST], predict(diagnostic, NUMBERS, y, family))
-    assert reached > diagnostic.best_score_ - 0.08
+    assert reached > diagnostic.score(NUMBERS[TEST], y[TEST]) - 0.08
 
 
 def test_a_scorer_keeps_its_event():
