@@ -6,21 +6,22 @@ from functools import partial
 from itertools import groupby
 from operator import itemgetter
 
-from separatix._display.forest import gain_unit, names_a_loss
+from separatix._display.forest import baseline_score, gain_unit, names_a_loss
 from separatix._display.pictures import short_name
 from separatix._display.text import (
     PlainMapping,
     capitalised,
     counted,
     everyday,
-    listed,
     number,
-    rough_number,
+    number_on_axis,
     setting_label,
 )
 
 _MAX_GROUPS = 5
 _LEAST_IMPORTANCE = 0.005  # of a whole gain; less changes no decision, however sure it is
+_WORTH_A_MENTION = 0.2  # of the strongest column's importance
+_MOST_OF_THE_GAIN = 0.33  # columns that cover for each other each lose less than they carry
 _NAMES_WIDTH = 52
 
 
@@ -99,29 +100,44 @@ def _settings(report: PlainMapping) -> ScoreList | None:
 
 
 def _columns(report: PlainMapping) -> FirstAnswer:
-    """Name only the columns whose interval is above zero."""
+    """A column whose interval reaches zero is marked so, and shown only if it may matter much."""
     metric = report["metrics"]["importance_metric"]
     groups = [list(members) for _, members in groupby(report["top_columns"], itemgetter("group"))]
+    rows = [_importance(members) for members in groups[:_MAX_GROUPS]]
     least = _LEAST_IMPORTANCE * metric["unit"]
-    clear = [each for each in groups if (each[0]["lower"] or 0) > 0 and each[0]["importance"] >= least]
-    if not clear:
-        likeliest = listed([members[0]["column"] for members in groups[:3]])
-        return FirstAnswer(
-            "Columns", f"No one column clearly carries the signal. The likeliest: {likeliest}."
-        )
-    shown = clear[:_MAX_GROUPS]
-    rows = tuple(
-        NamedScore(_group_name(each), *itemgetter("importance", "lower", "upper")(each[0])) for each in shown
-    )
+    least_if_unclear = max(least, _WORTH_A_MENTION * rows[0].point)
+    rows = [row for row in rows if row.point >= (least_if_unclear if row.is_muted else least)]
+    spread = "No one column clearly carries the signal."
+    if not rows:
+        return FirstAnswer("Columns", spread)
     change = "rises" if names_a_loss(metric["name"]) else "falls"
-    each = "each, with its near-copies," if any(len(members) > 1 for members in shown) else "each"
-    text = f"How far held-out {_as_shown(metric['label'])} {change} when {each} is shuffled:"
-    return FirstAnswer("Columns", text, ScoreList(rows, partial(number, unit=metric["unit"])))
+    each = (
+        "each, with its near-copies," if any(len(members) > 1 for members in groups[: len(rows)]) else "each"
+    )
+    text = f"How far held-out {everyday(metric['label'])} {change} when {each} is shuffled:"
+    if all(row.is_muted for row in rows):
+        text = f"{spread} {text}"
+    notes = ("Most of the signal is spread over other columns.",) if _is_spread(report, groups) else ()
+    return FirstAnswer("Columns", text, ScoreList(tuple(rows), partial(number, unit=metric["unit"])), notes)
 
 
-def _as_shown(label: str) -> str:
-    """Name a metric, or the loss that it negates."""
-    return everyday(label).removeprefix("negative ").replace("MAE", "mean absolute error")
+def _importance(members: list[PlainMapping]) -> NamedScore:
+    point, lower, upper = itemgetter("importance", "lower", "upper")(members[0])
+    is_unclear = not (lower or 0) > 0
+    return NamedScore(_group_name(members), point, lower, upper, "not clear" * is_unclear, is_unclear)
+
+
+def _is_spread(report: PlainMapping, groups: list[list[PlainMapping]]) -> bool:
+    """Whether the measured columns account for little of the gain, and others went unmeasured."""
+    metrics = report["metrics"]
+    if report["target"].get("auc"):
+        gain = (report["target"]["auc"]["score"] or 0) - 0.5
+    elif metrics["importance_metric"]["name"] == metrics["primary_metrics"][0]:
+        gain = (report["score"] or 0) - (baseline_score(report, metrics["primary_metrics"][0]) or 0)
+    else:
+        return False
+    has_others = report["preprocessing"]["n_columns"] > 2 * len(report["top_columns"])
+    return has_others and sum(members[0]["importance"] for members in groups) < _MOST_OF_THE_GAIN * gain
 
 
 def _group_name(members: list[PlainMapping]) -> str:
@@ -147,9 +163,10 @@ def segment_estimates(found: PlainMapping) -> tuple[str, str, ScoreList]:
                 short_name(part["name"], _NAMES_WIDTH), point, lower, upper, counted(part["n_rows"], "row")
             )
         )
-    label = _as_shown(found["label"])
+    label = everyday(found["label"])
     by = "period" if found["kind"] == "period" else repr(found["column"])
-    estimates = ScoreList(tuple(rows), rough_number if is_loss else number)
+    size = max(row.point for row in rows)
+    estimates = ScoreList(tuple(rows), partial(number_on_axis, size=size) if is_loss else number)
     return f"By {by}", capitalised(label), estimates
 
 

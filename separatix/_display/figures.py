@@ -20,6 +20,7 @@ from separatix._display.pictures import (
 from separatix._display.text import PlainMapping
 
 _LEFT = 46
+_DIGIT = 7  # its width
 _TOP = 8
 _WIDTH = 300
 _HEIGHT = 190
@@ -168,38 +169,6 @@ def estimates_figure(estimates: ScoreList) -> Markup:
     return tag("table", tag("tbody", lines), class_="sx-estimates")
 
 
-def predictions_figure(name: str, bins: Sequence[PlainMapping], rows: np.ndarray | None) -> Markup:
-    """Return actual values over predicted ones: a dot for each of some rows, and a bar for each bin."""
-    predicted, actual = np.zeros((2, 0)) if rows is None else rows
-    ends = [value for each in bins for value in each.values()]
-    if len(actual):
-        ends += np.quantile([predicted, actual], [_FAR, 1 - _FAR], axis=1).ravel().tolist()
-    margin = 0.03 * (np.ptp(ends) or 1.0)
-    limits = (min(ends) - margin, max(ends) + margin)
-    frame = _Frame(limits, limits, 240)
-    shown = np.clip([predicted, actual], *limits)
-    dots = (tag("circle", cx=frame.x(x), cy=frame.y(y), r=1.5) for x, y in shown.T)
-    drawing = markup(
-        line(frame.x(limits[0]), frame.y(limits[0]), frame.x(limits[1]), frame.y(limits[1]), *_DIAGONAL),
-        tag("g", dots, class_="sx-fill", opacity=0.35),
-        (_bin(frame, each) for each in bins),
-    )
-    labels = (f"Predicted {short_name(name, 30)}", f"Actual {short_name(name, 30)}")
-    readings = ["Dashed: exactly right."]
-    if bins:
-        readings.append(f"Bars: the mean and the middle 80% of the actual values, in {len(bins)} equal bins.")
-    if len(actual):
-        readings.append(f"Dots: {len(actual):,} rows, the farthest drawn at the edge.")
-    picture = _picture(frame, "Predicted against actual", labels, drawing, markup(_grid(frame)))
-    return tag("figure", picture, notes([" ".join(readings)]))
-
-
-def _bin(frame: "_Frame", found: PlainMapping) -> Markup:
-    x = frame.x(found["predicted"])
-    bar = line(x, frame.y(found["lower"]), x, frame.y(found["upper"]), colour=PALETTE[1])
-    return markup(bar, dot(x, frame.y(found["actual"]), 3, colour=PALETTE[1]))
-
-
 _DIAGONAL = ("sx-stroke sx-thin sx-dashed", MUTED)
 _FAR = 0.005  # of the rows at each end, which would squeeze the rest
 _READINGS = {
@@ -217,6 +186,7 @@ class _Frame:
     x_range: Sequence[float] = (0, 1)
     y_range: Sequence[float] = (0, 1)
     height: int = _HEIGHT
+    left: int = _LEFT  # the room for the vertical axis's labels
 
     def x(self, value: float) -> float:
         low, high = self.x_range
@@ -255,6 +225,43 @@ def scatter_figure(scatter: Scatter) -> Markup:
     return tag("figure", key(keys), picture, ringed, notes(scatter.notes))
 
 
+def predictions_figure(name: str, bins: Sequence[PlainMapping], rows: np.ndarray | None) -> Markup:
+    """Return actual values over predicted ones: a dot for each of some rows, and a bar for each bin."""
+    predicted, actual = np.zeros((2, 0)) if rows is None else rows
+    x_range = _range(predicted, [each["predicted"] for each in bins])
+    y_range = _range(actual, [each[key] for each in bins for key in ("predicted", "lower", "upper")])
+    widest = max(len(label) for _, label in ticks(*y_range))
+    frame = _Frame(x_range, y_range, 240, max(_LEFT, 22 + _DIGIT * widest))
+    shown = np.array([predicted.clip(*x_range), actual.clip(*y_range)])
+    low, high = x_range
+    dots = (tag("circle", cx=frame.x(x), cy=frame.y(y), r=1.5) for x, y in shown.T)
+    drawing = markup(
+        line(frame.x(low), frame.y(low), frame.x(high), frame.y(high), *_DIAGONAL),
+        tag("g", dots, class_="sx-fill", opacity=0.35),
+        (_bin(frame, each) for each in bins),
+    )
+    labels = (f"Predicted {short_name(name, 30)}", f"Actual {short_name(name, 30)}")
+    readings = ["Dashed: exactly right."]
+    if bins:
+        readings.append(f"Bars: the mean and the middle 80% of the actual values, in {len(bins)} equal bins.")
+    if len(actual):
+        readings.append(f"Dots: {len(actual):,} rows, the farthest drawn at the edge.")
+    picture = _picture(frame, "Predicted against actual", labels, drawing, markup(_grid(frame)))
+    return tag("figure", picture, notes([" ".join(readings)]))
+
+
+def _range(values: np.ndarray, kept: list[float]) -> tuple[float, float]:
+    ends = [*kept, *(np.quantile(values, [_FAR, 1 - _FAR]) if len(values) else ())]
+    margin = 0.03 * (np.ptp(ends) or abs(ends[0]) or 1.0)
+    return min(ends) - margin, max(ends) + margin
+
+
+def _bin(frame: _Frame, found: PlainMapping) -> Markup:
+    x = frame.x(found["predicted"])
+    bar = line(x, frame.y(found["lower"]), x, frame.y(found["upper"]), colour=PALETTE[1])
+    return markup(bar, dot(x, frame.y(found["actual"]), 3, colour=PALETTE[1]))
+
+
 def _curve_figure(chart: PlainMapping) -> Markup:
     frame = _Frame(chart["x_range"], chart["y_range"])
     title = chart["title"].partition(" (positive")[0]
@@ -267,7 +274,7 @@ def _curve_figure(chart: PlainMapping) -> Markup:
 def _picture(
     frame: _Frame, title: str, labels: Sequence[str], drawing: Markup, grid: Markup | None = None
 ) -> Markup:
-    left, below = (_LEFT, 34) if grid else (20, 16)
+    left, below = (frame.left, 34) if grid else (20, 16)
     turned = f"translate({11 - left} {frame.height / 2}) rotate(-90)"
     return tag(
         "svg",

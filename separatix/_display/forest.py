@@ -133,7 +133,7 @@ def ladder_forest(report: PlainMapping, metric: str | None = None) -> Forest:
     """Return every model's score with its interval, simplest first."""
     metric = _chosen(report, metric)
     rows = tuple(_scored(row, entry, metric) for row, entry in _models(report))
-    baseline = _baseline(report, metric)
+    baseline = baseline_score(report, metric)
     label = report["metrics"]["metric_labels"][metric]
     where = "Held-out" if is_held_out(report) else "Training"
     interval = ", with 95% interval" if any(row.lower is not None for row in rows) else ""
@@ -159,7 +159,7 @@ def differences_forest(report: PlainMapping, metric: str | None = None) -> Fores
     metrics = report["metrics"]
     metric = _chosen(report, metric)
     reference = _reference(report, metric)
-    baseline = _baseline(report, metric)
+    baseline = baseline_score(report, metric)
     gaps = dict(_gaps(report, reference, metric))
     others = [row for row, entry in _models(report) if metric in entry["intervals"]]
     others = [row for row in others if row.name not in (reference, _BASELINE)]
@@ -203,10 +203,10 @@ def names_a_loss(metric: str) -> bool:
 
 def gain_unit(report: PlainMapping, metric: str) -> float:
     """Return a whole gain: 1, or for a loss the baseline's, of which the rule counts a gain as a share."""
-    return abs(_baseline(report, metric) or 0.0) if names_a_loss(metric) else 1.0
+    return abs(baseline_score(report, metric) or 0.0) if names_a_loss(metric) else 1.0
 
 
-def _baseline(report: PlainMapping, metric: str) -> float | None:
+def baseline_score(report: PlainMapping, metric: str) -> float | None:
     return report["metrics"]["probes"][_BASELINE]["scores"].get(metric)
 
 

@@ -14,7 +14,7 @@ from separatix._display.figures import (
     predictions_figure,
     scatter_figure,
 )
-from separatix._display.forest import differences_forest, ladder_forest
+from separatix._display.forest import differences_forest, ladder_forest, names_a_loss
 from separatix._display.markup import Markup, bullets, card, folded, ink, markup, notes, tag
 from separatix._display.pictures import MUTED, PALETTE, data_scatter
 from separatix._display.table import Table
@@ -74,9 +74,12 @@ def _verdict(report: PlainMapping) -> Iterator[Markup]:
         "span", f"{confidence.capitalize()} confidence", class_="sx-badge", style=ink(_CONFIDENCE[confidence])
     )
     yield tag("h1", summary["headline"])
-    yield tag("p", badge, " ", tag("span", summary["data"], class_="sx-note"))
-    yield from (card(PALETTE[4], (tag("b", "Take care. "), alert)) for alert in summary["alerts"])
+    yield tag("p", badge)
+    if summary["alerts"]:
+        first, *others = summary["alerts"]
+        yield card(PALETTE[4], (tag("b", "Take care. "), first), *others)
     yield tag("dl", map(_answer, first_answers(report)), class_="sx-answers")
+    yield notes([summary["data"]])
 
 
 def _answer(answer: FirstAnswer) -> Markup:
@@ -99,7 +102,11 @@ def _predictions(report: PlainMapping, pictures: RowPictures) -> Iterator[Markup
 def _segments(report: PlainMapping) -> Iterator[Markup]:
     for found in report["segments"]:
         title, label, estimates = segment_estimates(found)
-        yield markup(tag("h3", title), notes([f"{label}, with 95% interval."]), estimates_figure(estimates))
+        interval = ", with 95% interval" if any(row.lower is not None for row in estimates.rows) else ""
+        caption = f"{label}{interval}."
+        if not names_a_loss(found["metric"]):
+            caption += " Each part is scored alone, so all can lie below the overall score."
+        yield markup(tag("h3", title), notes([caption]), estimates_figure(estimates))
 
 
 def _scores(report: PlainMapping) -> Iterator[Markup | None]:
@@ -139,7 +146,8 @@ def _from_rows(pictures: RowPictures) -> Iterator[Markup | None]:
     if pictures.view and len(pictures.view["rows"]):
         scatter = data_scatter(pictures.view)
         figure = scatter_figure(scatter)
-        yield folded(scatter.title, figure) if pictures.charts else markup(tag("h3", scatter.title), figure)
+        is_crowded = pictures.charts or pictures.predictions is not None
+        yield folded(scatter.title, figure) if is_crowded else markup(tag("h3", scatter.title), figure)
 
 
 def _caveats(report: PlainMapping) -> Iterator[Markup | None]:

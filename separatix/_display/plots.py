@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from separatix._display.drivers import cluster_note, gate_line, ranked_rows
 from separatix._display.forest import ROLES, Forest, Row
 from separatix._display.pictures import MUTED, PALETTE, ROLE_COLOURS, Chart, Line, Scatter, short_name, ticks
-from separatix._display.summaries import cluster_note, gate_line, ranked_rows
 from separatix._display.text import PlainMapping, printable
 from separatix._extras import require
 

@@ -92,5 +92,7 @@ def _items(texts: list[str], bullet: str = "- ") -> list[str]:
 
 
 def _wrap(text: str, bullet: str = "") -> list[str]:
-    indents = {"initial_indent": bullet, "subsequent_indent": " " * len(bullet)}
-    return textwrap.wrap(blanked(text), _WIDTH, break_on_hyphens=False, **indents)
+    indent = " " * len(bullet)
+    return textwrap.wrap(
+        blanked(text), _WIDTH, initial_indent=bullet, subsequent_indent=indent, break_on_hyphens=False
+    )

@@ -49,8 +49,8 @@ def capitalised(text: str) -> str:
 
 
 def everyday(label: str) -> str:
-    """Return a metric's label as people say it."""
-    return label.replace("ROC-AUC", "AUC")
+    """Return a metric's label as people say it. A negated loss is named as the loss itself."""
+    return label.removeprefix("negative ").replace("ROC-AUC", "AUC").replace("MAE", "mean absolute error")
 
 
 def listed(names: Sequence[object] | np.ndarray, at_most: int = 4) -> str:

@@ -8,6 +8,7 @@ from scipy.linalg import block_diag
 
 from separatix._arrays import Matrix, dense, ratio, standardise, summing
 from separatix._cohort.cohort import Cohort
+from separatix._cohort.ranks import rank_scores
 
 _ALIKE = 0.8  # the share of variance in common, which is a correlation of 0.9
 _FEATURES_OF_A_COLUMN = 24  # its most variable levels or words stand for the rest
@@ -59,7 +60,7 @@ class Blocks:
     def _shared_variance(self, columns: np.ndarray) -> np.ndarray:
         """Return each pair's mean squared canonical correlation of ranks, less what chance gives."""
         blocks = [self._main_features(column) for column in columns]
-        ranks = standardise(_ranks(dense(self.X[:, np.concatenate(blocks)])))
+        ranks = rank_scores(dense(self.X[:, np.concatenate(blocks)]))
         correlations = ranks.T @ ranks / max(len(ranks) - 1, 1)
         ends = np.cumsum([len(block) for block in blocks])
         own = (slice(end - len(block), end) for block, end in zip(blocks, ends, strict=True))
@@ -89,15 +90,6 @@ def _variances(X: Matrix) -> np.ndarray:
 
 def _followed(X: Matrix, outputs: np.ndarray) -> np.ndarray:
     return ratio(((X.T @ outputs) ** 2).max(1), _variances(X) + _NEGLIGIBLE)
-
-
-def _ranks(values: np.ndarray) -> np.ndarray:
-    """Tied cells share the mean of their places, counted twice over."""
-    ordered = np.sort(values.T)
-    ranks = np.empty(values.shape)
-    for at, known in enumerate(ordered):
-        ranks[:, at] = known.searchsorted(values[:, at]) + known.searchsorted(values[:, at], "right")
-    return ranks
 
 
 def _whitening(correlations: np.ndarray) -> np.ndarray:

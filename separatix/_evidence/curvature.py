@@ -38,10 +38,11 @@ def main_terms(study: Study, probe: str, columns: Sequence[int]) -> tuple[Term, 
     }
     if not blocks:
         return ()
-    terms = {(column,): _bends(block[:, 0]) for column, block in blocks.items()}
-    pairs = {pair: _products(*map(blocks.get, pair)) for pair in combinations(blocks, 2)}
+    terms: dict[Term, np.ndarray] = {(column,): _bends(block[:, 0]) for column, block in blocks.items()}
+    for first, second in combinations(blocks, 2):
+        terms[first, second] = _products(blocks[first], blocks[second])
     gap = _linked(table, probe)[some] - _linked(table, "linear")[some]
-    return _forward_selection(gap, np.hstack([np.ones((len(gap), 1)), *blocks.values()]), terms | pairs)
+    return _forward_selection(gap, np.hstack([np.ones((len(gap), 1)), *blocks.values()]), terms)
 
 
 def _bends(values: np.ndarray) -> np.ndarray:
@@ -57,7 +58,7 @@ def _linked(table: PredictionTable, probe: str) -> np.ndarray:
     column = table.columns[probe]
     if table.target.facts(table.weights).get("scale") in ("log", "log hazard"):
         return np.log(np.maximum(column.decisions, _SURE * column.decisions.mean()))
-    if table.target.mode == "classification":
+    if table.target.mode == "classification" and column.scores is not None:
         return logit(np.clip(column.scores, _SURE, 1 - _SURE, dtype=float))
     return column.decisions
 

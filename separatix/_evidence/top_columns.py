@@ -3,7 +3,7 @@
 Predictions are the cost, so cheap steps shortlist a few groups of columns, and only those are scored.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -164,8 +164,8 @@ class _Shuffler:
         table = self.study.table
         scaled = self.study.cohort.scaled
         n_rows = np.clip(_CELLS // cells_per_row(scaled), _ROWS_TO_RELATE, _ROWS_TO_ASSOCIATE)
-        some = spread_rows(min(len(table.tested), len(table.rows)), int(n_rows))
-        taken = np.arange(min(len(table.tested), len(table.rows)))[some]
+        once = np.arange(min(len(table.tested), len(table.rows)))
+        taken = once[spread_rows(len(once), int(n_rows))]
         column = table.columns[self.probe]
         predicted = column.scores if column.are_probabilities else column.decisions
         assert predicted is not None
@@ -173,7 +173,7 @@ class _Shuffler:
 
     def movement(self, groups: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
         """Return how far each group moves one fold's predictions. It reads no target."""
-        table, X = self._sample
+        table, _ = self._sample
         fold = len(table.splits) - 1
         rows = self.rng.permutation(table.splits[fold][1])[:n_rows]
         donors = self.rng.integers(len(table.rows), size=len(rows))
@@ -184,15 +184,22 @@ class _Shuffler:
         """Return the sample's predictions as given, and with each group shuffled."""
         table, _ = self._sample
         parts = [rows for _, rows in table.splits]
-        # Another period's dates lie outside what a forward fold has seen. Elsewhere a fold may be one group.
-        pools = parts if self.study.cohort.plan == "forward" else [np.arange(len(table.rows))]
-        donors = np.concatenate([self.rng.permutation(pool) for pool in pools])
+        donors = self._donors(parts)
         by_fold = [
             self._predict(at, groups, rows, donors[rows], metric.needs) for at, rows in enumerate(parts)
         ]
         names = [_AS_GIVEN, *map(str, range(len(groups)))]
         found = zip(names, np.concatenate(by_fold, axis=1), strict=True)
         return table.having({name: Predictions(each, each, True) for name, each in found})
+
+    def _donors(self, parts: list[np.ndarray]) -> np.ndarray:
+        """Draw across the folds, since one may be a single group; but never from a later period.
+
+        A later date lies further outside a forward fold's training rows than any that it is tested on.
+        """
+        if self.study.cohort.plan != "forward":
+            return self.rng.permutation(sum(map(len, parts)))
+        return np.concatenate([self.rng.integers(rows[-1] + 1, size=len(rows)) for rows in parts])
 
     @cached_property
     def _sample(self) -> tuple[PredictionTable, Features]:
@@ -211,11 +218,10 @@ class _Shuffler:
         _, X = self._sample
         fit = self.fits[fold]
         owners = np.arange(self.study.cohort.columns.n_given) if self.is_raw else self.sources
-        swaps = np.array([np.isin(owners, group) for group in ([], *groups)])
+        swaps = np.array([np.isin(owners, group) for group in (owners[:0], *groups)])
         if self.is_linear and isinstance(X, np.ndarray) and X.shape[1] > _MAX_POOL:
             fit, X, swaps = _narrowed(fit, X, swaps)
-        predicted: Callable = partial(_predict, fit, needs, self.is_raw)
-        return predict_swapped(predicted, X, rows, donors, swaps)
+        return predict_swapped(partial(_predict, fit, needs, self.is_raw), X, rows, donors, swaps)
 
 
 def _predict(fit: Probe, needs: str, is_raw: bool, X: Features) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from separatix._cohort.cohort import Cohort
 from separatix._cohort.hazards import Selection
 from separatix._cohort.planning import LATER
-from separatix._display.text import counted, listed, setting_label
+from separatix._display.text import listed, setting_label
 from separatix._evidence.curvature import Term
 from separatix._evidence.intervals import PAIRED
 from separatix._evidence.support import TESTED_IN_TRAINING
@@ -49,18 +49,21 @@ def next_step(outcome: Outcome) -> str:
 
 def _with_signal(outcome: Outcome) -> Iterator[str]:
     if dominant := _dominant_columns(outcome):
-        yield f"Check that {listed(dominant)} is known before the target: nearly all the score rests on it."
-    if candidate := _better_candidate(outcome):
-        yield f"Go on with your {candidate!r}."
-        yield from _how_to_validate(outcome)
-        return
-    yield _model_to_tune(outcome)
-    if not outcome.study.table.target.follow_up():
-        start = either("Start", "In Python, start")
-        yield f"{start} from a fitted SeparabilityDiagnostic's to_sklearn() or to_code()."
-    if rival := _open_rival(outcome):
+        yield f"Check that you will have {listed(dominant)} at the time of a prediction: little else counts."
+    candidate = _better_candidate(outcome)
+    yield f"Go on with your {candidate!r}." if candidate else _model_to_tune(outcome)
+    if not candidate and (rival := _open_rival(outcome)):
         yield f"Try {rival} beside it."
     yield from _how_to_validate(outcome)
+    if outcome.is_growing:
+        yield _judge_more()
+    if not candidate and not outcome.study.table.target.follow_up():
+        start = either("Start", "In Python, start")
+        yield f"{start} from a fitted SeparabilityDiagnostic's to_sklearn() or to_code()."
+
+
+def _judge_more() -> str:
+    return f"Raise {named('max_samples')}, so that more of the rows are judged."
 
 
 def _open_rival(outcome: Outcome) -> str | None:
@@ -168,6 +171,8 @@ def _how_to_validate(outcome: Outcome) -> Iterator[str]:
 
 
 def _without_signal(outcome: Outcome) -> str:
+    if outcome.is_growing:
+        return _judge_more()
     target = target_label(outcome)
     deciding = outcome.holds_for[0] if outcome.holds_for else None
     if deciding and any(deciding.is_clearly_below(each) for each in outcome.holds_for):
@@ -179,12 +184,12 @@ def _without_signal(outcome: Outcome) -> str:
 def _more_rows(outcome: Outcome) -> str:
     target = outcome.study.cohort.target
     if outcome.study.cohort.is_sampled:
-        return f"Raise {named('max_samples')}, so that more of the rows are judged."
+        return _judge_more()
     counts = target.counts()
     if target.class_names is not None and counts[counts > 0].min() < _RARE * counts[counts > 0].mean():
         rarest = int(np.where(counts > 0, counts, np.inf).argmin())
         name = target.class_names.tolist()[rarest]
-        return f"Collect more rows, most of all of {name!r}, which has {counted(int(counts[rarest]), 'row')}."
+        return f"Collect more rows, above all of class {name!r}, which has only {int(counts[rarest]):,}."
     return "Collect more rows, and run this again."
 
 
@@ -219,7 +224,7 @@ def _remedy_for_hazards(outcome: Outcome) -> str | None:
     """Return the step that comes before any advice on models or on rows."""
     if leak := outcome.without_leak:
         return (
-            f"Check that {listed(leak.columns)} would be known when the target is not. If not, drop "
+            f"Check that you will have {listed(leak.columns)} at the time of a prediction. If not, drop "
             f"{'them' if len(leak.columns) > 1 else 'it'} and run this again."
         )
     cohort = outcome.study.cohort

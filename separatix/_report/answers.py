@@ -16,7 +16,6 @@ from separatix._verdict.rule import BOTTLENECK
 from separatix.metrics._registry import class_counts
 
 _SMALLEST_P = 0.001  # resampling says little about smaller ones
-_SURE_P = 0.01
 _LEVEL = 0.05
 
 
@@ -42,12 +41,14 @@ def describe_signal(outcome: Outcome) -> str:
     ladder = outcome.judged
     if ladder is None:
         return f"Unknown. The data cannot show whether the columns predict {target}."
+    if outcome.verdict.recommendation == BOTTLENECK and outcome.is_growing:
+        return f"Not in this sample, for {target}."
     if outcome.verdict.recommendation == BOTTLENECK:
         return f"No. The columns do not usefully predict {target}."
     if not outcome.verdict.has_signal:
         return f"Not shown, and not ruled out, for {target}."
     p_value = ladder.p_value()
-    answer = "Probably" if _SURE_P < p_value < _LEVEL else "Yes"
+    answer = "Probably" if _SMALLEST_P <= p_value < _LEVEL else "Yes"
     if any(finding.questions_verdict for finding in outcome.findings):
         answer += ", but see the warning above"
     return f"{answer}. The columns predict {target}{_as_evidence(p_value)}."
@@ -72,10 +73,9 @@ def describe_quality(outcome: Outcome) -> str | None:
 def _describe_score(scores: Scores, probe: str) -> str:
     label = everyday(scores.metric.label)
     baseline = scores.points[BASELINE]
-    sentence = (
-        f"{capitalised(label)} {_with_interval(scores, probe, scores.unit, '95% interval ')}, "
-        f"against {number(baseline, unit=scores.unit)} for the baseline."
-    )
+    own = _with_interval(scores, probe, scores.unit, "95% interval ")
+    blind = number(-baseline if scores.metric.is_loss else baseline, unit=scores.unit)
+    sentence = f"{capitalised(label)} {own}, against {blind} for the baseline."
     if not scores.bounds(probe)[0] <= baseline:
         return sentence
     gain = scores.difference(probe, BASELINE)
@@ -83,8 +83,9 @@ def _describe_score(scores: Scores, probe: str) -> str:
 
 
 def _with_interval(scores: Scores, probe: str, unit: float = 1.0, words: str = "") -> str:
-    point, low, high = (number(each, unit=unit) for each in (scores.points[probe], *scores.bounds(probe)))
-    return f"{point} ({words}{low} to {high})"
+    sign = -1 if scores.metric.is_loss else 1
+    low, high = (number(sign * end, unit=unit) for end in scores.bounds(probe)[::sign])
+    return f"{number(sign * scores.points[probe], unit=unit)} ({words}{low} to {high})"
 
 
 def _quotes(outcome: Outcome, study: Study, probe: str) -> Iterator[str]:
@@ -96,26 +97,33 @@ def _quotes(outcome: Outcome, study: Study, probe: str) -> Iterator[str]:
         event = target.names.tolist()[target.positive or 0]
         share = np.average(table.truth == target.positive, weights=table.weights[table.tested])
         yield (
-            f"{event!r} makes up {percent(share)} of the held-out rows, and "
+            f"Class {event!r} makes up {percent(share)} of the held-out rows, and "
             f"{percent(rate_at_the_top(table, probe))} of the {TOP_SHARE:.0%} that score highest."
         )
     elif target.class_names is not None:
-        yield _describe_recalls(study, probe)
+        yield _describe_classes(study, probe)
     elif target.follow_up():
         share = np.average(target.values[:, 0], weights=table.weights)
         yield f"That share of pairs is put in the right order. {percent(share)} of the rows have the event."
     yield from describe_misses(study, probe, target_label(outcome))
 
 
-def _describe_recalls(study: Study, probe: str) -> str:
+def _describe_classes(study: Study, probe: str) -> str:
+    """Plain accuracy is that of the likeliest class, since the decisions may favour rare ones."""
     table = study.table
-    counts = class_counts(table.truth, table.columns[probe].decisions, table.pooled())
-    recalls = counts.recall(np.inf)[0]
-    hardest = table.target.names.tolist()[recalls.argmin()]
-    right = f"It is right for {percent(counts.accuracy()[0])} of the rows"
+    column = table.columns[probe]
+    assert column.scores is not None
+    likeliest = class_counts(table.truth, column.scores.argmax(1), table.pooled())
+    commonest = likeliest.actual.max() / likeliest.actual.sum()
+    accuracy = (
+        f"Its likeliest class is right for {percent(likeliest.accuracy()[0])} of the rows, "
+        f"against {percent(commonest)} for the commonest."
+    )
+    recalls = class_counts(table.truth, column.decisions, table.pooled()).recall(np.inf)[0]
     if recalls.min() == 1:
-        return f"{right}."
-    return f"{right}, and for {percent(recalls.min())} of the hardest class, {hardest!r}."
+        return accuracy
+    hardest = table.target.names.tolist()[recalls.argmin()]
+    return f"{accuracy} It finds {percent(recalls.min())} of the hardest class, {hardest!r}."
 
 
 def describe_scope(outcome: Outcome) -> str | None:
@@ -127,12 +135,4 @@ def describe_scope(outcome: Outcome) -> str | None:
     rows = setting_label(setting.name, setting.column)
     if cohort.has_own_splits:
         rows = "rows like those that your splits test"
-    return " ".join(filter(None, [f"{capitalised(rows)}.", sample_note(outcome)]))
-
-
-def sample_note(outcome: Outcome) -> str | None:
-    sample = describe_sample(outcome.study.cohort)
-    if sample is None or outcome.growth is None or outcome.growth.is_growing:
-        return sample
-    rival = "richer family" if outcome.verdict.family else "probe"
-    return f"{sample} No {rival} is pulling ahead as the rows grow."
+    return " ".join(filter(None, [f"{capitalised(rows)}.", describe_sample(cohort)]))

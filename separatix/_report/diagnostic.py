@@ -59,7 +59,9 @@ class DiagnosticReport(Questions):
     holds_for : list of dict
         The score on more rows like these, on new subjects and on later rows, where the table has them.
         Each has ``setting``, ``column``, ``score``, ``lower``, ``upper``, ``decides``, the ``probe``, and
-        in ``selected_by`` the argument that would make it decide.
+        in ``selected_by`` the argument that would make it decide. One that does not decide is scored
+        briefly: on about 2,000 test rows or on every period, and beside a strict setting by the best of
+        the recommended probe, the linear one, neighbours and trees.
     top_columns : list of dict
         The columns that carry the signal, strongest first; empty without signal. Each has its name in
         ``column``, its ``position`` in X, and the held-out score lost when it is shuffled: ``importance``,
@@ -120,7 +122,13 @@ class DiagnosticReport(Questions):
 
     @property
     def plausible_family_set(self) -> dict[str, Any]:
-        """The core families that the evidence does not rule out."""
+        """The core families that the evidence does not rule out. Trees and networks never enter it.
+
+        It runs from the simplest family that the rule supports upwards, without those that another core
+        family clearly beats. ``minimum_recommended_family`` is None when the deciding metrics favour
+        different families. ``status`` is "not_applicable" without signal, and "unavailable" when a core
+        probe did not finish.
+        """
         key = next(key for key in self.metrics if key.endswith("recommendation_evidence"))
         return self.metrics[key]["plausible_family_set"]
 
@@ -189,6 +197,9 @@ class DiagnosticReport(Questions):
         kind : {"ladder", "differences", "data"}
             Each model's score; its paired difference from the recommended probe; or the rows in two
             dimensions, with those that the probe gets wrong. Terse JSON does not hold the last.
+            A recommended network's differences are from the best simpler probe. The rows' axes are the
+            columns, if there are two, or else the directions that best follow the target. In regression,
+            wrong means off by more than a standard deviation of the target.
         ax : matplotlib axes, optional
             Where to draw; by default a new figure.
         metric : str, optional

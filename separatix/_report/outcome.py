@@ -88,6 +88,11 @@ class Outcome:
         return self.networks.study if self.verdict.family is MLP else self.study
 
     @property
+    def is_growing(self) -> bool:
+        """Whether a richer family is pulling ahead as a sample grows."""
+        return self.growth is not None and self.growth.is_growing
+
+    @property
     def leading_columns(self) -> list[int]:
         """The position in X of the first column of each group, strongest first."""
         return [group.columns[0] for group in self.top_columns.groups] if self.top_columns else []

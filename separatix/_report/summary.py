@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from separatix._cohort.hazards import Selection
-from separatix._cohort.narration import describe_columns, describe_data, describe_rows
+from separatix._cohort.narration import describe_columns, describe_data, describe_rows, describe_sample
 from separatix._display.text import listed, number, span
 from separatix._evidence.support import Growth
-from separatix._messages import named
-from separatix._probes.registry import CORE, LINEAR
+from separatix._probes.registry import CORE, LINEAR, USUAL_PROBES
 from separatix._report import answers
 from separatix._report.advice import next_step
 from separatix._report.ceiling import blend_is_better, cost_of_simplicity
@@ -17,7 +16,7 @@ from separatix._report.outcome import Outcome, WithoutLeak
 from separatix._report.promise import promise_alerts, setting_arguments
 from separatix._report.target import describe_hidden_signal, describe_wild
 from separatix._verdict import wording
-from separatix._verdict.doubts import about_periods
+from separatix._verdict.doubts import about_periods, about_probes
 from separatix._verdict.rule import INCONCLUSIVE
 
 _RESULTS = {
@@ -36,13 +35,17 @@ def summary_section(outcome: Outcome, candidates: Mapping[str, Any], plausible: 
     finding = f"No held-out comparison is possible: {cause}."
     if ladder:
         finding = wording.finding(ladder, verdict, lead, _is_overruled(outcome))
-    comparison = wording.comparison(ladder, verdict, lead) if ladder else None
+    comparison = wording.comparison(ladder, verdict, lead, f"The {verdict.probe} probe") if ladder else None
     blend = list(cost_of_simplicity(outcome))
     notes = [
         *_candidate_notes(candidates, outcome.study.metric().name, size),
         *_network_notes(outcome),
     ]
     reasons = [*verdict.doubts, *_code_notes(outcome), *notes, *blend]
+    if outcome.growth and not outcome.is_growing:
+        reasons.append(
+            f"No {'richer family' if verdict.family else 'probe'} is pulling ahead as the rows grow."
+        )
     if ladder and outcome.geometry and not outcome.is_preprocessed:
         reasons += outcome.geometry.explanation
     if len(plausible) > 1 and verdict.family in CORE:
@@ -65,7 +68,13 @@ def summary_section(outcome: Outcome, candidates: Mapping[str, Any], plausible: 
 def _unanswered(outcome: Outcome) -> Iterator[str]:
     """Yield the doubts and the notes that the first answers do not already give."""
     has_periods = any(each.kind == "period" for each in outcome.segments)
-    given = [text for _, text in about_periods(outcome.holds_for, has_periods)]
+    given = [
+        text
+        for _, text in (
+            *about_periods(outcome.holds_for, has_periods),
+            *about_probes(USUAL_PROBES, outcome.growth),
+        )
+    ]
     yield from (doubt for doubt in outcome.verdict.doubts if doubt not in given)
     if outcome.verdict.has_signal and outcome.verdict.family is not LINEAR:  # or the next step names them
         yield from _code_notes(outcome)
@@ -127,9 +136,7 @@ def _describe_without(found: WithoutLeak) -> str:
 def _describe_growth(growth: Growth) -> str:
     return (
         f"The lead of {growth.rival} grew from {number(growth.with_fewer.point, '+')} at "
-        f"{growth.fewer_rows:,} rows to "
-        f"{number(growth.with_all.point, '+')}, so it may win on all of them: "
-        f"raise {named('max_samples')} to see."
+        f"{growth.fewer_rows:,} rows to {number(growth.with_all.point, '+')}, so it may win on all the rows."
     )
 
 
@@ -155,8 +162,11 @@ def _candidate_notes(candidates: Mapping[str, Any], metric: str, size: float) ->
         if entry["result"]:
             gap = entry["difference"][metric]
             lead = span(gap["point_delta"], gap["lower_95"], gap["upper_95"], size)
+            is_apart = gap["lower_95"] > 0 or gap["upper_95"] < 0
+            is_slight = is_apart and entry["result"] == "no_clear_difference"
+            result = "differs too little to matter from" if is_slight else _RESULTS[entry["result"]]
             yield (
-                f"Your {name!r} {_RESULTS[entry['result']]} {entry['compared_with']}: {lead}, in "
+                f"Your {name!r} {result} {entry['compared_with']}: {lead}, in "
                 f"{entry['time_ratio']:,.1f} times the time."
             )
         elif entry["status"] == "ok":
@@ -174,7 +184,7 @@ def warnings_section(outcome: Outcome) -> list[str]:
     alerts = list(_alerts(outcome))
     given = [each for each in setting_arguments(outcome.holds_for) if each in " ".join(alerts)]
     notes = [
-        answers.sample_note(outcome),
+        describe_sample(study.cohort),
         *describe_rows(study.cohort),
         *study.describe_candidates(),
         *columns,

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from separatix._cohort.narration import describe_sample
 from separatix._display.text import plain
 from separatix._report import data, evidence
-from separatix._report.answers import sample_note
 from separatix._report.ceiling import ceiling_section
 from separatix._report.columns import importance_metric, segments_section, top_columns_section
 from separatix._report.diagnostic import DiagnosticReport
@@ -28,7 +28,7 @@ def write_report(outcome: Outcome, runtime: dict[str, Any]) -> DiagnosticReport:
         f"{summary['headline']}.",
         summary["finding"],
         *summary["alerts"],
-        sample_note(outcome),
+        describe_sample(cohort),
         summary["next_step"],
     ]
     fields = {

@@ -34,33 +34,39 @@ def finding(
         best = _scores(ladder.metrics[0], ladder.best_probe, "The best probe, ", ",")
         reading = "That does not settle it, for the reason given." if is_overruled else None
         return f"{best} {reading or _why_no_signal(ladder, verdict)}"
+    probe = verdict.probe
     own = network_lead.ladder if verdict.family is MLP and network_lead else ladder
-    scores = _widest(own, lambda scores: scores.points[verdict.probe] - scores.points[BASELINE])
-    return " ".join(filter(None, [_scores(scores, verdict.probe), comparison(ladder, verdict, network_lead)]))
+    scores = _widest(own, lambda scores: scores.points[probe] - scores.points[BASELINE])
+    return " ".join(filter(None, [_scores(scores, probe), comparison(ladder, verdict, network_lead)]))
 
 
-def comparison(ladder: LadderScores, verdict: Verdict, network_lead: NetworkLead | None) -> str | None:
+def comparison(
+    ladder: LadderScores, verdict: Verdict, network_lead: NetworkLead | None, subject: str = "It"
+) -> str | None:
     """Say why this family, and neither a simpler nor a richer one."""
     family = verdict.family
     probe = verdict.probe
     if family is None or probe is None:
         return None
     if family is MLP and network_lead is not None:
-        return _over_simpler(network_lead.ladder, probe, network_lead.ladder.all_probes)
+        return _over_simpler(network_lead.ladder, probe, network_lead.ladder.all_probes, subject)
     at = ladder.families.index(family)
     simpler = [ladder.best(each) for each in ladder.families[:at]]
     richer = ladder.families[at + 1 :]
-    sentences = [_over_simpler(ladder, probe, simpler)] if simpler else []
+    sentences = [_over_simpler(ladder, probe, simpler, subject)] if simpler else []
     if richer and (not simpler or ladder.merit(ladder.best(ladder.leader(richer))) > ladder.merit(probe)):
         sentences.append(_under_richer(ladder, probe, ladder.best(ladder.leader(richer))))
     return " ".join(sentences) or None
 
 
-def _over_simpler(ladder: LadderScores, probe: str, simpler: list[str]) -> str:
+def _over_simpler(ladder: LadderScores, probe: str, simpler: list[str], subject: str) -> str:
     other = max(simpler, key=ladder.merit)
     scores = _widest(ladder, lambda scores: scores.points[probe] - scores.points[other])
     metric = "" if scores is ladder.metrics[0] else f" in {scores.metric.label}"
-    return f"The {probe} probe leads {other}, the best simpler one, by {_lead(scores, probe, other)}{metric}."
+    doubt = "" if scores.difference(probe, other).low > 0 else " That lead is likely, but not certain."
+    return (
+        f"{subject} leads {other}, the best simpler probe, by {_lead(scores, probe, other)}{metric}.{doubt}"
+    )
 
 
 def _under_richer(ladder: LadderScores, probe: str, richer: str) -> str:
@@ -81,18 +87,19 @@ def _under_richer(ladder: LadderScores, probe: str, richer: str) -> str:
 
 
 def _why_no_signal(ladder: LadderScores, verdict: Verdict) -> str:
+    """Every probe's interval is printed, so own up to any that clears the baseline."""
     scores = ladder.metrics[0]
-    best = ladder.best_probe
-    looks_clear = (
-        scores.difference(best, BASELINE).low > 0 or scores.bounds(best)[0] > scores.points[BASELINE]
+    looks_clear = any(
+        scores.difference(probe, BASELINE).low > 0 or scores.bounds(probe)[0] > scores.points[BASELINE]
+        for probe in ladder.all_probes
     )
     if verdict.recommendation == BOTTLENECK:
-        gain = "too small a gain to be of use" if looks_clear else "no clear, useful gain"
-        return f"That is {gain}, and there are enough rows to rule out a useful gain."
-    units = "rows" if scores.method == PAIRED else "groups"
+        gain = "too small a gain to be of use" if looks_clear else "no clear gain"
+        return f"That is {gain}, and there are enough rows to rule out a useful one."
+    units = "independent rows" if scores.method == PAIRED else "groups"
     if looks_clear:
         return (
-            "Its own interval clears the baseline, but the best of several probes can do that by chance, "
+            "An interval clears the baseline, but one of several probes can do that by chance, "
             f"and there are too few {units} to rule that out."
         )
     return f"That is no clear, useful gain, and there are too few {units} to rule one out."

@@ -5,8 +5,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from separatix._display.drivers import drivers_text
 from separatix._display.plots import Axes, plot_drivers
-from separatix._display.summaries import drivers_text
 from separatix._display.text import plain
 from separatix.drivers._inputs import DriverSettings
 

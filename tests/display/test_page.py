@@ -3,6 +3,7 @@ import shutil
 import stat
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -76,6 +77,7 @@ def test_names_stay_text(report_of, odd_names, show):
     assert tab.locator("script, img, [onerror]").count() == 0
     for place in (".sx-forest th", ".sx-words td", "svg text"):
         assert set(odd_names) <= set(tab.locator(place).all_text_contents())
+    assert set(odd_names) == set(tab.locator("header .sx-estimates th").all_text_contents())
     assert "<script>&amp;" in tab.locator(".sx-key span").all_text_contents()
 
 
@@ -134,6 +136,24 @@ def test_two_classes_get_four_curves_with_bands(report_of, show):
 @pytest.mark.parametrize("case", ["regression", "multilabel", "many_classes", "too_few_rows"])
 def test_other_targets_and_training_scores_get_no_curves(report_of, case):
     assert "ROC" not in report_of(case).to_html()
+
+
+def test_a_regression_page_draws_each_bin_at_its_values(report_of, show):
+    report = report_of("regression")
+    bins = report.target["by_prediction"]
+    for each, n_dots in ((report, 300), (DiagnosticReport.from_json(report.to_json()), 0)):
+        picture = show(each.to_html()).get_by_label("Predicted against actual")
+        assert picture.locator("g circle").count() == n_dots
+        means = picture.locator("circle.sx-fill").all()
+        for key, axis, sign in (("predicted", "cx", 1), ("actual", "cy", -1)):
+            drawn = [float(mean.get_attribute(axis)) for mean in means]
+            assert sign * np.corrcoef(drawn, [found[key] for found in bins])[0, 1] > 0.9999
+
+
+def test_a_notebook_shows_the_answers_and_folds_the_rest(report_of, show):
+    tab = show("<!doctype html>" + report_of("moons")._repr_html_())
+    assert tab.locator("dt:visible").all_inner_texts() == QUESTIONS
+    assert tab.locator("h2:visible").count() == 0 < tab.locator("h2").count()
 
 
 def test_a_stored_report_gives_the_same_page(report):
