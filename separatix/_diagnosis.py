@@ -93,6 +93,7 @@ class Diagnosis:
             self._with_earned_verdict,
             self._with_doubts,
             self._with_columns,
+            self._with_segments,
         ):
             outcome = step(outcome, ladder)
         probe = outcome.verdict.probe
@@ -313,7 +314,17 @@ class Diagnosis:
             outcome = outcome.failing("top_columns", error)
         if outcome.verdict.family is SMOOTH and "linear" in study.ladder and not outcome.is_preprocessed:
             outcome = replace(outcome, terms=main_terms(study, probe, outcome.leading_columns))
-        return replace(outcome, segments=measure_segments(study, probe, outcome.leading_columns))
+        return outcome
+
+    def _with_segments(self, outcome: Outcome, ladder: Ladder) -> Outcome:
+        study = outcome.recommended_study
+        probe = outcome.verdict.probe
+        if study is None or probe is None:
+            return outcome
+        try:
+            return replace(outcome, segments=measure_segments(study, probe, outcome.leading_columns))
+        except Exception as error:  # it reads the caller's raw cells, and the verdict stands without it
+            return outcome.failing("segments", error)
 
     def _with_codes(self, outcome: Outcome, ladder: Ladder) -> Outcome:
         if "linear_screened" not in outcome.study.ladder:
