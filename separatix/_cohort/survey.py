@@ -10,6 +10,7 @@ from separatix._cohort.preparation import Columns
 from separatix._cohort.standards import MIN_LEVELS, SAMPLE
 
 MAX_SURVEYED = 64  # columns: structure among the rows shows in any few dozen
+_AT_EACH_END = 16  # of them, since that is where IDs and times usually stand
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,8 @@ def survey_columns(matrix: Matrix, columns: Columns, hidden: tuple[int, ...]) ->
 
 
 def _some(sources: np.ndarray) -> np.ndarray:
-    """Half come from the two ends, where IDs and times usually stand."""
     if len(sources) <= MAX_SURVEYED:
         return sources
-    half = MAX_SURVEYED // 2
-    end = half // 2
-    between = sources[end:-end]
-    return np.r_[sources[:end], between[spread_rows(len(between), half)], sources[-end:]]
+    between = sources[_AT_EACH_END:-_AT_EACH_END]
+    ends = np.r_[sources[:_AT_EACH_END], sources[-_AT_EACH_END:]]
+    return np.union1d(ends, between[spread_rows(max(len(between), 1), max(MAX_SURVEYED - len(ends), 1))])

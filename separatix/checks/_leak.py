@@ -7,6 +7,7 @@ import numpy as np
 
 from separatix._arrays import ratio, standardise
 from separatix._cohort.hazards import Copies, NearCopies
+from separatix._cohort.hazards.dependence import dependence_of
 from separatix._cohort.standards import EXCESS, FINE, LEVEL, MAX_OUTPUTS, MIN_CASES, MIN_LEVELS
 from separatix._display.text import listed
 from separatix._targets import Quantities, Target
@@ -237,11 +238,14 @@ def _screened(target: Target, rows: np.ndarray, values: np.ndarray) -> np.ndarra
 
 def _bars(view: DataView) -> tuple[float, ...]:
     target = view.cohort.target
-    if view.cohort.unit != "block":
+    dependence = dependence_of(view.cohort)
+    places = next((each.places for each in (dependence.decides, *dependence.others) if each.block), None)
+    if places is None:
         return target.leak_bars[:2]
     # In a slow series the clock, or the last value, explains nearly everything. A leak does better.
     rows = view.rows
-    by_time = unexplained(rows[None].astype(float), target.take(rows).outcomes(_MAX_EXAMINED)[1])[0].min()
+    times = places[None, rows].astype(float)
+    by_time = unexplained(times, target.take(rows).outcomes(_MAX_EXAMINED)[1])[0].min()
     return tuple(min(bar, by_time / _BEYOND_CLOCK) for bar in target.leak_bars[:2])
 
 

@@ -76,6 +76,12 @@ def test_oversampled_discrete_rows_are_found_in_any_column_order(rng, levels, n_
     assert len(found) == 1 and found.pop() >= 380
 
 
+def test_one_mix_tested_at_several_ages_is_no_copy(rng):
+    mix = np.repeat(np.arange(150), 4)
+    X = np.c_[rng.normal(size=(150, 5))[mix], np.tile([3, 7, 28, 90], 150)]
+    assert n_copies(cohort_of(X, X[:, 0] + np.log(X[:, -1]) / 2)) == 0
+
+
 def test_a_price_list_is_not_copied(rng):
     X = rng.choice([4.99, 7.5, 9.99, 12, 19.99, 24.5, 49, 99, 149], (600, 1))
     assert found_in(cohort_of(X, X[:, 0] > 20)) == ()

@@ -224,6 +224,20 @@ def test_a_leak_is_named_with_the_verdict_without_it(rng, form):
     assert "'a'" in report.summary["next_step"] and report.confidence != "high"
 
 
+def test_a_leak_does_not_hide_that_the_other_columns_only_drift(rng):
+    walks = rng.normal(size=(900, 5)).cumsum(0)
+    report = quick(np.c_[2 * walks[:, 0], walks[:, 1:]], walks[:, 0])
+    assert (
+        report.metrics["without_leak"]["columns"] == ["x0"] and report.metrics["without_leak"]["score"] < 0.5
+    )
+
+
+def test_the_last_value_of_a_series_is_no_leak_though_the_folds_stay_shuffled(rng):
+    walks = rng.normal(size=(1300, 5)).cumsum(0)
+    report = quick(np.c_[walks[:-1, 0], walks[1:, 1:]], walks[1:, 0])
+    assert settings(report)["rows"]["decides"] and not report.metrics["without_leak"]
+
+
 @pytest.mark.parametrize("load", [load_iris, load_digits])
 def test_easy_honest_data_raises_no_alert(load):
     assert quick(*load(return_X_y=True)).summary["alerts"] == []

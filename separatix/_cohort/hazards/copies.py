@@ -111,11 +111,11 @@ def find_copies(X: Matrix, y: np.ndarray) -> np.ndarray | None:
     if len(first) == len(pattern):
         return None
     if len(first) * MAX_COPIES >= len(pattern) and _has_measured_column(X[first[:SAMPLE]]):
-        return first[pattern] if _targets_agree(first[pattern], y) else None
+        return first[pattern] if targets_agree(first[pattern], y) else None
     ordinary = ~_is_crowd(counts)[pattern]
     each = np.arange(len(pattern))
     source = np.where(ordinary, first[pattern], each)
-    if (source != each).sum() < MIN_CASES or not _targets_agree(source, y):
+    if (source != each).sum() < MIN_CASES or not targets_agree(source, y):
         return None
     return source if _repeats_exceed_chance(X[first], counts, np.sort(pattern[ordinary])) else None
 
@@ -184,7 +184,7 @@ def _has_measured_column(distinct_rows: Matrix) -> bool:
     return bool(((n_values >= max(MIN_LEVELS, len(values) / 2)) & (n_possible > EXCESS * n_values)).any())
 
 
-def _targets_agree(source: np.ndarray, y: np.ndarray) -> bool:
+def targets_agree(source: np.ndarray, y: np.ndarray) -> bool:
     """Copies share their target; fresh measurements at the same settings do not."""
     later = source != np.arange(len(source))
     if not later.any():

@@ -14,9 +14,7 @@ from separatix._cohort.standards import LOOK, MIN_CASES, NEARLY_ALL
 from separatix._display.text import counted, listed
 from separatix._targets import Quantities, Target
 
-_OFF_LINE = (
-    0.05  # over the rows: sorted uniform draws leave more of their variance off a line, a formula less
-)
+_OFF_LINE = 0.05  # over the rows, of the variance: sorted uniform draws lie further off a line
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^(index|row|row_?(id|number))$)|[a-z]I[dD]$")
 
 

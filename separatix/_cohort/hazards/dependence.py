@@ -1,6 +1,6 @@
 """Rows that belong together, by subject or in time: propose each way cheaply, then measure its harm."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -100,6 +100,16 @@ def in_same_setting(cohort: Cohort, like: Cohort) -> Cohort:
     dependence = dependence_of(cohort)
     match = next((each for each in dependence.others if each.name == wanted), None)
     return cohort if match is None or dependence.decides.name == wanted else dependence.deciding(match)
+
+
+def without_columns(cohort: Cohort, sources: Sequence[int]) -> Cohort:
+    """Hide columns, and measure each harm anew: beside a leak, no stricter setting costs anything."""
+    dependence = dependence_of(cohort)
+    loose = dependence.loose or cohort
+    loose = loose.rearranged(hidden=tuple(sorted({*loose.hidden, *sources})))
+    if dependence.loose is None or dependence.policy is None:
+        return loose
+    return Dependence.defuse(loose, dependence.policy)
 
 
 def _usual_setting(cohort: Cohort) -> Setting:

@@ -7,11 +7,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from separatix._arrays import Matrix, dense, filled_columns, select_columns, spread_rows
-from separatix._cohort.cohort import Cohort, Hazard, Policy, components, joined
+from separatix._cohort.cohort import Cohort, Hazard, Policy, components, first_rows, joined, renumbered
 from separatix._cohort.hazards.copies import (
     Copies,
     are_named_subjects,
     done_with_copies,
+    hash_rows,
+    targets_agree,
     with_related,
     without_crowds,
 )
@@ -39,6 +41,8 @@ class NearCopies(Hazard):
             return cohort
         measures = read_measures(cohort.matrix)
         codes = None if measures is None else find_near_copies(measures, cohort.target)
+        if measures is not None and codes is not None and _are_subjects(cohort, measures, codes):
+            return cohort
         if codes is not None or (cohort.found(Copies) and len(cohort.rows) >= MIN_ROWS):
             codes = _with_links(cohort, codes)
         if codes is None or are_named_subjects(cohort, codes):
@@ -56,6 +60,17 @@ class NearCopies(Hazard):
 
     def fields(self, cohort: Cohort) -> dict[str, dict[str, Any]]:
         return {"grouping": {"n_near_copies": self.n_rows}}
+
+
+def _are_subjects(cohort: Cohort, measures: "Measures", codes: np.ndarray) -> bool:
+    """Rows that repeat their measures, but neither their other cells nor their target, are no copies."""
+    first, second = _pairs(codes)
+    hashes = hash_rows(cohort.matrix)
+    is_variant = (measures.points[first] == measures.points[second]).all(1) & (
+        hashes[first] != hashes[second]
+    )
+    source = first_rows(renumbered(codes))
+    return 2 * is_variant.sum() > len(first) and not targets_agree(source, cohort.target.values)
 
 
 def _with_links(cohort: Cohort, codes: np.ndarray | None) -> np.ndarray | None:
@@ -139,11 +154,16 @@ def _linked(tree: KDTree, radius: float) -> np.ndarray:
 
 def _targets_related(codes: np.ndarray, target: Target) -> bool:
     """Say whether some output differs clearly less between rows with one code than between any two."""
-    order = np.argsort(codes, kind="stable")
-    pairs = np.flatnonzero(np.diff(codes[order]) == 0)
-    if len(pairs) < MIN_CASES:
+    first, second = _pairs(codes)
+    if len(first) < MIN_CASES:
         return False
-    first = order[pairs]
-    anyone = np.random.default_rng(0).spawn(1)[0].integers(len(codes), size=len(pairs))
-    closer = target.distances(first, anyone).astype(float) - target.distances(first, order[pairs + 1])
-    return bool(np.any(closer.mean(0) > CLEAR * closer.std(0) / np.sqrt(len(pairs))))
+    anyone = np.random.default_rng(0).spawn(1)[0].integers(len(codes), size=len(first))
+    closer = target.distances(first, anyone).astype(float) - target.distances(first, second)
+    return bool(np.any(closer.mean(0) > CLEAR * closer.std(0) / np.sqrt(len(first))))
+
+
+def _pairs(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pair each row with the next that has its code."""
+    order = np.argsort(codes, kind="stable")
+    at = np.flatnonzero(np.diff(codes[order]) == 0)
+    return order[at], order[at + 1]

@@ -54,10 +54,10 @@ class Selection(Hazard):
         return cohort.noting(cls(int(weak.sum()), bool(weak.all())))
 
     def describe(self, cohort: Cohort) -> str:
-        remedy = either("Pass all the columns, with the selector as preprocessor=.", "Pass all the columns.")
+        remedy = either(" A selector is safe as preprocessor=.")
         return (
             f"{self.n_columns:,} columns look as if they were selected by the target on these very rows: "
-            f"each just passes the same bar. That makes noise score like signal. {remedy}"
+            f"each just passes the same bar. That makes noise score like signal.{remedy}"
         )
 
     def fields(self, cohort: Cohort) -> dict[str, dict[str, Any]]:
@@ -91,5 +91,5 @@ def _chance_of_bunching(z: np.ndarray, residuals: np.ndarray) -> float:
     strength = np.sqrt(max((z**2).mean() - 1, 0))
     # The draws are cut as the z-scores were, or strong real columns would look bunched below the cut.
     drawn = np.abs(strength + noise)
-    drawn = np.where(drawn < _BY_CHANCE, drawn, 2 * _BY_CHANCE - drawn)
+    drawn = _BY_CHANCE - np.abs(drawn - _BY_CHANCE)
     return float((drawn.std(1) <= z.std()).mean())

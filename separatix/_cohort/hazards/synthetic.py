@@ -25,8 +25,7 @@ from separatix._messages import either
 from separatix._solvers.neighbors import nearest
 
 _NEIGHBOURS = 40  # among which a segment's ends are sought
-_WIDEST_ANGLE = 0.03  # in radians, which allows for rounded cells
-_FEWEST_STEPS = 8  # of the cells' rounding, between two rows; nearer ones line up by chance
+_WIDEST_ANGLE = 0.03  # in radians, which allows for columns that were rounded more than the rest
 _MANY = 0.1  # of a class's rows; a few align by chance
 _MAX_ROWS = 50_000  # the search takes time as their square
 
@@ -114,24 +113,37 @@ def _n_continuous(points: np.ndarray) -> int:
     return int((2 * (look[1:] > look[:-1]).mean(0) > 1).sum())
 
 
-def _rounding_step(points: np.ndarray) -> float:
-    gaps = np.diff(np.sort(points[spread_rows(len(points), LOOK)], axis=0), axis=0)
-    return float(gaps[gaps > 0].min()) if gaps.any() else 0.0
+def _rounding_error(points: np.ndarray, n_continuous: int) -> float:
+    """Return how far rounding may have moved a row."""
+    gaps = np.diff(np.sort(points[spread_rows(len(points), SAMPLE)], axis=0), axis=0)
+    steps = np.where(gaps > 0, gaps, np.inf).min(0, initial=np.inf)
+    steps = np.sort(steps[np.isfinite(steps)])[: max(n_continuous, 1)]
+    return float(np.median(steps) * np.sqrt(len(steps)) / 2) if len(steps) else 0.0
 
 
 def _are_between(points: np.ndarray, at_most: int, count: int) -> np.ndarray:
     """Say of so many rows whether two of their ``count`` neighbours lie in opposite directions."""
     asked = points[spread_rows(len(points), at_most)]
     count = min(count, len(points))
-    angle = min(_WIDEST_ANGLE, (LEVEL / count**2) ** (1 / max(_n_continuous(points) - 1, 1)))
+    n_continuous = _n_continuous(points)
+    by_chance = (LEVEL / count**2) ** (1 / max(n_continuous - 1, 1))  # hardly any angle is less
+    error = _rounding_error(points, n_continuous)
     near = nearest(asked, points, count)[0]
-    shortest = _FEWEST_STEPS * _rounding_step(points)
     found = np.empty(len(asked), dtype=bool)
     for rows in batches(len(asked), count * count):
-        arrows = points[near[rows]] - asked[rows, None]
-        lengths = np.linalg.norm(arrows, axis=2, keepdims=True)
-        # Rows that differ in one cell line up whenever the other cells are tied.
-        is_telling = (lengths >= shortest) & (np.count_nonzero(arrows, axis=2, keepdims=True) > 1)
-        arrows *= is_telling / np.maximum(lengths, np.finfo(np.float32).eps)
-        found[rows] = (arrows @ arrows.mT).min((1, 2)) < -np.cos(angle)
+        angles, lengths, others = _most_opposite(points[near[rows]] - asked[rows, None])
+        allowed = min(_WIDEST_ANGLE, by_chance) + np.minimum(error / lengths + error / others, 1)
+        is_long = by_chance * (lengths + others) > error  # shorter segments line up on the grid by chance
+        found[rows] = ((angles < allowed) & is_long).any(1)
     return found
+
+
+def _most_opposite(arrows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return by what angle each arrow misses the opposite of another, its length, and the other's."""
+    lengths = np.maximum(np.linalg.norm(arrows, axis=2), np.finfo(np.float32).eps)
+    # Rows that differ in one cell line up whenever the other cells are tied.
+    directions = arrows * ((np.count_nonzero(arrows, axis=2) > 1) / lengths)[:, :, None]
+    cosines = directions @ directions.mT
+    other = cosines.argmin(2)
+    least = np.take_along_axis(cosines, other[:, :, None], 2)[:, :, 0]
+    return np.arccos(-least.clip(-1, 1)), lengths, np.take_along_axis(lengths, other, 1)

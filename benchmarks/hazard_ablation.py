@@ -1,0 +1,181 @@
+"""Move each tuned number of the hazard code to a quarter and to four times, and see what gets worse.
+
+To be quick, a step is run again only on the draws in which it reads the number, and a draw is diagnosed
+again only if that changes a decision. The search ends at the first move that makes something worse.
+"""
+
+import ast
+import sys
+from collections import Counter
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from time import process_time
+from unittest import mock
+
+import joblib
+import numpy as np
+from hazard_cases import CASES
+
+import separatix
+from separatix._cohort.building import build_cohort
+from separatix._cohort.hazards.dependence import dependence_of
+from separatix._cohort.inputs import check_inputs
+from separatix.checks._suite import check_data
+
+FACTOR = 4
+SPOILT = 2  # draws that were right; one may flip by chance
+SLOWER = 1.3
+ROOT = Path(separatix.__file__).parent
+PATTERNS = ("_cohort/hazards/*.py", "checks/_leak.py", "checks/_overlooked.py", "data/tables/_subjects.py")
+PATTERNS += tuple(f"_cohort/{name}.py" for name in ("codes", "ranks", "standards", "survey", "wild"))
+TREES = {
+    str(path): ast.parse(path.read_text("utf-8")) for each in PATTERNS for path in sorted(ROOT.glob(each))
+}
+
+
+@dataclass(frozen=True)
+class Constant:
+    path: str
+    name: str
+    value: float
+
+    def moves(self):
+        """A large share moves by what it leaves, and a count stays whole."""
+        if 0.5 < self.value < 1:
+            left = 1 - self.value
+            return [max(1 - left * FACTOR, self.value / FACTOR), 1 - left / FACTOR]
+        low = self.value / FACTOR
+        return [max(1, round(low)) if isinstance(self.value, int) else low, self.value * FACTOR]
+
+    def is_in(self, path):
+        return path == self.path or not self.name.startswith("_")
+
+    def lines(self):
+        """Return the files and lines that read it."""
+        nodes = ((path, node) for path, tree in TREES.items() if self.is_in(path) for node in ast.walk(tree))
+        return {(path, node.lineno) for path, node in nodes if getattr(node, "id", None) == self.name}
+
+    @contextmanager
+    def set_to(self, value):
+        with ExitStack() as stack:
+            for name, module in list(sys.modules.items()):
+                holds_it = name.startswith("separatix.") and vars(module).get(self.name) == self.value
+                if holds_it and self.is_in(module.__file__):
+                    stack.enter_context(mock.patch.object(module, self.name, value))
+            yield
+
+
+def constants():
+    for path, tree in TREES.items():
+        for node in tree.body:
+            value = getattr(node.value, "value", None) if isinstance(node, ast.Assign) else None
+            if isinstance(value, int | float):
+                yield Constant(path, node.targets[0].id, value)
+
+
+def prepare(X, y):
+    inputs = check_inputs(X, y, None, None, "auto").without_target_codes()
+    return build_cohort(inputs, cv=None, max_rows=20_000, seed=0)
+
+
+def settings_of(cohort):
+    dependence = dependence_of(cohort)
+    return [(each.name, each.block, each.units) for each in (dependence.decides, *dependence.others)]
+
+
+def decisions_in(cohort):
+    found = [repr(each) for each in cohort.hazards[:-1]]
+    cleaning = cohort.scaling.sentinels, cohort.scaling.wild_cells(cohort.matrix)
+    return joblib.hash((cohort.rows, cohort.units, found, settings_of(cohort), cleaning))
+
+
+def leaks_in(cohort):
+    return tuple(each.columns for each in check_data(cohort) if each.code == "leak")
+
+
+def traced(step):
+    """Return what a step gives, and the lines of the hazard code that it runs."""
+    lines = set()
+
+    def trace(frame, event, argument):
+        lines.add((frame.f_code.co_filename, frame.f_lineno))
+        return trace if frame.f_code.co_filename in TREES else None
+
+    sys.settrace(trace)
+    try:
+        return step(), lines
+    finally:
+        sys.settrace(None)
+
+
+class Draw:
+    """One table, and what becomes of it with every number in its place."""
+
+    def __init__(self, name, seed, is_wrong):
+        self.name = name
+        self.table = CASES[name].make(np.random.default_rng(seed))
+        self.is_wrong = is_wrong
+        self.decisions, self.preparing = traced(lambda: decisions_in(prepare(*self.table)))
+        self.cohort = prepare(*self.table)
+        self.leaks, self.checking = traced(lambda: leaks_in(self.cohort))
+        self.judged = {}
+
+    def rerun(self, lines):
+        """Repeat the steps that run these lines. Return the cohort, all decisions and the CPU time."""
+        start = process_time()
+        cohort = prepare(*self.table) if lines & self.preparing else self.cohort
+        leaks = leaks_in(cohort) if lines & self.checking else self.leaks
+        seconds = process_time() - start
+        return cohort, (decisions_in(cohort), leaks), seconds
+
+    def goes_wrong(self, decisions):
+        if decisions not in self.judged:
+            self.judged[decisions] = self.is_wrong(CASES[self.name], *self.table)
+        return self.judged[decisions]
+
+    def least_seconds(self, lines):
+        return min(self.rerun(lines)[2] for _ in range(3))
+
+
+def effect(constant, value, draws):
+    """Say what gets worse with this value."""
+    lines = constant.lines()
+    spoilt = Counter()
+    n_more_settings = 0
+    seconds = {}
+    for draw in draws:
+        usual = (draw.decisions, draw.leaks)
+        with constant.set_to(value):
+            cohort, decisions, seconds[draw] = draw.rerun(lines)
+            is_wrong = decisions != usual and draw.goes_wrong(decisions)
+        spoilt[draw.name] += is_wrong and not draw.goes_wrong(usual)
+        n_more_settings += len(settings_of(cohort)) - len(settings_of(draw.cohort))
+        if spoilt.total() >= SPOILT:
+            worst = spoilt.most_common(1)[0][0]
+            return f"{CASES[worst].error}: {worst}"
+    if n_more_settings >= SPOILT:
+        return f"cost: {n_more_settings} more settings to score"
+    for draw in sorted(draws, key=seconds.get, reverse=True)[:3]:
+        with constant.set_to(value):
+            moved = draw.least_seconds(lines)
+        if (ratio := moved / draw.least_seconds(lines)) > SLOWER:
+            return f"cost: {ratio:.1f} times the work on {draw.name}"
+    return None
+
+
+def readers(constant, draws):
+    """Return the draws that read the number: first those that run most of its file."""
+    lines = constant.lines()
+    run = {draw: draw.preparing | draw.checking for draw in draws}
+    depth = {draw: sum(path == constant.path for path, _ in run[draw]) for draw in draws if lines & run[draw]}
+    return sorted(depth, key=depth.get, reverse=True)
+
+
+def ablate(names, seeds, is_wrong):
+    draws = [Draw(name, seed, is_wrong) for name in CASES for seed in seeds]
+    for constant in (each for each in constants() if each.name in names or not names):
+        effects = ((value, effect(constant, value, readers(constant, draws))) for value in constant.moves())
+        found = next((f"at {value:g}, {said}" for value, said in effects if said), "nothing got worse")
+        label = f"{Path(constant.path).stem}.{constant.name} = {constant.value:g}"
+        print(f"{label:38} {found}", flush=True)

@@ -1,0 +1,513 @@
+"""Random tables for hazards.py. Every draw has its own size, width and strength.
+
+A hazard hides in noise, and is missed if the verdict names a family. A leak is missed if no alert names
+it, and a fault if no warning does. A twin has real signal. It is caught by mistake if the verdict names no
+family, stricter folds decide, rows or columns are left out, or a leak or a selection is alleged.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+from scipy.spatial import KDTree
+from sklearn.feature_selection import SelectKBest, f_classif, f_regression
+from sklearn.preprocessing import QuantileTransformer, scale
+
+MISSED, CAUGHT = "missed", "caught by mistake"
+
+
+@dataclass(frozen=True)
+class Case:
+    make: Callable  # X and y, from a random generator
+    error: str
+    is_wrong: Callable  # of a report
+
+
+CASES: dict[str, Case] = {}
+
+
+def among(error, is_wrong):
+    def register(make):
+        CASES[make.__name__] = Case(make, error, is_wrong)
+        return make
+
+    return register
+
+
+def warns(report, words):
+    return any(words in warning for warning in report.warnings)
+
+
+def was_caught(report):
+    deciding = next(entry for entry in report.holds_for if entry["decides"])
+    return bool(
+        report.recommended_probe is None
+        or deciding["setting"] != "rows"
+        or report.sampling["n_synthetic_rows"]
+        or report.sampling["n_without_target"]
+        or report.preprocessing["row_number_columns"]
+        or report.preprocessing["n_preselected_columns"]
+        or report.metrics["without_leak"]
+    )
+
+
+hazard = among(MISSED, lambda report: report.recommended_probe is not None)
+leak = among(MISSED, lambda report: "'leak'" not in " ".join(report.summary["alerts"]))
+twin = among(CAUGHT, was_caught)
+
+
+def fault(words):
+    return among(MISSED, lambda report: not warns(report, words))
+
+
+def twin_without(words):
+    """Such a twin is also caught if a warning has these words."""
+    return among(CAUGHT, lambda report: was_caught(report) or warns(report, words))
+
+
+def frame(values):
+    return pd.DataFrame(values).add_prefix("x")
+
+
+def noise(rng, n_rows):
+    """Return a target of either kind that nothing predicts."""
+    values = rng.normal(size=n_rows)
+    return values if rng.random() < 0.5 else values > 0
+
+
+def signal(rng, X):
+    """Return a target of either kind that the first two columns predict."""
+    values = scale(X[:, :2]) @ [1, -0.7] + rng.uniform(0.5, 1) * rng.normal(size=len(X))
+    return values if rng.random() < 0.5 else values > 0
+
+
+def measures(rng, n_rows=None):
+    return rng.normal(size=(n_rows or rng.integers(400, 1500), rng.integers(4, 12)))
+
+
+def mixed(rng, n_rows):
+    amounts = rng.lognormal(8, 0.5, (n_rows, rng.integers(1, 4))).round()
+    return np.c_[amounts, rng.integers(18, 80, n_rows), rng.integers(5, size=(n_rows, rng.integers(2, 8)))]
+
+
+def series(rng, n_rows, n_columns):
+    memory = rng.choice([0.95, 0.98, 0.995, 1])
+    return scale(lfilter([1], [1, -memory], rng.normal(size=(n_rows, n_columns)), axis=0))
+
+
+def repeated(rng):
+    n_units = rng.integers(200, 500)
+    return n_units, rng.permutation(np.repeat(np.arange(n_units), rng.integers(2, 6, n_units)))
+
+
+@hazard
+def copies_beside_an_id(rng):
+    n_units, rows = repeated(rng)
+    X = mixed(rng, n_units) if rng.random() < 0.5 else rng.integers(5, size=(n_units, rng.integers(12, 25)))
+    return frame(X[rows]).assign(record=np.arange(len(rows))), noise(rng, n_units)[rows]
+
+
+@hazard
+def copies_with_missing_cells(rng):
+    n_units, rows = repeated(rng)
+    X = measures(rng, n_units)[rows]
+    return np.where(rng.random(X.shape) < rng.uniform(0.02, 0.15), np.nan, X), noise(rng, n_units)[rows]
+
+
+@hazard
+def copies_in_another_precision(rng):
+    n_units, rows = repeated(rng)
+    X = measures(rng, n_units)[rows]
+    coarse = X.astype(np.float32) if rng.random() < 0.5 else X.round(rng.integers(2, 5))
+    return np.where(rng.random((len(X), 1)) < 0.5, coarse, X), noise(rng, n_units)[rows]
+
+
+@hazard
+def a_join(rng):
+    n_units, rows = repeated(rng)
+    own = measures(rng, n_units) if rng.random() < 0.5 else mixed(rng, n_units)
+    return np.c_[own[rows], rng.lognormal(size=(len(rows), rng.integers(1, 6)))], noise(rng, n_units)[rows]
+
+
+def oversampled(rng, X):
+    """Return X with SMOTE's rows for a rare class of noise, shuffled."""
+    y = rng.random(len(X)) < rng.uniform(0.05, 0.25)
+    rare = X[y]
+    first = rng.integers(len(rare), size=len(X) - 2 * len(rare))
+    second = KDTree(rare).query(rare, 6)[1][first, rng.integers(1, 6, len(first))]
+    X = np.r_[X, rare[first] + rng.random((len(first), 1)) * (rare[second] - rare[first])]
+    rows = rng.permutation(len(X))
+    return X[rows], np.r_[y, np.ones(len(first), bool)][rows]
+
+
+@hazard
+def smote(rng):
+    n_rows = rng.integers(600, 2000)
+    X = np.c_[measures(rng, n_rows) * rng.lognormal(), np.eye(10)[rng.integers(10, size=n_rows)]]
+    X, y = oversampled(rng, X)
+    return scale(X) if rng.random() < 0.5 else X, y
+
+
+@hazard
+def smote_saved_with_few_digits(rng):
+    X, y = oversampled(rng, measures(rng))
+    return X.round(rng.integers(3, 5)), y
+
+
+@hazard
+def oversampled_discrete_rows(rng):
+    X = rng.integers(rng.integers(4, 7), size=(rng.integers(400, 1000), rng.integers(5, 9)))
+    y = rng.random(len(X)) < rng.uniform(0.1, 0.25)
+    rows = rng.permutation(np.r_[np.arange(len(X)), rng.choice(np.flatnonzero(y), len(X) - 2 * y.sum())])
+    return X[rows], y[rows]
+
+
+@hazard
+def copies_with_noise(rng):
+    n_units = rng.integers(25, 300)
+    rows = rng.permutation(np.repeat(np.arange(n_units), rng.integers(3, 7)))
+    X = measures(rng, n_units)[rows]
+    return X + rng.uniform(0.001, 0.02) * rng.normal(size=X.shape), noise(rng, n_units)[rows]
+
+
+@hazard
+def a_large_join_in_which_few_repeat(rng):
+    n_units = rng.integers(3000, 6000)
+    sizes = np.where(rng.random(n_units) < rng.uniform(0.05, 0.1), rng.integers(3, 12, n_units), 1)
+    rows = rng.permutation(np.repeat(np.arange(n_units), sizes))
+    own = mixed(rng, n_units)
+    return np.c_[own[rows], rng.lognormal(size=(len(rows), 2))], noise(rng, n_units)[rows]
+
+
+@hazard
+def selection_upstream(rng):
+    y = noise(rng, rng.integers(80, 400))
+    selector = SelectKBest(f_classif if y.dtype == bool else f_regression, k=rng.integers(8, 60))
+    return selector.fit_transform(rng.normal(size=(len(y), rng.integers(500, 5000))), y), y
+
+
+@hazard
+def a_subject_column(rng):
+    n_units = rng.integers(40, 200)
+    rows = rng.permutation(np.repeat(np.arange(n_units), rng.integers(5, 15)))
+    X = measures(rng, n_units)[rows]
+    name = rng.choice(["patient_id", "subject", "userId", "animal", "who"])
+    labels = np.char.add("s", rows.astype(str)) if name == "who" or rng.random() < 0.5 else 100 + rows
+    X = frame(X + rng.uniform(0.3, 1) * rng.normal(size=X.shape))
+    return X.assign(**{name: labels}), noise(rng, n_units)[rows]
+
+
+@hazard
+def a_subject_column_that_no_name_gives_away(rng):
+    n_units = rng.integers(35, 100)
+    rows = rng.permutation(np.repeat(np.arange(n_units), rng.integers(6, 12)))
+    X = measures(rng, n_units)[rows]
+    return np.c_[rows, X + rng.uniform(0.4, 1) * rng.normal(size=X.shape)], noise(rng, n_units)[rows]
+
+
+@hazard
+def a_few_subjects_one_after_another(rng):
+    n_units = rng.integers(12, 28)
+    rows = np.repeat(np.arange(n_units), rng.integers(15, 30, n_units))
+    X = frame(measures(rng, len(rows)))
+    return X.assign(code=rng.permutation(n_units)[rows]), rng.normal(size=n_units)[rows]
+
+
+@hazard
+def pupils_beside_other_ids_in_a_wide_table(rng):
+    n_units = rng.integers(100, 200)
+    rows = rng.permutation(np.repeat(np.arange(n_units), rng.integers(3, 6)))
+    X = frame(rng.normal(size=(len(rows), rng.integers(20, 90))))
+    X = X.assign(rater_id=rng.integers(20, size=len(X)), pupil_id=np.char.add("p", rows.astype(str)))
+    return X, noise(rng, n_units)[rows]
+
+
+@hazard
+def unnamed_subjects_in_runs(rng):
+    n_units = rng.integers(40, 120)
+    rows = np.repeat(np.arange(n_units), rng.integers(8, 20, n_units))
+    X = measures(rng, n_units)[rows]
+    y = noise(rng, n_units)
+    y = np.sort(y) if y.dtype == bool and rng.random() < 0.5 else y
+    return X + rng.uniform(0.2, 1) * rng.normal(size=X.shape), y[rows]
+
+
+@hazard
+def unrelated_series(rng):
+    walks = series(rng, rng.integers(600, 2000), rng.integers(3, 9))
+    walks += rng.uniform(0, 0.6) * rng.normal(size=walks.shape)
+    return walks[:, 1:], walks[:, 0] if rng.random() < 0.5 else walks[:, 0] > 0
+
+
+@hazard
+def unrelated_series_shuffled_with_a_time(rng):
+    walks = series(rng, rng.integers(600, 2000), rng.integers(2, 7))
+    times = pd.date_range("2015", periods=len(walks))
+    X = frame(walks[:, 1:]).assign(time=times if rng.random() < 0.5 else 1.5e9 + 60 * np.arange(len(walks)))
+    rows = rng.permutation(len(X))
+    return X.iloc[rows], walks[rows, 0]
+
+
+@hazard
+def a_panel_of_unrelated_series(rng):
+    n_firms, n_years = rng.integers(30, 80), rng.integers(10, 25)
+    walks = rng.normal(size=(n_years, n_firms, 5)).cumsum(0).reshape(-1, 5)
+    year, firm = np.divmod(np.arange(len(walks)), n_firms)
+    X = frame(walks[:, 1:]).assign(year=1990 + year, name=np.char.add("f", firm.astype(str)))
+    rows = np.argsort(firm if rng.random() < 0.5 else year, kind="stable")
+    return X.iloc[rows], walks[rows, 0]
+
+
+@hazard
+def a_row_number_in_a_sorted_file(rng):
+    X = measures(rng)
+    return np.c_[rng.integers(1, 4, len(X)).cumsum(), X], np.sort(noise(rng, len(X)))
+
+
+@hazard
+def a_row_number_in_joined_sorted_files(rng):
+    X = measures(rng)
+    y = np.concatenate(
+        [np.sort(part) for part in np.array_split(rng.random(len(X)) < 0.5, rng.integers(2, 4))]
+    )
+    rows = rng.permutation(len(X))
+    return np.c_[np.arange(len(X)), X][rows], y[rows]
+
+
+@fault("sentinel")
+def a_code_in_a_column(rng):
+    X = measures(rng)
+    y = signal(rng, X)
+    low, high, code = [(18, 90, -1), (0, 40, 99), (0, 30, -200), (60, 140, 0)][rng.integers(4)]
+    return np.c_[X, np.where(rng.random(len(X)) < 0.05, code, rng.integers(low, high, len(X)))], y
+
+
+@fault("as missing")
+def a_code_in_the_target(rng):
+    X = measures(rng)
+    y = rng.choice([170, 1013]) + 5 * X[:, 0] + 3 * rng.normal(size=len(X))
+    return X, np.where(rng.random(len(X)) < 0.04, rng.choice([0, 0, -999]), y)
+
+
+@fault("Pulled in")
+def mistyped_cells(rng):
+    X = measures(rng, rng.integers(100, 1500))
+    y = signal(rng, X)
+    n_wild = 1 + len(X) // 200
+    X[rng.integers(len(X), size=n_wild), 0] = rng.uniform(15, 60, n_wild)
+    return X, y
+
+
+@leak
+def a_noisy_copy_of_the_target(rng):
+    X = frame(rng.normal(size=(rng.integers(400, 1500), rng.integers(4, 80))))
+    y = signal(rng, X.to_numpy())
+    return X.assign(leak=y + rng.uniform(0.01, 0.08) * np.std(y) * rng.normal(size=len(X))), y
+
+
+@leak
+def a_copy_of_one_label_among_many(rng):
+    X = measures(rng)
+    y = rng.random((len(X), rng.integers(10, 24))) < 0.3
+    return frame(X).assign(leak=y[:, rng.integers(y.shape[1])] * 1.0), y
+
+
+@leak
+def the_present_value_of_a_series(rng):
+    walks = series(rng, rng.integers(600, 1500), 5)
+    return frame(walks[:, 1:]).assign(leak=walks[:, 0] + 0.002 * rng.normal(size=len(walks))), walks[:, 0]
+
+
+@leak
+def three_rounded_parts(rng):
+    X = measures(rng)
+    parts = rng.uniform(0, 60, (3, len(X)))
+    first, second, third = parts.round()
+    return frame(X).assign(leak=first, second=second, third=third), parts.sum(0)
+
+
+@leak
+def parts_of_the_total(rng):
+    X = measures(rng)
+    total = rng.poisson(np.exp(4 + 0.3 * X[:, 0]))
+    part = rng.binomial(total, rng.beta(2, 2, len(X)))
+    if rng.random() < 0.5:
+        return frame(X).assign(leak=part, rest=total - part), total.astype(float)
+    price = rng.lognormal(2, 0.5, len(X))
+    return frame(X).assign(leak=total, price=price), total * price
+
+
+@leak
+def an_amount_that_follows_the_outcome(rng):
+    X = measures(rng)
+    y = X[:, 0] + rng.normal(size=len(X)) > rng.uniform(-1, 1)
+    exists = y & (rng.random(len(X)) > rng.uniform(0, 0.1))
+    return frame(X).assign(leak=np.where(exists, rng.lognormal(4, 1, len(X)), rng.choice([0, np.nan]))), y
+
+
+@twin
+def sorted_by_the_target(rng):
+    X = measures(rng)
+    y = signal(rng, X)
+    rows = np.argsort(y, kind="stable")
+    return X[rows], y[rows]
+
+
+@twin
+def sorted_by_a_column(rng):
+    X = measures(rng)
+    X = X[np.argsort(X[:, 0])]
+    return X, np.sin(2 * X[:, 0]) + X[:, 1] / 2 + rng.normal(size=len(X)) / 3
+
+
+@twin
+def listed_by_town(rng):
+    X = measures(rng)
+    n_towns = rng.integers(5, 40)
+    town = np.sort(rng.choice(n_towns, len(X), p=rng.dirichlet(np.ones(n_towns))))
+    y = X[:, 0] + rng.normal(size=n_towns)[town] + rng.normal(size=len(X)) / 2
+    return frame(X).assign(town=np.char.add("t", town.astype(str))), y
+
+
+@twin
+def a_district_in_a_cross_section(rng):
+    X = measures(rng, rng.integers(1000, 2000))
+    district = rng.integers(rng.integers(30, 80), size=len(X))
+    y = X[:, 0] + rng.normal(size=80)[district] + rng.normal(size=len(X)) / 2
+    return frame(X).assign(district=np.char.add("d", district.astype(str))), y
+
+
+@twin
+def a_designed_experiment(rng):
+    X = np.indices(rng.integers(4, 9, 3)).reshape(3, -1).T.astype(float)
+    X = np.repeat(X, rng.integers(1, 4), axis=0)
+    return X, np.sin(X[:, 0] / 2) * X[:, 1] + X[:, 2] + rng.normal(size=len(X))
+
+
+@twin
+def a_price_list(rng):
+    X = measures(rng)
+    usual = rng.choice([4.99, 7.99, 9.99, 14.99, 19.99], len(X))
+    return X, np.where(X[:, 0] + rng.normal(size=len(X)) / 2 > rng.uniform(0, 1), 99, usual)
+
+
+@twin
+def real_codes(rng):
+    X = measures(rng)
+    large = rng.choice([[250, 500], [99, 999], [998, 999]])
+    size = rng.choice([*range(1, 12), *large], len(X), p=[0.04] * 11 + [0.28] * 2)
+    chance = np.select([size == large[0], size == large[1]], [0.1, 0.9], 0.5)
+    return np.c_[size, X], rng.random(len(X)) < chance
+
+
+@twin
+def quantiles(rng):
+    X = measures(rng)
+    return QuantileTransformer(n_quantiles=len(X)).fit_transform(X), signal(rng, X)
+
+
+@twin
+def discrete_rows_that_repeat(rng):
+    X = rng.integers(rng.integers(2, 6), size=(rng.integers(500, 2000), rng.integers(3, 10))).astype(float)
+    return X, signal(rng, X)
+
+
+@twin
+def weak_columns_that_nobody_selected(rng):
+    y = rng.integers(2, size=rng.integers(200, 400))
+    return rng.normal(size=(len(y), rng.integers(15, 50))) + rng.uniform(0.35, 0.5) * y[:, None], y
+
+
+@twin
+def a_date_and_an_id_that_do_not_matter(rng):
+    X = measures(rng)
+    days = pd.Timestamp("2020") + pd.to_timedelta(rng.integers(900, size=len(X)), "D")
+    return frame(X).assign(date=days, customer_id=rng.integers(150, size=len(X))), signal(rng, X)
+
+
+@twin
+def a_lasting_link_between_series(rng):
+    X = lfilter([1], [1, -rng.uniform(0.8, 0.95)], measures(rng, rng.integers(1000, 2000)), axis=0)
+    return X, signal(rng, X)
+
+
+@twin
+def sorted_by_a_column_and_then_numbered(rng):
+    X, y = sorted_by_a_column(rng)
+    return np.c_[np.arange(len(X)), X], y
+
+
+@twin
+def listed_by_place(rng):
+    n_places = rng.integers(60, 150)
+    place = np.repeat(np.arange(n_places), rng.integers(5, 20, n_places))
+    X = measures(rng, len(place))
+    X[:, 2:] = X[:n_places, 2:][place] + 0.1 * rng.normal(size=X[:, 2:].shape)
+    y = X[:, 0] + X[:, 2] + rng.normal(size=n_places)[place] / 2 + rng.normal(size=len(X)) / 2
+    return X, y
+
+
+@among(CAUGHT, lambda report: bool(report.preprocessing["row_number_columns"]))
+def a_formula_of_the_step(rng):
+    X = measures(rng)
+    return np.c_[np.arange(len(X)), X], 3 * np.arange(len(X)) + rng.uniform(-1, 1, len(X))
+
+
+@twin
+def classes_on_a_coarse_grid(rng):
+    y = rng.integers(2, size=rng.integers(200, 800))
+    return (rng.normal(size=(len(y), rng.integers(2, 5))) * np.where(y, 0.25, 1.5)[:, None]).round(1), y
+
+
+@twin
+def one_strong_honest_measure(rng):
+    X = measures(rng, rng.integers(60, 600))
+    y = rng.integers(2, size=len(X))
+    X[:, 0] += rng.uniform(2.5, 4.2) * y
+    return X, y if rng.random() < 0.5 else X[:, 0] + rng.uniform(0.3, 0.5) * rng.normal(size=len(X))
+
+
+@among(CAUGHT, lambda report: bool(report.metrics["without_leak"]))
+def the_last_value_of_a_series(rng):
+    walks = rng.normal(size=(rng.integers(600, 1500), 5)).cumsum(0)
+    return np.c_[walks[:-1, 0], walks[1:, 1:]], walks[1:, 0]
+
+
+@twin_without("Pulled in")
+def long_tails(rng):
+    X = measures(rng, rng.integers(60, 1500))
+    y = signal(rng, X)
+    return np.c_[X, rng.lognormal(0, rng.uniform(0.5, 1.2), len(X)), rng.standard_t(5, len(X))], y
+
+
+@twin_without("sentinel")
+def real_zeros_and_top_values(rng):
+    X = measures(rng)
+    amount = rng.uniform(10, 100, len(X)) * (rng.random(len(X)) < 0.7)
+    top = rng.choice([99, 150])
+    days = np.where(rng.random(len(X)) < 0.05, top, rng.integers(70, size=len(X)))
+    return np.c_[X, amount, days], signal(rng, X)
+
+
+@twin
+def days_with_no_sales(rng):
+    X = measures(rng)
+    sales = 100 + 10 * X[:, 0] + 3 * rng.normal(size=len(X))
+    return X, sales * (rng.random(len(X)) > 0.02)
+
+
+@twin_without("copied")
+def a_menu_of_settings(rng):
+    menu = rng.normal(size=(rng.integers(12, 30), 3))
+    X = menu[rng.integers(len(menu), size=rng.integers(800, 1500))]
+    return X, X[:, 0] > 0
+
+
+@twin
+def a_large_table_of_mixed_columns(rng):
+    n_rows = rng.integers(6000, 9000)
+    X = np.c_[measures(rng, n_rows).round(1), mixed(rng, n_rows)]
+    days = pd.Timestamp("2020") + pd.to_timedelta(rng.integers(900, size=n_rows), "D")
+    return frame(X).assign(date=days), signal(rng, X)
