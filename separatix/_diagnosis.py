@@ -12,7 +12,7 @@ from sklearn.base import clone
 from separatix._cohort.building import build_cohort, with_resubstitution
 from separatix._cohort.cohort import Cohort
 from separatix._cohort.hazards import Selection
-from separatix._cohort.hazards.dependence import dependence_of, in_same_setting
+from separatix._cohort.hazards.dependence import dependence_of, in_same_setting, without_columns
 from separatix._cohort.inputs import Inputs
 from separatix._cohort.preparation import front_steps
 from separatix._cohort.sampling import limit_predictions, limit_rows
@@ -223,9 +223,8 @@ class Diagnosis:
         if leak is None or outcome.judged is None:
             return outcome
         sources = cohort.columns.sources_named(leak.columns)
-        hidden = tuple(sorted({*cohort.hidden, *sources}))
         self.say("Judging without the suspect columns")
-        ladder = replace(ladder, cohort=cohort.rearranged(hidden=hidden))
+        ladder = replace(ladder, cohort=without_columns(cohort, sources))
         scores = self._scores(self._study(ladder, self._probes_to_run(cohort)[0]))
         if scores is None:
             return outcome

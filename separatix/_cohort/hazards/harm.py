@@ -28,7 +28,6 @@ _FIRST_ASKED = 300  # rows, which clear most false proposals at a quarter of the
 _ASKED_SHARE = 0.33  # of the rows at most, since the rest must train the model
 _MAX_KNOWN = 6000  # training rows in a fold, which bounds the time
 _NEIGHBOURS = 5  # enough to average out noise, and few enough to be one subject's
-_REACH = 8  # deviations, so that no far row steers the ridge fit
 _TINY = 0.04  # of a unit scale, so that no column that hardly varies is stretched without bound
 
 
@@ -65,9 +64,8 @@ class Gauge:
             axes = rng.standard_normal((scaled.shape[1] - MAX_SURVEYED, MAX_SURVEYED), dtype=np.float32)
             rest = scaled[:, MAX_SURVEYED:] @ axes / np.sqrt(MAX_SURVEYED)
             scaled = np.hstack([dense(scaled[:, :MAX_SURVEYED]), rest])
-        points = np.clip(dense(scaled), -_REACH, _REACH).astype(np.float32, copy=False)
-        points -= points.mean(0)
-        return points
+        points = dense(scaled).astype(np.float32, copy=False)
+        return points - points.mean(0)
 
     @cached_property
     def outputs(self) -> np.ndarray:

@@ -94,7 +94,7 @@ def _lasts_beyond_keys(survey: Survey, gauge: Gauge, keys: list[int], columns_la
         return True
     sorting = [at for at in keys if not (_is_clock(survey, at) or (columns_last and survey.is_measured[at]))]
     is_new = (np.abs(np.diff(survey.values[:, sorting], axis=0)) > 0).any(1)
-    if 2 * is_new.sum() > len(is_new):
+    if 2 * is_new.mean() > 1:
         return False
     left = _without_means(gauge.residuals, np.r_[0, is_new.cumsum()])
     return remembers(memory_of(left if columns_last else _without_trend(left, np.linspace(-1, 1, len(left)))))
