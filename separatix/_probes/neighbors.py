@@ -9,7 +9,7 @@ import numpy as np
 from separatix._arrays import Matrix
 from separatix._probes.batch import Batch, Space
 from separatix._probes.learner import Fit, Learner, Size, between
-from separatix._solvers.neighbors import nearest
+from separatix._solvers.neighbors import InvertedFile, fit_inverted_file
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Neighbors(Learner):
         return cls(between(np.sqrt(size.n_rows) / 3, 3, 10))
 
     def fit(self, batch: Batch) -> Fit:
-        blocks = [KnownRows(batch.points, batch.Y.T, batch.weights, rows) for rows in batch.train]
+        blocks = [_known_rows(batch.points, batch, rows) for rows in batch.train]
         models = [Memory(batch.space, self.n_neighbors, [block]) for block in blocks]
         votes = [model.vote(batch.points[test]) for model, test in zip(models, batch.tests, strict=True)]
         return Fit(models, votes)
@@ -34,12 +34,16 @@ class Neighbors(Learner):
 
 @dataclass(frozen=True)
 class KnownRows:
-    """A batch's rows, which its folds share, and a mask of those that this fold trains on."""
+    """A batch's rows, which its folds share, and an index of those that this fold trains on."""
 
     points: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
-    used: np.ndarray
+    cells: InvertedFile
+
+
+def _known_rows(points: np.ndarray, batch: Batch, used: np.ndarray) -> KnownRows:
+    return KnownRows(points, batch.Y.T, batch.weights, fit_inverted_file(points, np.flatnonzero(used)))
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ class Memory:
         return self.vote(self.space(X.astype(float)))
 
     def absorb(self, batch: Batch, share: float) -> "Memory":
-        block = KnownRows(self.space(batch.X), batch.Y.T, batch.weights, batch.train[0])
+        block = _known_rows(self.space(batch.X), batch, batch.train[0])
         return replace(self, blocks=[*self.blocks, block])
 
     def vote(self, queries: np.ndarray) -> np.ndarray:
@@ -67,10 +71,9 @@ class Memory:
         return (votes[:, None] @ targets)[:, 0] / votes.sum(1, keepdims=True)
 
     def _search(self, queries: np.ndarray, block: KnownRows) -> tuple[np.ndarray, ...]:
-        rows = np.flatnonzero(block.used)
-        points = block.points[rows].astype(queries.dtype, copy=False)
-        at, distances = nearest(queries, points, min(self.n_neighbors, len(rows)))
-        return distances, block.targets[rows[at]], block.weights[rows[at]]
+        count = min(self.n_neighbors, *map(len, block.cells.members))
+        rows, distances = block.cells.nearest(queries, block.points, count)
+        return distances, block.targets[rows], block.weights[rows]
 
     def _nearest_of(self, *candidates: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
         joined = [np.concatenate(parts, axis=1) for parts in zip(*candidates, strict=True)]
