@@ -5,7 +5,6 @@ real: that sets how far the level is followed, and when the fold stops. No row i
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +14,18 @@ from separatix._arrays import batches, summing
 from separatix._solvers.losses import Loss
 from separatix._solvers.splits import TreeGrower, TreeRows
 
-_MEMORY = 0.85  # of running means over the rounds
+_MEMORY = 0.85  # of the running means, over the rounds, of each level's gains
 _LEAST_TRUST = 0.2  # a level with no gain so far may yet lead to one, as in an exclusive or
 _EAGERNESS = 3  # a level whose gain holds by a quarter is followed by half
-# The gain on unseen rows runs out early, since earlier trees have already fitted those rows.
-_OVERRUN = 1.4
-_PATIENCE = 8
-_NEGLIGIBLE = 5e-4  # a round's gain at a rate of 1, as a share of all so far
+# The stopping rule counts in whole steps, which are rounds times the rate.
+_FORGETTING = 1.5  # of the recent gain, in one step
+_NEGLIGIBLE = 3e-4  # one step's gain, as a share of all so far
+_PATIENCE = 0.7
+_FEWEST_ROUNDS = 10  # to find an exclusive or
+# The gain on unseen rows runs out early, since earlier trees fitted them: the more so, the fewer they are.
+# So a fold goes on for a further share of its rounds: this over its rows and the rate.
+_OVERRUN = 240
+_LONGEST_OVERRUN = 0.5
 _FEW_OUTPUTS = 3  # more are summed by a sparse product
 _CELLS_AT_ONCE = 200_000
 
@@ -87,7 +91,7 @@ def boost(folds: list[FoldRows], loss: Loss, settings: Boosting, seed: int) -> l
     rows = _Growing.of(folds, starts)
     grower = TreeGrower(rows, settings.depth, settings.bins_per_tree, settings.penalty, settings.min_leaf)
     trust = _Trust(len(folds), settings)
-    stopper = _Stopper(len(folds), settings.rate * _NEGLIGIBLE)
+    stopper = _Stopper(np.bincount(rows.owner), settings.rate)
     n_parts = int(rows.parts.max()) + 1
     n_in_bag = int(np.clip(n_parts * settings.rows_per_tree / len(folds[0].weights), 1, (n_parts + 1) // 2))
     trees: list[list] = [[] for _ in folds]
@@ -98,8 +102,8 @@ def boost(folds: list[FoldRows], loss: Loss, settings: Boosting, seed: int) -> l
         columns, cuts, leaves = grower.grow(rows, np.flatnonzero(in_bag), slope, curvature, rng)
         values, gain = trust.steps(rows.folds, _sums(leaves, in_bag, slope, curvature, columns.size))
         values = values.clip(-loss.longest_step, loss.longest_step)
-        np.add(rows.raw, np.ascontiguousarray(values.T).take(leaves, axis=1), out=rows.raw)
-        for fold, *tree in zip(rows.folds, columns, cuts, values.reshape(*columns.shape, -1), strict=True):
+        np.add(rows.raw, values.take(leaves, axis=1), out=rows.raw)
+        for fold, *tree in zip(rows.folds, columns, cuts, values.T.reshape(*columns.shape, -1), strict=True):
             trees[fold].append(tree)
         going = stopper.goes_on(rows.folds, gain, done + 1)
         if not going.any():
@@ -119,9 +123,8 @@ def refitted_values(tree_sum: TreeSum, rows: FoldRows, loss: Loss, settings: Boo
         leaves = tree.leaves(rows.bins)[0]
         half = (rows.parts + at) % 2
         sums = _sums(leaves, half, *_slopes(raw, rows.Y, rows.weights, loss), values.shape[1])
-        values[at] = trust.steps(np.zeros(1, dtype=np.intp), sums)[0].clip(
-            -loss.longest_step, loss.longest_step
-        )
+        steps, _ = trust.steps(np.zeros(1, dtype=np.intp), sums)
+        values[at] = steps.T.clip(-loss.longest_step, loss.longest_step)
         raw += values[at].T[:, leaves]
     return values
 
@@ -135,16 +138,14 @@ def _slopes(raw: np.ndarray, Y: np.ndarray, weights: np.ndarray, loss: Loss) -> 
 def _sums(
     leaves: np.ndarray, in_bag: np.ndarray, slope: np.ndarray, curvature: np.ndarray, n_leaves: int
 ) -> np.ndarray:
-    """Sum the slope and the curvature by leaf, out of the bag, in it and in all: (2, 3, leaves, outputs)."""
+    """Sum the slope and the curvature by leaf, out of the bag, in it and in all: (2, 3, outputs, leaves)."""
     codes = leaves + n_leaves * in_bag
     if len(slope) <= _FEW_OUTPUTS:
-        both = [
-            np.array([np.bincount(codes, row, 2 * n_leaves) for row in each]).T for each in (slope, curvature)
-        ]
+        both = [[np.bincount(codes, row, 2 * n_leaves) for row in each] for each in (slope, curvature)]
     else:
         adder = summing(codes, 2 * n_leaves, np.ones(len(codes), dtype=slope.dtype))
-        both = [adder @ each.T for each in (slope, curvature)]
-    halves = np.array(both, dtype=np.float32).reshape(2, 2, n_leaves, -1)
+        both = [(adder @ each.T).T for each in (slope, curvature)]
+    halves = np.array(both, dtype=np.float32).reshape(2, -1, 2, n_leaves).swapaxes(1, 2)
     return np.concatenate([halves, halves.sum(1, keepdims=True)], axis=1)
 
 
@@ -153,48 +154,57 @@ class _Trust:
 
     def __init__(self, n_folds: int, settings: Boosting) -> None:
         self.settings = settings
-        self.record = np.zeros((n_folds, 2, settings.depth))  # the gains that held, and those claimed
+        self.record = np.zeros((2, n_folds, settings.depth))  # the gains that held, and those claimed
+        n_leaves = 1 << settings.depth
+        nodes = np.arange(1, 2 * n_leaves)
+        levels = np.log2(nodes).astype(np.intp)
+        leaves = np.arange(n_leaves, 2 * n_leaves)
+        self.lies_under = (leaves[:, None] >> (settings.depth - levels) == nodes).astype(np.float32)
+        self.parents = nodes[1:] // 2 - 1
+        self.levels = levels[1:] - 1
+        self.level_starts = (2 << np.arange(settings.depth)) - 2
 
     def steps(self, folds: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the leaf values (leaves, outputs), and each fold's gain on the unseen rows."""
-        changes, stiffness, root = self._changes_by_level(sums)
-        gains = np.empty((len(folds), 2, self.settings.depth))
-        for level, (change, weight) in enumerate(zip(changes, stiffness, strict=True)):
-            products = change[:2] * (change[1] * weight)
-            gains[:, :, level] = products.reshape(2, len(folds), -1).sum(2).T
-        self.record[folds] = _MEMORY * self.record[folds] + gains
-        held = np.clip(self.record[folds, 0] / (self.record[folds, 1] + 1e-12), 0, 1)
-        trust = _LEAST_TRUST + (1 - _LEAST_TRUST) * _EAGERNESS * held / (1 + (_EAGERNESS - 1) * held)
-        values = root
-        for level, change in enumerate(changes):
-            values = values.repeat(2, axis=0) + change[2] * trust[:, level].repeat(2 << level)[:, None]
-        return (self.settings.rate * values).astype(np.float32), (trust * gains[:, 0]).sum(1)
+        """Return the leaf values (outputs, leaves), and each fold's gain on the unseen rows."""
+        n_leaves, n_nodes = self.lies_under.shape
+        # One product for each fold, so that its rounding does not depend on which others have stopped.
+        by_node = sums.reshape(-1, len(folds), n_leaves).swapaxes(0, 1) @ self.lies_under
+        pull, stiffness = by_node.reshape(len(folds), 2, 3, -1, n_nodes).transpose(1, 2, 0, 3, 4)
+        steps = pull / (stiffness + self.settings.penalty)
+        changes = steps[..., 1:] - steps.take(self.parents, axis=-1)
+        products = changes[:2] * (changes[1] * stiffness[0, ..., 1:])
+        gains = np.add.reduceat(products.sum(2), self.level_starts, axis=-1)
+        trust = self._updated(folds, gains)
+        trusted = steps[2]
+        trusted[..., 1:] = changes[2] * trust.take(self.levels, axis=1)[:, None]
+        values = self.settings.rate * trusted @ self.lies_under.T
+        return values.swapaxes(0, 1).reshape(values.shape[1], -1), np.vecdot(trust, gains[0])
 
-    def _changes_by_level(self, sums: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray], np.ndarray]:
-        """Return each node's Newton step less its parent's, its unseen curvature, and the root's step."""
-        levels = [sums]
-        for _ in range(self.settings.depth):
-            levels.insert(0, levels[0][:, :, ::2] + levels[0][:, :, 1::2])
-        steps = [pull / (stiffness + self.settings.penalty) for pull, stiffness in levels]
-        changes = [own - parent.repeat(2, axis=1) for parent, own in pairwise(steps)]
-        return changes, [level[1, 0] for level in levels[1:]], steps[0][2]
+    def _updated(self, folds: np.ndarray, gains: np.ndarray) -> np.ndarray:
+        """Record a round's gains, and return how far to follow each level (folds, levels)."""
+        record = _MEMORY * self.record[:, folds] + gains
+        self.record[:, folds] = record
+        held = np.minimum(np.maximum(record[0] / (record[1] + 1e-12), 0), 1)
+        return _LEAST_TRUST + (1 - _LEAST_TRUST) * _EAGERNESS * held / (1 + (_EAGERNESS - 1) * held)
 
 
 class _Stopper:
     """Stops a fold some rounds after its trees cease to help rows that they were not grown on."""
 
-    def __init__(self, n_folds: int, negligible: float) -> None:
-        self.negligible = negligible
-        self.recent = np.zeros(n_folds)
-        self.total = np.zeros(n_folds)
-        self.last_useful = np.zeros(n_folds)
+    def __init__(self, n_rows: np.ndarray, rate: float) -> None:
+        self.rate = max(rate, 1e-6)
+        self.stretch = 1 + np.minimum(_OVERRUN / (self.rate * n_rows), _LONGEST_OVERRUN)
+        self.recent = np.zeros(len(n_rows))
+        self.total = np.zeros(len(n_rows))
+        self.last_round = np.zeros(len(n_rows))
 
     def goes_on(self, folds: np.ndarray, gain: np.ndarray, n_rounds: int) -> np.ndarray:
-        self.recent[folds] = _MEMORY * self.recent[folds] + (1 - _MEMORY) * gain
+        self.recent[folds] += min(_FORGETTING * self.rate, 0.5) * (gain - self.recent[folds])
         self.total[folds] += gain
-        is_useful = self.recent[folds] > self.negligible * np.maximum(self.total[folds], 0)
-        self.last_useful[folds[is_useful]] = n_rounds
-        return n_rounds < _OVERRUN * self.last_useful[folds] + _PATIENCE
+        is_useful = self.recent[folds] > self.rate * _NEGLIGIBLE * np.maximum(self.total[folds], 0)
+        useful = folds[is_useful]
+        self.last_round[useful] = self.stretch[useful] * n_rounds + _PATIENCE / self.rate
+        return n_rounds < np.maximum(self.last_round[folds], _FEWEST_ROUNDS)
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,8 @@ class TreeGrower:
         self.merit = np.zeros(self.tops.shape)
         self.n_draws = np.zeros(self.tops.shape)
         self.tallies: dict[int, sparse.csr_array] = {}
+        node_starts = np.arange(len(rows.folds) << depth, dtype=np.int32) * self.n_columns * n_bins
+        self.node_starts = node_starts[:, None].repeat(self.n_columns, axis=1)
         # One product both adds up the bins and sets the real and imaginary parts apart.
         regroup = np.einsum("ab,cd->cabd", np.tri(n_bins), np.eye(2))
         self.regroup = regroup.reshape(2 * n_bins, -1).astype(np.float32)
@@ -64,27 +66,35 @@ class TreeGrower:
         shifts = (offset * widths).astype(np.intp)
         cells = self._coarse_cells(rows, used, drawn, widths, shifts)
 
-        columns = np.zeros((n_folds, 1 << self.depth), dtype=np.int32)
-        cuts = np.zeros(columns.shape, dtype=np.uint8)
-        gains = np.zeros(drawn.shape)
+        # Every split on offer, by fold, last coarse bin on the left and drawn column.
+        ends = np.arange(1, self.n_bins + 1)[:, None] * widths[:, None] - shifts[:, None] - 1
+        offered_cuts = np.minimum(ends, _LAST_BIN).astype(np.uint8).ravel()
+        offered_columns = drawn[:, None].repeat(self.n_bins, axis=1).ravel()
+        first_offers = np.arange(0, len(offered_cuts), self.n_bins * self.n_columns)[:, None]
+
+        offers = np.zeros((n_folds, 1 << self.depth), dtype=np.intp)
+        gains = np.zeros(offers.shape)
         starts = np.arange(0, rows.bins.size, rows.bins.shape[1])
         nodes = rows.owner
         for level in range(self.depth):
-            at, coarse_cut, gain = self._best_splits(cells, channels, nodes.take(used), n_folds << level)
-            chosen = np.arange(len(at)) >> level, at
-            np.add.at(gains, chosen, gain)
-            column = drawn[chosen]
-            cut = np.minimum((coarse_cut + 1) * widths[chosen] - shifts[chosen] - 1, _LAST_BIN).astype(
-                np.uint8
-            )
-            columns[:, 1 << level : 2 << level] = column.reshape(n_folds, -1)
-            cuts[:, 1 << level : 2 << level] = cut.reshape(n_folds, -1)
-            goes_right = rows.bins.take(column.take(nodes) + starts) > cut.take(nodes)
+            best, gain = self._best_splits(cells, channels, nodes.take(used), n_folds << level)
+            chosen = best.reshape(n_folds, -1) + first_offers
+            offers[:, 1 << level : 2 << level] = chosen
+            gains[:, 1 << level : 2 << level] = gain.reshape(n_folds, -1)
+            places = offered_columns.take(chosen).take(nodes)
+            places += starts
+            goes_right = rows.bins.take(places) > offered_cuts.take(chosen).take(nodes)
             nodes = nodes + nodes
             nodes += goes_right
-        self.merit[rows.folds[:, None], drawn] += gains / (gains.sum(1, keepdims=True) + 1e-12)
-        self.n_draws[rows.folds[:, None], drawn] += 1
-        return columns, cuts, nodes
+        self._credit(rows.folds, drawn, offers % self.n_columns, gains)
+        return offered_columns.take(offers).astype(np.int32), offered_cuts.take(offers), nodes
+
+    def _credit(self, folds: np.ndarray, drawn: np.ndarray, chosen: np.ndarray, gains: np.ndarray) -> None:
+        """Share out a tree's gain among its drawn columns, given each node's choice of them."""
+        places = chosen + np.arange(0, drawn.size, self.n_columns)[:, None]
+        by_column = np.bincount(places.ravel(), gains.ravel(), drawn.size).reshape(drawn.shape)
+        self.merit[folds[:, None], drawn] += by_column / (by_column.sum(1, keepdims=True) + 1e-12)
+        self.n_draws[folds[:, None], drawn] += 1
 
     def _draw_columns(self, folds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         n_draws = self.n_draws[folds]
@@ -114,8 +124,8 @@ class TreeGrower:
 
     def _best_splits(
         self, cells: np.ndarray, channels: np.ndarray, nodes: np.ndarray, n_nodes: int
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return each node's place among the drawn columns, its last coarse bin on the left, and its gain."""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return each node's best split among its fold's offers, and its gain."""
         left = self._left_sums(cells, channels, nodes, n_nodes)
         right = left[:, -1:] - left
         gain = self._fit(left) + self._fit(right)
@@ -124,15 +134,15 @@ class TreeGrower:
             gain[:-1] -= _FORBIDDEN * (np.minimum(left[-1, :-1], right[-1, :-1]) < self.min_leaf)
         by_node = gain.reshape(self.n_bins, n_nodes, -1).transpose(1, 0, 2).reshape(n_nodes, -1)
         best = by_node.argmax(1)
-        cut, at = np.divmod(best, self.n_columns)
-        return at, cut, by_node[np.arange(n_nodes), best]
+        return best, by_node[np.arange(n_nodes), best]
 
     def _left_sums(
         self, cells: np.ndarray, channels: np.ndarray, nodes: np.ndarray, n_nodes: int
     ) -> np.ndarray:
         """Return the sums up to each bin, (channels, bins, nodes × columns)."""
         per_node = self.n_columns * self.n_bins
-        places = cells.ravel() + (nodes * per_node).astype(np.int32).repeat(self.n_columns)
+        places = self.node_starts.take(nodes, axis=0).ravel()
+        places += cells.ravel()
         sums = np.empty((len(channels), 2 * self.n_bins, n_nodes * self.n_columns), dtype=np.float32)
         # A sparse matrix adds up its repeated entries when made dense: the quickest histogram that SciPy has.
         if n_nodes not in self.tallies:  # making one costs more than a small histogram does
