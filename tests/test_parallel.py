@@ -13,15 +13,12 @@ import joblib
 import numpy as np
 import pytest
 from sklearn import config_context, get_config
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from separatix import _parallel, diagnose
 from separatix._parallel import one_blas_thread, run_tasks
-from separatix._probes.estimator import Probe
-from separatix._probes.network import Network
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(700, 30))
@@ -265,23 +262,6 @@ def test_workers_get_the_configuration_and_the_filters(backend):
             assert run_tasks(get_config, [()] * 2, 2) == [get_config()] * 2
         with warnings.catch_warnings(action="error", category=UserWarning), pytest.raises(UserWarning):
             run_tasks(warnings.warn, [("from a worker",)] * 2, 2)
-
-
-@pytest.mark.parametrize(("mode", "target"), [("classification", y), ("regression", X[:, 0])])
-def test_a_network_uses_up_its_epochs_with_no_warning_and_no_filter(mode, target, monkeypatch):
-    warned = []
-    monkeypatch.setattr(warnings, "warn", lambda *warning, **_: warned.append(warning))
-    network = Probe(Network(8, 1, 3), target_mode=mode).fit(X, target).model_.network
-    assert network.n_iter_ == network.max_iter == 3
-    assert warned == []
-
-
-def test_a_network_learns_what_a_plain_one_does(monkeypatch):
-    quiet = Probe(Network(8, 1, 3)).fit(X, y)
-    monkeypatch.setattr("separatix._probes.network._Budget", int)
-    with pytest.warns(ConvergenceWarning):
-        plain = Probe(Network(8, 1, 3)).fit(X, y)
-    np.testing.assert_array_equal(quiet.predict_proba(X), plain.predict_proba(X))
 
 
 @pytest.fixture(scope="module")

@@ -47,7 +47,7 @@ def test_a_fold_never_sees_its_own_held_out_targets(name, loss, shape):
 
 
 @pytest.mark.parametrize("mode", ["classification", "regression"])
-@pytest.mark.parametrize("name", ["dummy", *LEARNERS])
+@pytest.mark.parametrize("name", ["dummy", *LEARNERS, "mlp"])
 def test_a_weight_is_so_many_copies(name, mode):
     rng = np.random.default_rng(0)
     X, counts = rng.normal(size=(120, 3)), rng.integers(4, size=120)
@@ -61,7 +61,7 @@ def test_a_weight_is_so_many_copies(name, mode):
 
 
 @pytest.mark.parametrize("kind", ["classes", "labels", "quantities"])
-@pytest.mark.parametrize("name", ["dummy", *LEARNERS])
+@pytest.mark.parametrize("name", ["dummy", *LEARNERS, "mlp"])
 def test_a_refit_in_batches_is_as_good_as_one_fit(name, kind):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3600, 3))

@@ -9,16 +9,19 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor, NearestNeighbors
+from sklearn.neural_network import MLPRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from separatix._probes.batch import Batch, Projection, Space
 from separatix._probes.kernel import fit_nystrom
 from separatix._probes.learner import Size, fit_features
 from separatix._probes.neighbors import Neighbors
+from separatix._probes.network import Network
 from separatix._probes.trees import Trees
 from separatix._solvers.glm import Effort
 from separatix._solvers.losses import Logistic, Softmax, Squared
-from separatix._solvers.neighbors import nearest
+from separatix._solvers.neighbors import fit_inverted_file, nearest
+from separatix._solvers.perceptron import _PENALTY, Perceptron
 from separatix._solvers.splits import TreeGrower, TreeRows
 
 PENALTY = 3.0
@@ -131,6 +134,21 @@ def test_the_nearest_rows_are_exact(n_references, count):
     assert_allclose(np.sort(squared), distances**2, atol=1e-9)
 
 
+@pytest.mark.parametrize("n_columns, least_found", [(2, 0.99), (8, 0.85)])
+def test_the_inverted_file_finds_most_of_the_nearest_rows(n_columns, least_found):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(12_000, n_columns))
+    queries = rng.normal(size=(300, n_columns))
+    known = np.arange(0, 12_000, 2)
+    index = fit_inverted_file(points, known)
+    found, distances = index.nearest(queries, points, 5)
+    exact = known[NearestNeighbors().fit(points[known]).kneighbors(queries, 5)[1]]
+    assert max(map(len, index.members)) < len(known) / 3
+    assert np.isin(found, known).all()
+    assert (found[:, :, None] == exact[:, None]).any(1).mean() > least_found
+    assert_allclose(distances, ((points[found] - queries[:, None]) ** 2).sum(2), atol=1e-9)
+
+
 def test_neighbours_vote_by_inverse_squared_distance():
     rng = np.random.default_rng(0)
     batch = batch_of(rng.normal(size=(150, 5)), rng.normal(size=(150, 2)), Squared())
@@ -139,3 +157,35 @@ def test_neighbours_vote_by_inverse_squared_distance():
         assert_allclose(
             found, theirs.fit(batch.points[train], batch.Y.T[train]).predict(batch.points[test]), atol=1e-3
         )
+
+
+@pytest.mark.parametrize("loss", [Squared(), Logistic(), Softmax()], ids=lambda loss: type(loss).__name__)
+def test_a_networks_gradient_is_that_of_finite_differences(loss):
+    rng = np.random.default_rng(0)
+    points, Y, weights = rng.normal(size=(30, 4)), np.eye(3)[rng.integers(3, size=30)].T, rng.random((2, 30))
+    sizes = (4, 5, 5, 3)
+    parameters = Perceptron.random(sizes, 2, 0).parameters.astype(float)
+    direction = rng.normal(size=parameters.shape)
+
+    def penalised(shift):
+        network = Perceptron(sizes, parameters + shift * direction)
+        squares = sum((layer**2).sum((1, 2)) for layer, _ in network.layers())
+        return network.gradient(points, Y, weights, loss)[0] + _PENALTY * squares / 2
+
+    gradient = Perceptron(sizes, parameters).gradient(points, Y, weights, loss)[1]
+    assert_allclose(np.vecdot(gradient, direction), (penalised(1e-6) - penalised(-1e-6)) / 2e-6, rtol=1e-6)
+
+
+def test_a_network_is_as_good_as_scikit_learns():
+    X, y = make_friedman1(1500, 6, noise=1, random_state=0)
+    X, y = (X - 0.5) / X.std(), (y - y.mean()) / y.std()
+    train = np.arange(1500) < 1000
+    batch = Batch(
+        X, np.float32(y[None]), np.ones(1500, "f4"), Squared(), train[None], (np.arange(1000, 1500),), 0
+    )
+    ours = Network(width=48).fit(batch).held_out[0][:, 0]
+    theirs = MLPRegressor(
+        hidden_layer_sizes=48, alpha=0.05, learning_rate_init=0.01, tol=2e-3, random_state=0
+    )
+    theirs = theirs.fit(X[train], y[train]).predict(X[~train])
+    assert np.mean((ours - y[~train]) ** 2) < np.mean((theirs - y[~train]) ** 2) + 0.015
