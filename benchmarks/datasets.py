@@ -1,4 +1,6 @@
-"""Generated inputs of many kinds, for the timing scripts."""
+"""Inputs for the scripts: generated ones of many kinds, and those stored in a folder."""
+
+import csv
 
 import numpy as np
 from scipy import sparse
@@ -43,3 +45,20 @@ def text(n_rows, n_columns=20_000, words_per_row=40):
     X = sparse.csr_matrix((np.ones(len(rows)), (rows, words)), shape=(n_rows, n_columns))
     score = X[:, 10:300] @ rng.normal(size=290) + rng.normal(size=n_rows)
     return X, (score > np.median(score)).astype(int)
+
+
+def listed_in(folder):
+    """Return the rows of a folder's index.csv, by name."""
+    with open(folder / "index.csv", newline="", encoding="utf-8") as file:
+        return {entry["name"]: entry for entry in csv.DictReader(file)}
+
+
+def stored_arrays(folder, name):
+    """Return X, y and the groups (or None) of NAME.npz. A sparse X is stored as its CSR parts."""
+    arrays = np.load(folder / f"{name}.npz")
+    if "X" in arrays:
+        X = arrays["X"]
+    else:
+        parts = tuple(arrays[f"X_{part}"] for part in ("data", "indices", "indptr"))
+        X = sparse.csr_matrix(parts, shape=tuple(arrays["X_shape"]))
+    return X.astype(float), arrays["y"], arrays.get("groups")
