@@ -16,6 +16,7 @@ from separatix._cohort.preparation import Metadata, Preparation, Steps, fit_read
 from separatix._cohort.sampling import subsample
 from separatix._cohort.scaling import fit_scaling
 from separatix._evidence.estimators import FoldFit, Run
+from separatix._evidence.polishing import Attempt, polish
 from separatix._evidence.table import Predictions
 from separatix._parallel import run_tasks
 from separatix._probes.batch import Batch, make_batch
@@ -129,13 +130,23 @@ class Ladder:
 
     def run(self, learners: Mapping[str, Learner], say: Progress | None = None) -> dict[str, Run | Exception]:
         """Fit each learner on every split. One that fails gives its exception."""
+        attempts = self._attempt(learners, say)
+        drafts = {name: each for name, each in attempts.items() if isinstance(each, Attempt)}
+        batches = [part.batch for part in self.parts]
+        attempts |= polish(drafts, lambda name, finer: self._attempt({name: finer})[name], batches, self.size)
+        return {
+            name: each if isinstance(each, Exception) else self._gather(each, name != BASELINE)
+            for name, each in attempts.items()
+        }
+
+    def _attempt(
+        self, learners: Mapping[str, Learner], say: Progress | None = None
+    ) -> dict[str, Attempt | Exception]:
         names = sorted(learners, key=lambda name: -PROBES[name].cost)
         tasks = [(name, learners[name], part.batch, say) for name in names for part in self.parts]
         finished = iter(run_tasks(_fit_learner, tasks, self.n_jobs))
         results = {name: [next(finished) for _ in self.parts] for name in names}
-        return {
-            name: self._gather(learner, results[name], name != BASELINE) for name, learner in learners.items()
-        }
+        return {name: _joined(learner, results[name]) for name, learner in learners.items()}
 
     def predictions(self, outputs: np.ndarray, seconds: float = 0.0) -> tuple[Predictions, Head]:
         """Turn the held-out outputs of all folds into decisions, and return the rule that made them."""
@@ -172,10 +183,9 @@ class Ladder:
         shared = (np.ascontiguousarray(Y[:, rows[chosen]]), weights.astype(np.float32), self.head.loss)
         return once[chosen], (*shared, *frequencies)
 
-    def _gather(self, learner: Learner, results: list, is_calibrated: bool) -> Run | Exception:
-        if errors := [result for result in results if isinstance(result, Exception)]:
-            return errors[0]
-        held_out = [outputs for fit, _ in results for outputs in fit.held_out]
+    def _gather(self, attempt: Attempt, is_calibrated: bool) -> Run:
+        learner = attempt.learner
+        held_out = [outputs for fit in attempt.fits for outputs in fit.held_out]
         calibrations: list = [None] * (len(held_out) + 1)
         if is_calibrated and self.head.needs_calibration:
             sample, known = self._calibration_rows
@@ -183,11 +193,11 @@ class Ladder:
             held_out = [
                 calibrate(outputs) for calibrate, outputs in zip(calibrations, held_out, strict=False)
             ]
-        predictions, head = self.predictions(np.concatenate(held_out), sum(seconds for _, seconds in results))
+        predictions, head = self.predictions(np.concatenate(held_out), sum(attempt.seconds))
         if not is_calibrated:
             predictions = self._as_best_guess(predictions)
         fits: list[FoldFit] = []
-        for part, (fit, seconds) in zip(self.parts, results, strict=True):
+        for part, fit, seconds in zip(self.parts, attempt.fits, attempt.seconds, strict=True):
             for model in fit.models:
                 probe = copy(self._described)._assemble(
                     part.preparation, model, head, calibrations[len(fits)]
@@ -211,6 +221,11 @@ class Ladder:
         probe = self.probe()
         probe._remember(self.cohort.raw(slice(1)), self.cohort.target)
         return probe
+
+
+def _joined(learner: Learner, results: list) -> Attempt | Exception:
+    errors = [result for result in results if isinstance(result, Exception)]
+    return errors[0] if errors else Attempt(learner, *zip(*results, strict=True))
 
 
 def _fit_learner(

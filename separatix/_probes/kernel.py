@@ -6,17 +6,15 @@ from typing import Self
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from separatix._arrays import Matrix, ratio, spread_rows, summing
+from separatix._arrays import Matrix
 from separatix._probes.batch import Batch, Space
-from separatix._probes.learner import Fit, Learner, Model, Size, between, fit_features
+from separatix._probes.learner import Fit, Learner, Size, between, fit_features
 from separatix._solvers.glm import Effort
-from separatix._solvers.neighbors import lift, squared_distances
+from separatix._solvers.neighbors import kmeans_step, squared_distances
 
-# The share of the variance left in training. With less there is nothing to win, and more is mostly noise.
-_WORTH_DETAIL = (0.01, 0.25)
-_FOR_DETAIL = Effort(max_steps=40, tolerance=1e-3, select="never", firmness=0.5)
+_DRAFT_LANDMARKS = 200  # on a noisy target, more gain under 0.01 at four times the work
+_ROWS_PER_LANDMARK = 6
 _ROWS_IN_CACHE = 512
-_ROWS_TO_JUDGE_NOISE = 256
 _JITTER = 1e-3  # landmarks may coincide, and the features are in single precision
 
 
@@ -28,49 +26,40 @@ class Kernel(Learner):
 
     limits = {"n_landmarks": (1, 5000)}
     at_most_rows = "n_landmarks"
+    effort = Effort(select="never")
 
     @classmethod
     def sized(cls, size: Size) -> Self:
-        return cls(min(size.n_rows, between(np.sqrt(size.n_rows) * 6, 60, 400)))
+        full = _full_landmarks(size)
+        return cls(_DRAFT_LANDMARKS if full > 1.5 * _DRAFT_LANDMARKS else full)
+
+    def polished(self, size: Size) -> "Kernel | None":
+        full = _full_landmarks(size)
+        return Kernel(full) if self.n_landmarks < full else FineKernel(2 * full)
 
     def fit(self, batch: Batch) -> Fit:
-        """On a clean target the landmarks are the limit, so it gets twice as many, and a lighter penalty."""
-        fit = _fit_on_landmarks(batch, self.n_landmarks, Effort(select="never"))
-        low, high = _WORTH_DETAIL
-        folds = zip(fit.models, batch.train, strict=True)
-        is_clean = [low < _unexplained(model, batch, train) < high for model, train in folds]
-        if not any(is_clean):
-            return fit
-        detailed = _fit_on_landmarks(batch, 2 * self.n_landmarks, _FOR_DETAIL)
-        chosen = list(enumerate(detailed if each else fit for each in is_clean))
-        return Fit([own.models[at] for at, own in chosen], [own.held_out[at] for at, own in chosen])
+        rng = np.random.default_rng(batch.seed)
+        # Heavy rows are likelier landmarks, so that a rare class has its share.
+        order = np.argsort(rng.exponential(size=len(batch.weights)) / np.sqrt(batch.weights))
+        sample = batch.points[order[: _ROWS_PER_LANDMARK * self.n_landmarks]]
+        # Landmarks amid their rows approximate the kernel better than rows do.
+        landmarks = kmeans_step(sample, sample[: self.n_landmarks])
+        features = fit_nystrom(batch.space, landmarks)
+        return fit_features(features, np.ones(1), batch, self.effort, with_statistics=True)
 
 
-def _fit_on_landmarks(batch: Batch, count: int, effort: Effort) -> Fit:
-    rng = np.random.default_rng(batch.seed)
-    # Heavy rows are likelier landmarks, so that a rare class has its share.
-    chosen = np.argsort(rng.exponential(size=len(batch.weights)) / np.sqrt(batch.weights))[: 6 * count]
-    features = fit_nystrom(batch.space, _centres(batch.points[chosen], batch.points[chosen[:count]]))
-    return fit_features(features, np.ones(1), batch, effort, with_statistics=True)
+@dataclass(frozen=True)
+class FineKernel(Kernel):
+    """On a clean target the landmarks are the limit, and a lighter penalty does no harm."""
+
+    effort = Effort(max_steps=40, tolerance=1e-3, select="never", firmness=0.5)
+
+    def polished(self, size: Size) -> None:
+        return None
 
 
-def _unexplained(model: Model, batch: Batch, train: np.ndarray) -> float:
-    """Return the share of the target's variance that a fold's model misses on its training rows."""
-    rows = np.flatnonzero(train)
-    rows = rows[spread_rows(len(rows), _ROWS_TO_JUDGE_NOISE)]
-    Y = batch.Y[:, rows].T
-    weights = batch.weights[rows]
-    missed = weights @ (Y - model.predict(batch.X[rows])) ** 2
-    spread = weights @ (Y - np.average(Y, axis=0, weights=weights)) ** 2
-    return float(ratio(missed.sum(), spread.sum()))
-
-
-def _centres(points: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-    """One step of k-means: landmarks amid their rows approximate the kernel better than rows do."""
-    nearest = (lift(points, True) @ lift(seeds, False).T).argmin(1)
-    members = summing(nearest, len(seeds), np.ones(len(points), dtype=points.dtype))
-    counts = np.bincount(nearest, minlength=len(seeds))
-    return (members @ points)[counts > 0] / counts[counts > 0, None].astype(points.dtype)
+def _full_landmarks(size: Size) -> int:
+    return min(size.n_rows, between(np.sqrt(size.n_rows) * 6, 60, 400))
 
 
 @dataclass(frozen=True)

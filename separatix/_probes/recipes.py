@@ -14,7 +14,7 @@ import sklearn
 from separatix._messages import check_choice
 from separatix._probes.estimator import Probe
 from separatix._probes.learner import Learner
-from separatix._probes.registry import PROBES
+from separatix._probes.registry import LEARNERS
 from separatix._targets import KINDS
 from separatix._version import __version__
 from separatix.metrics._scorers import scorer_name
@@ -24,7 +24,7 @@ MAX_CHARACTERS = 1_000_000
 MAX_VALUES = 20_000
 MAX_DEPTH = 12
 
-_LEARNERS = {entry.learner.__name__: entry.learner for entry in PROBES.values()}
+_LEARNERS = {learner.__name__: learner for learner in LEARNERS}
 _PROBE_LIMITS = {"threshold": (0.0, 1.0), "batch_rows": (10, 10**8), "random_state": (0, 2**32 - 1)}
 _LATER_PARAMETERS = ("pos_label", "horizon", "scale")  # a recipe has them only where they are set
 _PLAIN_PARAMETERS = [

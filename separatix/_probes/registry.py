@@ -6,7 +6,7 @@ To add a probe, write its `Learner` and list it here.
 from dataclasses import dataclass
 
 from separatix._probes.discriminant import Discriminant
-from separatix._probes.kernel import Kernel
+from separatix._probes.kernel import FineKernel, Kernel
 from separatix._probes.learner import Learner, Size
 from separatix._probes.linear import Dummy, Linear, ScreenedLinear
 from separatix._probes.neighbors import Neighbors
@@ -94,6 +94,7 @@ PROBES = {
     "mlp_two_layer_compact": ProbeEntry(MLP, Network, 7, {"width": 24, "depth": 2}),
     "mlp_two_layer_wide": ProbeEntry(MLP, Network, 7, {"width": 96, "depth": 2}),
 }
+LEARNERS = (*dict.fromkeys(entry.learner for entry in PROBES.values()), FineKernel)
 LADDER = tuple(name for name, entry in PROBES.items() if entry.family is not MLP)
 USUAL_PROBES = tuple(name for name in LADDER if PROBES[name].sized(Size(1, 1, 1)))
 
