@@ -10,6 +10,8 @@ from separatix._probes.learner import Fit, Learner
 from separatix._solvers.losses import Loss
 from separatix._solvers.perceptron import Perceptron, train
 
+_EPOCHS_TO_ABSORB = 10
+
 
 @dataclass(frozen=True)
 class Network(Learner):
@@ -50,7 +52,10 @@ class TrainedNetwork:
         return self.outputs(self.space(X.astype(float)))
 
     def absorb(self, batch: Batch, share: float) -> "TrainedNetwork":
-        return replace(self, network=_trained(self.network, self.space(batch.X), batch, epochs=1))
+        """Train on from here, and average the weights, which stay comparable as they start alike."""
+        old = self.network.parameters
+        new = _trained(self.network, self.space(batch.X), batch, _EPOCHS_TO_ABSORB).parameters
+        return replace(self, network=replace(self.network, parameters=old + share * (new - old)))
 
     def outputs(self, points: np.ndarray) -> np.ndarray:
         return self.loss.mean(self.network.activations(points)[-1][0]).T
