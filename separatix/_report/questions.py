@@ -47,6 +47,13 @@ class Questions(Tracking):
         -------
         LearningCurve
 
+        Notes
+        -----
+        Every size is tested on the same rows, so the steps are paired. Subsets are nested, keep groups whole
+        and keep every class; a size under 10 rows is left out, as are networks and candidates. An interval
+        takes the larger of two errors: from resampling the test rows, and from the spread over folds. Where
+        the diagnosis sampled, the curve ends at the sample; raise ``budget`` to go further.
+
         Examples
         --------
         >>> from sklearn.datasets import make_friedman1
@@ -69,7 +76,21 @@ class Questions(Tracking):
         NonlinearTerms
             Its ``transformer`` goes in front of a linear model.
 
-        Examples
+        Notes
+        -----
+        Terms are added one at a time, while one passes a score test against the model so far. The test is
+        corrected for the number of candidates, and counts each group once where there are ten or more. A
+        square is about the column's middle, not its turning point, and a date counts in days.
+
+        The listed terms are chosen on all rows. Their gain is not: the search runs again in each training
+        fold. So ``gain_so_far`` is that of each fold's own first terms, and a low ``share_of_folds`` means
+        that other terms do as well. None are returned unless the gain is clear and at least ``min_gain``.
+
+        Each search reads at most 5,000 rows and, at each step, the six worst-fitted outputs. The transformer
+        takes raw X and gives the scaled columns, then the terms; divide coefficients by its ``scale_`` to get
+        them in your units.
+
+
         --------
         >>> from sklearn.datasets import make_circles
         >>> from separatix import diagnose
@@ -92,6 +113,18 @@ class Questions(Tracking):
         Returns
         -------
         SuspectRows
+
+        Notes
+        -----
+        The good probes are those with at least 85% of the best one's skill in squared error, and all must
+        agree. A rare class is judged as if it were as common as the suggested one. A usual miss is a robust
+        standard deviation, widened where similar predictions are noisier, and a listed miss is also at least
+        half the target's spread. A target of which the probes explain under a fifth, and a label with under
+        ten positive rows, list none.
+
+        Rows whose key column is missing may be listed; a wrong label near a boundary is not. When many labels
+        are wrong the probes are less sure, so lower ``confidence``: the plot shows where a second hump
+        begins. Only the ``n_checked`` rows that were sampled and tested are judged.
 
         Examples
         --------
@@ -157,6 +190,13 @@ class Questions(Tracking):
         Returns
         -------
         Decision
+
+        Notes
+        -----
+        Costs imply a threshold, ``cost_false_positive`` over their sum. Only if the held-out rows clearly
+        refute it is the cheapest one taken, and each fold is then scored at the cheapest on its training
+        rows. A capacity's threshold reads no outcome. Under ``refit="best"`` the figures are the blend's,
+        whose few weights were chosen on all rows.
 
         Examples
         --------

@@ -18,6 +18,11 @@ _FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 def add_options(parser: Parser) -> None:
     options.add_file_options(parser, "diagnose")
+    parser.epilog = (
+        "Several targets of 0 and 1, true and false, or yes and no are labels; other numbers are quantities. "
+        "Of a long file, twice the rows to judge are read, and at least 40,000; scores and probabilities "
+        "stay at the file's class frequencies."
+    )
     parser.add_argument("--time", metavar="COLUMN", help="orders the rows; each fold trains on earlier ones")
     parser.add_argument("--weights", metavar="COLUMN", help="each row's weight, in fitting and in scoring")
     parser.add_argument(

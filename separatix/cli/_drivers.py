@@ -21,6 +21,10 @@ _MAX_ROWS = 50_000
 
 def add_options(parser: Parser) -> None:
     options.add_file_options(parser, "drivers")
+    parser.epilog = (
+        "Categories and dates become features such as sex=female; free text and identifiers are left out. "
+        f"A target of up to {_MAX_CLASSES} text labels becomes indicators, and numbers are quantities."
+    )
     parser.add_argument(
         "--max-samples",
         type=int,
