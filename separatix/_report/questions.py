@@ -150,7 +150,8 @@ class Questions(Tracking):
         ----------
         blocks : dict of lists
             Each block's columns, by label or by position; at most 12 blocks, which share no column. Columns
-            that no block lists are always among "the others".
+            that no block lists are always among "the others". A ``preprocessor`` sees the columns that a fit
+            goes without as constants.
 
         Returns
         -------

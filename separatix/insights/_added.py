@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
+import numpy as np
+
 from separatix._display.table import Table
 from separatix._display.text import counted, listed, plain
 from separatix._evidence.intervals import Interval, Scores, draw_resamples, score_models
@@ -13,7 +15,7 @@ from separatix._evidence.study import Study
 from separatix._evidence.table import Predictions, PredictionTable
 from separatix._parallel import one_blas_thread
 from separatix._probes.registry import BASELINE
-from separatix.insights._answer import Answer, bounds, judge_gain, with_margin, with_range
+from separatix.insights._answer import Answer, Estimate, bounds, judge_gain, with_margin, with_range
 from separatix.insights._blocks import Block, read_blocks
 from separatix.insights._drawing import plot_added_value
 from separatix.insights._stacking import Stacker, telling_rows
@@ -36,7 +38,7 @@ class BlockValue:
     name: str
     n_columns: int
     answer: str
-    alone: Interval
+    alone: Estimate
     gain: Interval
     evidence: Interval
 
@@ -56,14 +58,14 @@ class AddedValue(Answer):
     judged_by : str
         What the answers read. Counts of right and wrong classes are too coarse to show a small gain, so in
         their place it is the share of the baseline's log loss that a block removes.
-    score : Interval
+    score : Estimate
         With all the columns: ``point``, ``low`` and ``high``.
     blocks : tuple of BlockValue
     """
 
     metric: str
     judged_by: str
-    score: Interval
+    score: Estimate
     blocks: tuple[BlockValue, ...]
 
     @property
@@ -119,7 +121,7 @@ def added_value(study: Study, ladder: Ladder, min_gain: float, blocks: Any) -> A
     with one_blas_thread():
         values = tuple(compared.value(name, min_gain) for name in compared.given)
     metric = compared.scores.metric.label
-    score = compared.scores.interval(_ALL)
+    score = compared.score(_ALL)
     judged_by = metric if compared.evidence is compared.scores else "share of log loss removed"
     sentences = [
         *_verdicts(values),
@@ -148,8 +150,11 @@ class _Blocks:
         answer = judge_gain(evidence, unit, min_gain)
         if not self._usable[name] or (answer == "no" and self._has_few_rows):
             answer = "unclear"
-        alone = self.scores.interval(_key("alone", name))
+        alone = self.score(_key("alone", name))
         return BlockValue(name, len(self.given[name]), answer, alone, gain, evidence)
+
+    def score(self, key: str) -> Estimate:
+        return Estimate(self.scores.points.get(key, np.nan), *self.scores.bounds(key))
 
     def lead(self, values: tuple[BlockValue, ...]) -> Iterator[str]:
         """Compare the two best blocks, for those who must choose one."""

@@ -1,9 +1,9 @@
 """From which probability should one act, and what does that catch and save?"""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv
@@ -15,7 +15,7 @@ from separatix._evidence.intervals import Z_95, Interval, Scores, score_models
 from separatix._evidence.study import Study
 from separatix._evidence.table import Predictions
 from separatix._targets import Classes
-from separatix.insights._answer import Answer
+from separatix.insights._answer import Answer, Estimate, bounds, format_threshold
 from separatix.insights._drawing import plot_decision
 from separatix.insights._stakes import Risks, Stakes
 from separatix.metrics._counts import Weighting
@@ -24,21 +24,6 @@ from separatix.metrics._registry import Metric
 _CURVE_POINTS = 200
 _RULES = ("threshold", "all", "none")
 _FEW_EVENTS = 20  # with fewer, a symmetric interval for the cost is too short on one side
-
-
-class Estimate(NamedTuple):
-    """A held-out figure and its 95% interval."""
-
-    point: float
-    low: float
-    high: float
-
-    def describe(self, write: Callable[[float], str], words: str = "") -> str:
-        if np.isnan(self.point):
-            return "-"
-        if not self.low < self.high:
-            return write(self.point)
-        return f"{write(self.point)} ({words}{write(self.low)} to {write(self.high)})"
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,7 +70,7 @@ class Decision(Answer):
         for rule, figures in self.rules.items():
             row: dict[str, Any] = {"act_on": rule}
             for name, figure in figures.items():
-                row |= {name: figure.point, f"{name}_lower": figure.low, f"{name}_upper": figure.high}
+                row |= bounds(figure, name, f"{name}_")
             rows.append(row)
         return Table.from_rows(rows)
 
@@ -98,7 +83,7 @@ class Decision(Answer):
                 "event": self.event,
                 "column": self.column,
                 "model": self.model,
-                "saving": self.saving and dict(zip(("point", "lower", "upper"), self.saving, strict=True)),
+                "saving": self.saving and bounds(self.saving, "point"),
                 "rules": self.table.rows(),
                 "curve": self.curve,
             }
@@ -109,7 +94,7 @@ class Decision(Answer):
         return plot_decision(self.to_dict(), ax)
 
     def _view(self) -> Table:
-        labels = {"threshold": f"{self.threshold:.3g} or more"}
+        labels = {"threshold": f"{format_threshold(self.threshold)} or more"}
         rows = []
         for rule, figures in self.rules.items():
             row = {"act on": labels.get(rule, rule), "rows": _percent(figures["share"].point)}
@@ -227,7 +212,7 @@ class _Rules:
         return Table({name: values[kept] for name, values in columns.items()})
 
     def findings(self, event: Any, own: Mapping[str, Estimate]) -> Iterator[str]:
-        yield f"Act where the probability of {event!r} is at least {self.threshold:.3g}."
+        yield f"Act where the probability of {event!r} is at least {format_threshold(self.threshold)}."
         if own["share"].point == 0:
             yield "No held-out row reaches that."
             return
@@ -252,7 +237,7 @@ class _Rules:
             )
         taken = np.average(self._acted["threshold"], weights=self.risks.weights)
         if not stakes.costs and stakes.capacity and taken < 0.9 * stakes.capacity:
-            yield "The next rows tie in probability, and together would pass the capacity."
+            yield "The rows with the next probability would together pass the capacity."
         if self.study.recommended is None:
             yield "The report recommends no probe, so do not rely on this."
         if self._n_rows(self.risks.happened) < _FEW_EVENTS:

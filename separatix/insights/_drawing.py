@@ -3,6 +3,7 @@
 from separatix._display.pictures import MUTED, PALETTE, short_name
 from separatix._display.plots import Axes, axes, literal
 from separatix._display.text import PlainMapping, format_value
+from separatix.insights._answer import format_threshold
 
 _ANSWER_COLOURS = {"yes": PALETTE[0], "unclear": PALETTE[4], "no": MUTED}
 _ZOOM = 5  # the axis reaches this many times the share acted on, so that a small share can be read
@@ -53,8 +54,9 @@ def plot_decision(result: PlainMapping, ax: Axes | None = None) -> Axes:
     measure = "cost per row" if has_costs else "precision and recall"
     ax.set(xlim=(0, reach), ylim=(0, None), ylabel=f"Held-out {measure}")
     ax.set_xlabel("Rows acted on, likeliest first\nThe threshold is marked with its 95% interval")
+    threshold = format_threshold(result["threshold"])
     event = literal(short_name(repr(result["event"]), 26))
-    ax.set_title(f"Act from a probability of {result['threshold']:.3g} for {event}", loc="left", pad=22)
+    ax.set_title(f"Act from a probability of {threshold} for {event}", loc="left", pad=22)
     ax.legend(
         loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderaxespad=0, fontsize="small"
     )
