@@ -22,6 +22,7 @@ from separatix._report.damage import ROW_LEVEL_PLAN, check_report
 from separatix._report.evaluation import Evaluation
 from separatix._report.questions import FULL_FORM, NEEDS_DATA, Questions
 from separatix._report.row_pictures import required_view, row_pictures
+from separatix._report.tracking import Tracking
 from separatix._report.upgrading import upgraded
 from separatix.curves import PerformanceTable
 from separatix.drivers import DriverAnalysis
@@ -37,7 +38,7 @@ def _not_a_report(cause: str) -> ValueError:
 
 
 @dataclass(frozen=True, repr=False)
-class DiagnosticReport(Questions):
+class DiagnosticReport(Questions, Tracking):
     """A verdict, its evidence and its limits. ``print`` it for a one-screen summary.
 
     Attributes

@@ -8,7 +8,6 @@ from separatix._evidence.study import Study
 from separatix._evidence.support import measure_support
 from separatix._probes.registry import BASELINE
 from separatix._report.evaluation import Evaluation
-from separatix._report.tracking import Tracking
 from separatix.insights._added import AddedValue, added_value
 from separatix.insights._decision import Decision, decision
 from separatix.insights._learning import LearningCurve, learning_curve
@@ -26,7 +25,7 @@ NEEDS_DATA = (
 )
 
 
-class Questions(Tracking):
+class Questions:
     """The part of `DiagnosticReport` that says what to try next."""
 
     if TYPE_CHECKING:

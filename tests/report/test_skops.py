@@ -7,7 +7,7 @@ import pytest
 from separatix import SeparabilityDiagnostic
 from separatix._probes.estimator import Probe
 from separatix._probes.learner import Size
-from separatix._probes.registry import LADDER, MLP, PROBES
+from separatix._probes.registry import LEARNERS
 
 skops = pytest.importorskip("skops.io")
 
@@ -27,9 +27,9 @@ def reloaded(model):
     return skops.loads(stored, trusted=skops.get_untrusted_types(data=stored))
 
 
-@pytest.mark.parametrize("name", [*LADDER, MLP.probes[0]])
-def test_every_probe(name):
-    probe = Probe(PROBES[name].sized(Size(120, 12, 3, True, True))).fit(X, np.digitize(y, [-0.5, 0.5]))
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_every_probe(learner):
+    probe = Probe(learner.sized(Size(120, 12, 3, True, True))).fit(X, np.digitize(y, [-0.5, 0.5]))
     np.testing.assert_array_equal(reloaded(probe).predict_proba(X), probe.predict_proba(X))
 
 
