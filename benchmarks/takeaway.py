@@ -45,6 +45,7 @@ def measure(X, y, task, families):
             "family": family,
             "probe": probe,
             "recommended": family == (evidence["recommended_family"] or "linear"),
+            "has_signal": evidence["signal_detected"],
             "reported": points[probe],
             "pipeline": points.get(f"plain {family}", np.nan),
         }
@@ -55,7 +56,7 @@ def summarize(gaps):
         "tables": len(gaps),
         "failed": gaps.isna().sum(),
         "mean gap": gaps.mean(),
-        "mean size": gaps.abs().mean(),
+        "mean shortfall": gaps.clip(upper=0).mean(),  # so that a win on one table hides no loss on another
         "median": gaps.median(),
         "worst": gaps.min(),
     }
@@ -83,11 +84,12 @@ def main():
         rows += found
     results = pd.DataFrame(rows).eval("gap = pipeline - reported")
     summary = {family: summarize(own.gap) for family, own in results.groupby("family", sort=False)}
-    chosen = results[results.recommended]
+    chosen = results[results.recommended & results.has_signal]
     summary |= {
         f"where {family} is delivered": summarize(own.gap) for family, own in chosen.groupby("family")
     }
-    summary["the delivered family"] = summarize(chosen.gap)
+    summary["the delivered family, with signal"] = summarize(chosen.gap)
+    summary["the delivered family, all tables"] = summarize(results[results.recommended].gap)
     print("\nThe Pipeline's score minus the reported one")
     print(pd.DataFrame.from_dict(summary, orient="index").round(3).to_string())
 

@@ -27,7 +27,7 @@ EVERYTHING = slice(0, None)
 _MOST_NAMED = 60  # a longer list of columns is written as ranges of positions
 # Beside 1 for a standardised number. These are about the sizes that the probes give them.
 _INDICATOR_WEIGHT = 2
-_WORD_WEIGHT = 8
+_WORD_WEIGHT = 6
 
 
 class Part(NamedTuple):

@@ -95,8 +95,9 @@ class Designer:
         return self._penalised(self._encoder("indicators"), {})
 
     def screened(self) -> Design:
+        """Words and levels stay whole: a penalty picked after screening them comes out too light."""
         encoder = self._encoder("statistics")
-        return self._penalised(encoder, self._narrowed(encoder))
+        return self._penalised(encoder, {} if encoder.is_sparse else self._narrowed(encoder))
 
     def discriminant(self) -> Design:
         encoder = self._encoder("indicators")
@@ -111,7 +112,7 @@ class Designer:
             return self._penalised(encoder, narrowed | self._curves("passthrough", [], _BEST_OF_WIDE))
         if not encoder.n_quantities:
             return self.screened()
-        linear = narrowed["narrow"].node if "narrow" in narrowed else "passthrough"
+        linear = narrowed["narrow"].node if "narrow" in narrowed and not encoder.is_sparse else "passthrough"
         return self._penalised(
             encoder, self._curves(linear, [AS_DENSE] * encoder.is_sparse, encoder.n_quantities)
         )
@@ -126,7 +127,7 @@ class Designer:
         curves = chain(*before, ranks, call(SplineTransformer, n_knots=n_knots, degree=2))
         terms = [("linear", linear, EVERYTHING), ("curves", curves, slice(0, n_bent))]
         grid = {"curves__splinetransformer__n_knots": [max(2, n_knots // 2), n_knots, 2 * n_knots]}
-        return {"terms": Tunable(call(ColumnTransformer, terms, sparse_threshold=0), grid)}
+        return {"terms": Tunable(call(ColumnTransformer, terms, sparse_threshold=int(bool(before))), grid)}
 
     def products(self) -> Design:
         """All products of a few columns. Of more, those of the leading directions, and the best pairs."""

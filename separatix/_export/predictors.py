@@ -30,6 +30,8 @@ _INNER_FOLDS = 3
 _MAX_ITERATIONS = 2000
 _MORE_FOR_RARE_CLASSES = 3  # times the neighbours, so that a class's share among them can be small
 _FEW_ROWS = 100  # a fold of fewer may not have that many
+_REACH = 30  # rounds × learning rate, at most
+_LEAST_PROGRESS = 1e-3  # in log loss; well-separated classes would go on gaining less for ever
 _EVEN_ENOUGH = 1.1  # class weights closer than this change next to no decision
 _ROWS_TO_STOP_EARLY = 10  # in every class, so that a tenth of the rows can be set aside
 
@@ -84,7 +86,7 @@ class Predictors:
     def _logistic(self) -> Tunable:
         options = {"max_iter": _MAX_ITERATIONS, **self._class_weight()}
         tuning = {
-            "Cs": call(np.logspace, -4, 3, 11),
+            "Cs": call(np.logspace, -3.5, 2.5, 9),
             "cv": self._inner_folds(StratifiedKFold),
             "scoring": self._inner_scoring(),
         }
@@ -124,11 +126,15 @@ class Predictors:
     def trees(self) -> Tunable:
         blueprint = self.blueprint
         leaves = between(np.sqrt(blueprint.n_rows) / 4, 6, 31)
-        options: dict[str, Any] = {"learning_rate": 0.05, "max_leaf_nodes": leaves, "min_samples_leaf": 5}
+        rate = (
+            0.05 if blueprint.target.n_classes <= 2 else 0.15
+        )  # a round of several classes is a tree for each
+        options: dict[str, Any] = {"learning_rate": rate, "max_leaf_nodes": leaves, "min_samples_leaf": 5}
         options |= {"l2_regularization": 1.0, "max_features": 0.5, "random_state": blueprint.seed}
         counts = blueprint.class_counts
         if min([blueprint.n_rows // _ROWS_TO_STOP_EARLY, *counts]) >= _ROWS_TO_STOP_EARLY:
-            options |= {"max_iter": 1000, "early_stopping": True, "n_iter_no_change": 30}
+            options |= {"max_iter": round(_REACH / rate), "early_stopping": True, "n_iter_no_change": 20}
+            options |= {"tol": _LEAST_PROGRESS} if self.classifies else {}
         else:
             options["early_stopping"] = False
         if self._has_log_link:
