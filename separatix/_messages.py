@@ -6,6 +6,7 @@ A message says which parameter it means, as in ``f"Raise {named('max_samples')}.
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from numbers import Real
 
 _on_command_line = ContextVar("on_command_line", default=False)
 
@@ -73,3 +74,8 @@ def check_choice(parameter: str, value: object, choices: Collection[str]) -> Non
     """Refuse a value that is not one of the choices."""
     is_choice = isinstance(value, str) and value in choices
     require_that(is_choice, parameter, f"one of {', '.join(map(repr, choices))}", value)
+
+
+def is_number(value: object) -> bool:
+    """Tell whether a parameter is a number. True and False are none."""
+    return isinstance(value, Real) and not isinstance(value, bool)

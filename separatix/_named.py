@@ -1,11 +1,10 @@
 """Arguments that name a column of the frame, in place of giving its values."""
 
-from difflib import get_close_matches
 from typing import Any
 
 from sklearn.utils import _safe_indexing
 
-from separatix._display.text import listed
+from separatix._cohort.named_columns import column_position
 from separatix.data.tables import _frames as frames
 from separatix.data.tables._containers import column_labels
 
@@ -15,8 +14,8 @@ def take_named(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
     X = frames.native(X)
     labels = column_labels(X)
     names = [y] if isinstance(y, str | int) else y if _are_names(y, X, labels) else []
-    of_target = [_position(labels, "y", name) for name in names]
-    of_weights = [_position(labels, "sample_weight", sample_weight)] if isinstance(sample_weight, str) else []
+    of_target = [_find(X, "y", name) for name in names]
+    of_weights = [_find(X, "sample_weight", sample_weight)] if isinstance(sample_weight, str) else []
     taken = {*of_target, *of_weights}
     if not taken:
         return X, y, sample_weight
@@ -48,13 +47,7 @@ def _are_names(y: Any, X: Any, labels: tuple | None) -> bool:
     return all(isinstance(name, str) for name in y) and not set(y).isdisjoint(labels)
 
 
-def _position(labels: tuple | None, parameter: str, name: str | int) -> int:
-    if labels is None:
+def _find(X: Any, parameter: str, name: str | int) -> int:
+    if column_labels(X) is None:
         raise ValueError(f"{parameter}={name!r} names a column, but X is no frame. Pass the values instead.")
-    if labels.count(name) > 1:
-        raise ValueError(f"{parameter}={name!r} names {labels.count(name)} columns. Give each its own name.")
-    if name in labels:
-        return labels.index(name)
-    close = get_close_matches(str(name), list(map(str, labels)), n=1)
-    remedy = f"Did you mean {close[0]!r}?" if close else f"Its columns are {listed(labels)}."
-    raise ValueError(f"{parameter}={name!r} is no column of X. {remedy}")
+    return column_position(X, parameter, name)

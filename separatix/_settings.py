@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from separatix._cohort.inputs import Inputs, check_inputs
 from separatix._cohort.named_columns import check_order, with_named_columns
 from separatix._cohort.preparation import is_sampler
 from separatix._extras import require
-from separatix._messages import check_choice, either, require_that
+from separatix._messages import check_choice, either, is_number, require_that
 from separatix._named import named_groups
 from separatix._targets.reading import MODES
 from separatix.geometry._describe import TOPOLOGIES
@@ -93,8 +93,8 @@ class Settings:
                 "True, False or 'best'",
             ),
             "verbose": (isinstance(self.verbose, Integral | np.bool_), "True or False"),
-            "min_gain": (_is_number(self.min_gain) and 0 <= self.min_gain <= 1000, "from 0 to 1,000"),
-            "max_dense_mb": (_is_number(self.max_dense_mb) and self.max_dense_mb > 0, "a positive number"),
+            "min_gain": (is_number(self.min_gain) and 0 <= self.min_gain <= 1000, "from 0 to 1,000"),
+            "max_dense_mb": (is_number(self.max_dense_mb) and self.max_dense_mb > 0, "a positive number"),
             "max_samples": (
                 self.max_samples is None or _is_whole(self.max_samples, 10),
                 f"{none_or}a whole number, 10 or more",
@@ -104,7 +104,7 @@ class Settings:
                 isinstance(self.scoring, str | None) or is_scorer(self.scoring),
                 'None, the name of a scorer, such as "roc_auc", or what make_scorer returns',
             ),
-            "horizon": (self.horizon is None or _is_number(self.horizon), f"{none_or}a time, as a number"),
+            "horizon": (self.horizon is None or is_number(self.horizon), f"{none_or}a time, as a number"),
             "cv": (
                 self.cv is None or is_splitter or is_fold_count or is_order,
                 either(
@@ -144,10 +144,6 @@ class Settings:
         if isinstance(self.random_state, Integral):
             return int(self.random_state) % 2**32
         return int(check_random_state(self.random_state).randint(2**31))
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def _is_whole(value: Any, at_least: int) -> bool:

@@ -60,7 +60,7 @@ def test_fit_and_evaluate_take_names_too():
     ("call", "message"),
     [
         (lambda: diagnose(FRAME, "solt"), "Did you mean 'sold'"),
-        (lambda: diagnose(FRAME, ["sold", "zzz"]), "'zzz' is no column"),
+        (lambda: diagnose(FRAME, ["sold", "zzz"]), "zzz. is no column"),
         (lambda: diagnose(NOISY, "sold"), "X is no frame"),
         (lambda: diagnose(FRAME[["sold"]], "sold"), "no column besides"),
         (lambda: diagnose(FRAME[["a", "sold", "sold"]], "sold"), "names 2 columns"),

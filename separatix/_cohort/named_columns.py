@@ -1,6 +1,7 @@
 """The columns of X that the caller names as the subjects and as the time."""
 
 from dataclasses import replace
+from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
@@ -28,26 +29,33 @@ def with_named_columns(inputs: Inputs, group_column: Any, time_column: Any) -> I
     if group_column is not None:
         if inputs.groups is not None:
             raise ValueError(f"Pass either {named('groups')} or {named('group_column')}, not both.")
-        source = _position(X, "group_column", group_column)
+        source = column_position(X, "group_column", group_column)
         if X.shape[1] == 1:
             raise ValueError(f"{named('group_column')} is the only column. Pass some features too.")
         inputs = replace(inputs, groups=read_groups(_column(X, source), X), group_source=source)
     if time_column is not None:
-        source = _position(X, "time_column", time_column)
+        source = column_position(X, "time_column", time_column)
         times = _read_times(_column(X, source), time_column, inputs.usable)
         inputs = replace(inputs, times=times, time_source=source)
     return inputs
 
 
-def _position(X: Features, parameter: str, column: Any) -> int:
+def column_position(X: Features, parameter: str, column: Any) -> int:
+    """Return the position of the column that a parameter gives by its label or its position."""
     labels = list(column_labels(X) or ())
+    if labels.count(column) > 1:
+        raise ValueError(
+            f"{setting(parameter, column)} names {labels.count(column)} columns. Rename all but one."
+        )
     if column in labels:
         return labels.index(column)
     n_columns = X.shape[1] if len(X.shape) == 2 else 0
     if isinstance(column, Integral) and -n_columns <= int(column) < n_columns:
         return int(column) % n_columns
     remedy = f"Its columns are {listed(labels)}" if labels else f"Pass a position below {n_columns:,}"
-    raise ValueError(f"{setting(parameter, column)} is no column of {named('X')}. {remedy}.")
+    close = get_close_matches(str(column), list(map(str, labels)), n=1)
+    guess = f" Did you mean {close[0]!r}?" if close else ""
+    raise ValueError(f"{setting(parameter, column)} is no column of {named('X')}. {remedy}.{guess}")
 
 
 def _column(X: Features, source: int) -> Features:

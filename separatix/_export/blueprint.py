@@ -8,6 +8,7 @@ from scipy import sparse
 
 from separatix._cohort.cohort import Cohort
 from separatix._cohort.hazards.dependence import dependence_of
+from separatix._cohort.hazards.strays import StrayClasses
 from separatix._cohort.preparation import Preparation
 from separatix._cohort.scaling import Scaling
 from separatix._evidence.study import Study
@@ -120,6 +121,11 @@ def draw_blueprint(outcome: Outcome) -> Blueprint | None:
     fitted = study.fits(outcome.reference_probe if "linear" in study.ladder else BASELINE)[0].estimator
     scaling = fitted._preparation.scaling
     wild = () if outcome.is_preprocessed else np.unique(scaling.wild_cells(cohort.matrix)[1])
+    target, head = cohort.target, fitted._head
+    if cohort.found(StrayClasses):  # the comparison set them aside, but the Pipeline will meet them
+        rows = np.flatnonzero(inputs.usable)
+        target = inputs.target.take(rows)
+        head = target.head(inputs.weights_of(rows), target.metric(study.scoring))
     return Blueprint(
         family=(outcome.verdict.family or LINEAR).name,
         best_probes=_best_probes(outcome),
@@ -130,10 +136,10 @@ def draw_blueprint(outcome: Outcome) -> Blueprint | None:
         wild=list(map(int, wild)),
         codes=_codes(study, scaling),
         gammas=_gammas(study),
-        target=cohort.target.take(np.arange(0)),
-        head=fitted._head,
+        target=target.take(np.arange(0)),
+        head=head,
         scoring=study.scoring,
-        class_counts=cohort.target.counts(),
+        class_counts=target.counts(),
         n_rows=inputs.n_usable,
         is_weighted=inputs.weights is not None,
         lacks_targets=inputs.n_without_target > 0,

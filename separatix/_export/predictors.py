@@ -22,7 +22,7 @@ from separatix._export.expression import Call, call, rounded
 from separatix._export.parsing import chain
 from separatix._probes.learner import Size, between
 from separatix._probes.neighbors import Neighbors
-from separatix._targets.classes import ClassHead
+from separatix._targets.classes import MIN_CLASS_ROWS, ClassHead
 from separatix._targets.labels import LabelHead
 from separatix._targets.scales import LogHead, RootHead
 
@@ -142,7 +142,8 @@ class Predictors:
         grid = {"max_leaf_nodes": [leaves // 2, leaves, 2 * leaves], "min_samples_leaf": [5, 20]}
         if not self.classifies:
             return self._on_scale(Tunable(call(HistGradientBoostingRegressor, **options), grid))
-        if blueprint.target.n_classes > 2 and self._class_weight():
+        if blueprint.target.n_classes > 2 and self._class_weight() and self._wants_equal_classes:
+            # Trees keep a stray class's heavy rows to leaves of their own, so it needs no exception.
             return Tunable(call(HistGradientBoostingClassifier, **options, class_weight="balanced"), grid)
         return self._deciding(Tunable(call(HistGradientBoostingClassifier, **options), grid))
 
@@ -157,16 +158,21 @@ class Predictors:
 
     # Classes
 
-    def _class_weight(self) -> dict[str, Any]:
+    @property
+    def _wants_equal_classes(self) -> bool:
+        return self.blueprint.target.metric(self.blueprint.scoring).class_balance == 1
+
+    def _class_weight(self, by_position: bool = False) -> dict[str, Any]:
         head = self.blueprint.head
         if not isinstance(head, ClassHead) or head.rule or head.favour.max() < _EVEN_ENOUGH:
             return {}
         target = self.blueprint.target
-        has_all_classes = self.blueprint.class_counts.all()
-        if target.metric(self.blueprint.scoring).class_balance == 1 and has_all_classes:
+        has_no_strays = self.blueprint.class_counts.min() >= MIN_CLASS_ROWS
+        if self._wants_equal_classes and has_no_strays:
             return {"class_weight": "balanced"}
         weights = head.favour / np.average(head.favour, weights=self.blueprint.class_counts)
-        return {"class_weight": dict(zip(target.names.tolist(), map(rounded, weights), strict=True))}
+        classes = range(target.n_classes) if by_position else target.names.tolist()
+        return {"class_weight": dict(zip(classes, map(rounded, weights), strict=True))}
 
     def _deciding(self, model: Tunable) -> Tunable:
         """Give a classifier that was fitted without class weights the decisions that they would give."""
@@ -179,7 +185,7 @@ class Predictors:
         if isinstance(head, ClassHead) and head.rule and len(head.favour) == 2:
             event = self.blueprint.target.names.tolist()[head.rule.positive]
             return threshold(threshold=rounded(head.rule.threshold), pos_label=event)
-        if not (weights := self._class_weight()):
+        if not (weights := self._class_weight(by_position=True)):  # as a stack passes the classes on
             return model
         assert isinstance(head, ClassHead)
         if len(head.favour) == 2:

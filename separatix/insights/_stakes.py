@@ -1,12 +1,12 @@
 """What mistakes cost and how much can be acted on, and the threshold that follows."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from separatix._messages import require_that
+from separatix._messages import is_number, require_that
 
 # The best of all thresholds is a maximum over many, so it must lead the one that the costs imply by this
 # many standard errors. Short of that it is mostly noise, and would cost more on new rows.
@@ -45,13 +45,13 @@ class Stakes:
         if n_costs == 1 or (n_costs == 0 and capacity is None):
             raise ValueError("Pass both cost_false_positive and cost_false_negative, or capacity, or all.")
         for name, cost in costs.items() if n_costs else ():
-            require_that(_is_number(cost) and 0 < cost < np.inf, name, "a number above 0", cost)
+            require_that(is_number(cost) and 0 < cost < np.inf, name, "a number above 0", cost)
         given = (float(false_positive), float(false_negative)) if n_costs else None
         if capacity is None:
             return cls(given, None)
         whole = n_rows if isinstance(capacity, Integral) else 1
         wanted = f"a share between 0 and 1, or a whole number of rows below {n_rows:,}"
-        require_that(_is_number(capacity) and 0 < capacity < whole, "capacity", wanted, capacity)
+        require_that(is_number(capacity) and 0 < capacity < whole, "capacity", wanted, capacity)
         return cls(given, float(capacity / whole))
 
     @property
@@ -93,10 +93,6 @@ class Stakes:
             return 0.0
         levels, shares = risks.totals(np.ones(len(risks.proba)))
         return _threshold(levels, int(np.searchsorted(shares, self.capacity + _ROUNDING)))
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def _threshold(levels: np.ndarray, count: int) -> float:

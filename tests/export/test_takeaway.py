@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -176,13 +177,21 @@ def test_each_way_to_write_a_value_is_read(column, y):
     assert metrics.r2_score(y[TEST], predict(fit(X, y, cv="shuffled"), X, y, "linear")) > 0.85
 
 
-@pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("cuts", [[2], [0.8, 2]], ids=["two", "three"])
-def test_rare_classes_reach_the_balanced_score(cuts, family):
+def test_rare_classes_reach_the_balanced_score(cuts):
     y = np.array(["usual", "rare", "rarer"])[np.digitize(SIGNAL + NOISE / 2, cuts)]
     diagnostic = fit(NUMBERS, y)
-    reached = metrics.balanced_accuracy_score(y[TEST], predict(diagnostic, NUMBERS, y, family))
-    assert reached > diagnostic.score(NUMBERS[TEST], y[TEST]) - 0.08
+    for family in FAMILIES:
+        reached = metrics.balanced_accuracy_score(y[TEST], predict(diagnostic, NUMBERS, y, family))
+        assert reached > diagnostic.score(NUMBERS[TEST], y[TEST]) - 0.08, family
+
+
+@pytest.mark.parametrize("family", ["linear", "partitioning", "feedforward_mlp"])
+def test_a_class_that_was_set_aside_is_fitted_and_gets_no_equal_say(family):
+    y = np.where(np.arange(N) == 0, "stray", np.where(SIGNAL + NOISE / 2 > 1, "high", "low"))
+    with warnings.catch_warnings(action="ignore"):  # scikit-learn's, about a class that a fold lacks
+        predicted = predict(fit(NUMBERS, y), NUMBERS, y, family)
+    assert "stray" not in predicted and metrics.balanced_accuracy_score(y[TEST], predicted) > 0.8
 
 
 def test_a_scorer_keeps_its_event():
@@ -223,15 +232,15 @@ def test_each_kind_of_target_is_learnt_on_the_reported_scale(kind):
     assert np.isfinite(module["tune"](NUMBERS[TRAIN], y[TRAIN]).best_score_)
 
 
-@pytest.mark.parametrize("family", FAMILIES[:4])
-def test_wide_sparse_data(family):
-    words = sparse.random(N, 400, density=0.02, random_state=0, format="csr")
+def test_wide_sparse_data():
+    words = sparse.random(N, 280, density=0.02, random_state=0, format="csr")
     X = sparse.hstack([words, NUMBERS[:, :2]], format="csr")
     y = SIGNAL + NOISE / 2 > 0
     diagnostic = fit(X, y)
     probes = diagnostic.cv_results_
-    reported = probes["mean_test_score"][np.array(probes["family"]) == family].max()
-    assert metrics.balanced_accuracy_score(y[TEST], predict(diagnostic, X, y, family)) > reported - 0.06
+    for family in FAMILIES[:4]:
+        reported = probes["mean_test_score"][np.array(probes["family"]) == family].max()
+        assert metrics.balanced_accuracy_score(y[TEST], predict(diagnostic, X, y, family)) > reported - 0.06
 
 
 def test_subjects_are_no_feature_and_stay_in_one_fold():
