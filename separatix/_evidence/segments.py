@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from itertools import islice
+from itertools import islice, permutations
 
 import numpy as np
 from scipy.special import ndtri
@@ -21,10 +21,10 @@ from separatix.data.tables._frames import columns_at, is_frame
 from separatix.metrics._counts import Weighting
 from separatix.metrics._registry import Metric
 
-_MAX_CATEGORIES = 6  # tried, the most important first
+_MAX_CATEGORIES = 4  # tried, the most important first
 _MAX_LEVELS = 8  # the commonest
 _FEWEST_ROWS = 50  # in a level; fewer have no steady score, and their name could point at a person
-_MAX_ROWS = 6000
+_MAX_ROWS = 4000
 _N_RESAMPLES = 100  # only a standard error is read from them
 _WORTH_KNOWING = 0.05  # a gap between two scores
 _WORTH_KNOWING_IN_LOSS = 0.3  # as a share of the larger loss
@@ -51,14 +51,11 @@ class Segmentation:
         """Whether some pair is far apart, and further than the many pairs that were tried explain."""
         scores = [each.score for each in self.segments]
         z = float(-ndtri(0.05 / (n_tried * len(scores) * (len(scores) - 1))))
-        for high in scores:
-            for low in scores:
-                gap = Interval(
-                    high.point - low.point, np.hypot(high.error, low.error), min(high.freedom, low.freedom)
-                )
-                at_least = _WORTH_KNOWING_IN_LOSS * -low.point if self.metric.is_loss else _WORTH_KNOWING
-                if gap.stands_out(at_least, z):
-                    return True
+        for high, low in permutations(scores, 2):
+            error = float(np.hypot(high.error, low.error))
+            gap = Interval(high.point - low.point, error, min(high.freedom, low.freedom))
+            if _is_worth_knowing(self.metric, high.point, low.point) and gap.stands_out(z=z):
+                return True
         return False
 
 
@@ -102,9 +99,13 @@ def _by_category(study: Study, probe: str, important: Sequence[int]) -> Segmenta
     n_tested = min(len(table.tested), len(table.rows))
     places = np.random.default_rng(study.seed).permutation(n_tested)[:_MAX_ROWS]
     tried = dict(islice(_categories(study, places, important), _MAX_CATEGORIES))
-    if not tried:
+    points = {source: _points(table, probe, metric, parts) for source, parts in tried.items()}
+    scored = [source for source in tried if np.isfinite(points[source]).sum() > 1]
+    if not scored:
         return None
-    source = max(tried, key=lambda each: _spread(table, probe, metric, tried[each]))
+    source = max(scored, key=lambda each: _spread(points[each], tried[each]))
+    if not _is_worth_knowing(metric, np.nanmax(points[source]), np.nanmin(points[source])):
+        return None
     segments = _scored(study, probe, metric, tried[source])
     found = Segmentation("category", study.cohort.column_name(source), metric, segments)
     return found if len(segments) > 1 and found.differs(len(tried)) else None
@@ -130,13 +131,20 @@ def _categories(study: Study, places: np.ndarray, important: Sequence[int]) -> I
             yield source, [(str(levels[at]), places[codes == at]) for at in common]
 
 
-def _spread(table: PredictionTable, probe: str, metric: Metric, parts: Parts) -> float:
-    """Return the mean square between the parts' scores."""
+def _points(table: PredictionTable, probe: str, metric: Metric, parts: Parts) -> np.ndarray:
     tables = (_only(table, probe, places) for _, places in parts)
-    scores = np.array([each.score(probe, metric, Weighting.single(each.weights))[0] for each in tables])
-    sizes = np.array([len(places) for _, places in parts]) * np.isfinite(scores)
-    scores = np.nan_to_num(scores)
-    return float(sizes @ (scores - sizes @ scores / max(sizes.sum(), 1)) ** 2 / (len(parts) - 1))
+    return np.array([each.score(probe, metric, Weighting.single(each.weights))[0] for each in tables])
+
+
+def _spread(points: np.ndarray, parts: Parts) -> float:
+    """Return the mean square between the parts' scores."""
+    sizes = np.array([len(places) for _, places in parts]) * np.isfinite(points)
+    points = np.nan_to_num(points)
+    return float(sizes @ (points - np.average(points, weights=sizes)) ** 2 / (len(parts) - 1))
+
+
+def _is_worth_knowing(metric: Metric, high: float, low: float) -> bool:
+    return high - low >= (_WORTH_KNOWING_IN_LOSS * -low if metric.is_loss else _WORTH_KNOWING)
 
 
 def _scored(study: Study, probe: str, metric: Metric, parts: Parts) -> tuple[Segment, ...]:

@@ -26,12 +26,15 @@ from separatix.data.tables._containers import Features
 from separatix.metrics._registry import Metric
 
 MAX_GROUPS = 8  # scored; a reader takes in no more
+# Where a row is very costly to predict, rows are given up first, and then groups.
+_FEWEST_ROWS = 120
+_FEWEST_GROUPS = 4
 _MAX_TRIED = 32  # groups whose effect on the predictions is tried, one by one
 _MAX_POOL = 96  # columns among which groups are sought
 _ROWS_TO_TRY = 24
 _ROWS_TO_RELATE = 300  # a correlation of 0.9 is then known to within 0.02
 _ROWS_TO_ASSOCIATE = 2000
-_SCORED_ROWS = (500, 2400)  # at least, and at most
+_SCORED_ROWS = (400, 2400)  # at least, and at most
 _SCORED_SHARE = 0.12  # of the rows, so that all the groups together cost one more pass over them
 _CELLS = 8_000_000  # that one step may predict from
 _N_RESAMPLES = 100  # only a standard error is read from them
@@ -89,8 +92,9 @@ def _shortlist(shuffler: "_Shuffler") -> list[np.ndarray]:
     """Return the groups of columns that move the predictions most."""
     groups = shuffler.related.groups(_pool(shuffler))
     n_tried = min(_MAX_TRIED, shuffler.affordable_rows // _ROWS_TO_TRY)
-    if min(len(groups), n_tried) <= MAX_GROUPS:
-        return groups[:MAX_GROUPS]
+    n_scored = int(np.clip(shuffler.affordable_rows // _FEWEST_ROWS, _FEWEST_GROUPS, MAX_GROUPS))
+    if min(len(groups), n_tried) <= MAX_GROUPS or n_scored < MAX_GROUPS:
+        return groups[:n_scored]
     moved = shuffler.movement(groups[:n_tried], _ROWS_TO_TRY * _MAX_TRIED // min(len(groups), n_tried))
     return [groups[at] for at in np.argsort(-moved, kind="stable")[:MAX_GROUPS]]
 
@@ -156,8 +160,12 @@ class _Shuffler:
 
     @cached_property
     def related(self) -> Blocks:
-        scaled = self.study.cohort.scaled
-        return Blocks(scaled[spread_rows(scaled.shape[0], _ROWS_TO_RELATE)], self.sources)
+        """Gaps are not imputed here, or a column would be like those that it was filled from."""
+        cohort = self.study.cohort
+        rows = spread_rows(len(cohort.rows), _ROWS_TO_RELATE)
+        if cohort.scaling.imputation is None:
+            return Blocks(cohort.scaled[rows], self.sources)
+        return Blocks(replace(cohort.scaling, imputation=None).transform(cohort.matrix[rows]), self.sources)
 
     def association(self) -> np.ndarray:
         """Return how closely each column follows the probe's held-out predictions."""
@@ -206,7 +214,7 @@ class _Shuffler:
         study = self.study
         fewest, most = _SCORED_ROWS
         wanted = np.clip(_SCORED_SHARE * len(study.table.rows), fewest, most)
-        n_rows = max(min(wanted, self.affordable_rows / MAX_GROUPS), fewest / 3)
+        n_rows = max(min(wanted, self.affordable_rows / MAX_GROUPS), _FEWEST_ROWS)
         sides = [study.table.splits[fold][1] for fold in study.first_pass]
         table, rows = sample_table(study, sides, max(2, int(n_rows / len(sides))))
         return table, study.cohort.raw(rows) if self.is_raw else study.cohort.scaled[rows]

@@ -67,7 +67,7 @@ class DiagnosticReport(Questions, Tracking):
         The columns that carry the signal, strongest first; empty without signal. Each has its name in
         ``column``, its ``position`` in X, and the held-out score lost when it is shuffled: ``importance``,
         ``lower`` and ``upper``. Columns that can stand in for each other are shuffled together, and share
-        a ``group`` and its figures. Only the eight groups that move the predictions most are measured.
+        a ``group`` and its figures. At most the eight groups that move the predictions most are measured.
     segments : list of dict
         The score in each period, and in each level of one category, where it clearly differs between them.
     summary : dict

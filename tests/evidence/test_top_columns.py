@@ -79,6 +79,14 @@ def test_columns_that_stand_in_for_each_other_are_one_group():
     assert set(clear(report)) == set(frame) - {"noise"}
 
 
+def test_a_column_is_no_copy_of_the_one_that_fills_its_gaps():
+    seldom = np.where(np.arange(400) % 10 == 0, X[:, 3] + X[:, 0], np.nan)
+    filled = np.c_[X[:, [3, 1]], seldom]
+    study = quick(filled, SIGNAL)._study
+    shared = top_columns._Shuffler(study, "linear").related._shared_variance(np.arange(3))
+    assert shared[0, 2] < 0.2
+
+
 def test_a_date_a_text_and_a_gap_each_count_as_their_column():
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta((300 * X[:, 3]).round(), "D")
     words = [
