@@ -13,6 +13,8 @@ from separatix._solvers.glm import Effort
 from separatix._solvers.neighbors import kmeans_step, squared_distances
 
 _DRAFT_LANDMARKS = 200  # on a noisy target, more gain under 0.01 at four times the work
+_FULL_LANDMARKS = 400  # or, if fewer, six times the root of the rows
+_WORTH_A_STEP = 1.5  # times as many landmarks
 _ROWS_PER_LANDMARK = 6
 _ROWS_IN_CACHE = 512
 _JITTER = 1e-3  # landmarks may coincide, and the features are in single precision
@@ -30,12 +32,15 @@ class Kernel(Learner):
 
     @classmethod
     def sized(cls, size: Size) -> Self:
-        full = _full_landmarks(size)
-        return cls(_DRAFT_LANDMARKS if full > 1.5 * _DRAFT_LANDMARKS else full)
+        return cls(min(size.n_rows, _DRAFT_LANDMARKS))
 
     def polished(self, size: Size) -> "Kernel | None":
-        full = _full_landmarks(size)
-        return Kernel(full) if self.n_landmarks < full else FineKernel(2 * full)
+        full = between(np.sqrt(size.n_rows) * 6, 1, _FULL_LANDMARKS)
+        return (
+            Kernel(full)
+            if full > _WORTH_A_STEP * self.n_landmarks
+            else FineKernel(2 * max(full, self.n_landmarks))
+        )
 
     def fit(self, batch: Batch) -> Fit:
         rng = np.random.default_rng(batch.seed)
@@ -56,10 +61,6 @@ class FineKernel(Kernel):
 
     def polished(self, size: Size) -> None:
         return None
-
-
-def _full_landmarks(size: Size) -> int:
-    return min(size.n_rows, between(np.sqrt(size.n_rows) * 6, 60, 400))
 
 
 @dataclass(frozen=True)

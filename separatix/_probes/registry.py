@@ -21,7 +21,6 @@ class Family:
     name: str
     verdict: str
     noun: str  # as a sentence names it
-    advice: str
 
     @property
     def probes(self) -> tuple[str, ...]:
@@ -33,36 +32,11 @@ class Family:
         return tuple(name for name in self.probes if name in USUAL_PROBES)
 
 
-LINEAR = Family(
-    "linear",
-    "linear_likely_sufficient",
-    "a linear model",
-    "Start with regularised linear or logistic regression, and spend your effort on the features.",
-)
-SMOOTH = Family(
-    "smooth_nonlinear",
-    "smooth_nonlinear_recommended",
-    "a smooth nonlinear model",
-    "Add polynomial or spline features to a linear model.",
-)
-LOCAL = Family(
-    "local_kernel",
-    "kernel_or_local_recommended",
-    "a kernel or neighbour model",
-    "Tune an RBF-kernel model or nearest neighbours on scaled columns.",
-)
-TREES = Family(
-    "partitioning",
-    "high_capacity_or_partitioning_recommended",
-    "a tree ensemble",
-    "Tune gradient-boosted trees or a random forest.",
-)
-MLP = Family(
-    "feedforward_mlp",
-    "feedforward_mlp_recommended",
-    "a feed-forward network",
-    "Tune a small feed-forward network on scaled columns.",
-)
+LINEAR = Family("linear", "linear_likely_sufficient", "a linear model")
+SMOOTH = Family("smooth_nonlinear", "smooth_nonlinear_recommended", "a smooth nonlinear model")
+LOCAL = Family("local_kernel", "kernel_or_local_recommended", "a kernel or neighbour model")
+TREES = Family("partitioning", "high_capacity_or_partitioning_recommended", "a tree ensemble")
+MLP = Family("feedforward_mlp", "feedforward_mlp_recommended", "a feed-forward network")
 CORE = (LINEAR, SMOOTH, LOCAL)
 FAMILIES = (*CORE, TREES)
 
@@ -94,7 +68,7 @@ PROBES = {
     "mlp_two_layer_compact": ProbeEntry(MLP, Network, 7, {"width": 24, "depth": 2}),
     "mlp_two_layer_wide": ProbeEntry(MLP, Network, 7, {"width": 96, "depth": 2}),
 }
-LEARNERS = (*dict.fromkeys(entry.learner for entry in PROBES.values()), FineKernel)
+LEARNERS: tuple[type[Learner], ...] = (*dict.fromkeys(entry.learner for entry in PROBES.values()), FineKernel)
 LADDER = tuple(name for name, entry in PROBES.items() if entry.family is not MLP)
 USUAL_PROBES = tuple(name for name in LADDER if PROBES[name].sized(Size(1, 1, 1)))
 
