@@ -92,6 +92,8 @@ def _settings(report: PlainMapping) -> ScoreList | None:
         argument = entry["selected_by"] or ""
         remark = "decides" if entry["decides"] else "" if argument in advised else f"with {argument}"
         name = setting_label(entry["setting"], entry["column"])
+        if not report["recommended_probe"]:  # the answer above quotes the best probe, which may be another
+            name += f", {entry['probe']} probe"
         rows.append(
             NamedScore(name, entry["score"], entry["lower"], entry["upper"], remark, not entry["decides"])
         )
