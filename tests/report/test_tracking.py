@@ -55,7 +55,7 @@ def test_a_report_goes_to_the_active_run_and_comes_back(mlflow, fitted):
     assert logged.params["separatix_budget"] == "fast"
     assert mlflow.artifacts.load_text(f"runs:/{run_id}/separatix/report.html") == report.to_html()
     stored = DiagnosticReport.from_mlflow(run_id)
-    assert stored.to_json() == report.to_json() and stored.evaluation is None
+    assert stored.to_dict() == report.to_dict() and stored.evaluation is None
 
 
 def test_runs_are_found_ranked_and_compared(mlflow, fitted):
