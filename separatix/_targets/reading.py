@@ -92,22 +92,24 @@ def _read_classes(y: np.ndarray, categorical: bool, for_fitting: bool) -> Classe
     target = Classes.read(y, None)
     if not categorical:
         target.check_whole()
-    is_too_many = target.n_classes > max(20, len(y) / 2) or (not categorical and _is_amount(target))
+    are_mostly_distinct = target.n_classes > max(20, len(y) / 2)
+    is_too_many = are_mostly_distinct or (not categorical and _is_amount(target))
     if for_fitting and is_too_many and target.n_classes <= MAX_OUTPUTS:
+        as_text = "" if are_mostly_distinct else " If the numbers are classes, pass them as text."
         raise ValueError(
             f"{named('y')} has {target.n_classes:,} distinct values in {len(y):,} rows, "
-            f"too many for classes. Pass {setting('target_mode', 'regression')} if it is a quantity."
+            f"too many for classes. Pass {setting('target_mode', 'regression')} if it is a quantity.{as_text}"
         )
     return target
 
 
 def _is_amount(target: Classes) -> bool:
-    """Say whether these are many numbers, of which most occur too seldom to be learnt as classes."""
+    """Say whether these are many numbers, of which a quarter occur too seldom to be learnt as classes."""
     if target.names.dtype.kind not in "iuf" or target.n_classes <= _MANY_CLASSES:
         return False
     counts = target.counts()
     is_quantity = whole_number_mode(target.names.astype(float), counts)[0] == "regression"
-    return is_quantity and bool(np.median(counts) < 2 * MIN_CLASS_ROWS)
+    return is_quantity and bool(np.quantile(counts, 0.25) < 2 * MIN_CLASS_ROWS)
 
 
 def _declared_mode(y: np.ndarray, names: list[str] | None, declared: Declared) -> tuple[str, str] | None:

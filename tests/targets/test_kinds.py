@@ -121,3 +121,12 @@ def test_a_scorer_finds_signal_and_not_noise(scoring):
 def test_a_scorer_that_cannot_apply_is_refused(scoring):
     with pytest.raises(ValueError, match="does not apply"):
         diagnose(X, LATENT, scoring=scoring)
+
+
+def test_counts_with_a_tail_of_rare_values_are_refused_as_classes():
+    counts = np.random.default_rng(0).geometric(0.01, 20_000)
+    assert np.median(np.unique(counts, return_counts=True)[1]) > 10  # most values are common
+    rows = np.zeros((len(counts), 1))
+    with pytest.raises(ValueError, match="too many for classes.*regression.*pass them as text"):
+        SeparabilityDiagnostic().fit(rows, counts)
+    assert check_inputs(rows, counts.astype(str), None, None, "classification").target.n_classes > 500
