@@ -107,6 +107,7 @@ class Blueprint:
     n_rows: int
     is_weighted: bool
     lacks_targets: bool
+    target_codes: tuple[float, ...]
     folds: FoldPlan
     seed: int
 
@@ -143,6 +144,7 @@ def draw_blueprint(outcome: Outcome) -> Blueprint | None:
         n_rows=inputs.n_usable,
         is_weighted=inputs.weights is not None,
         lacks_targets=inputs.n_without_target > 0,
+        target_codes=inputs.target_codes,
         folds=FoldPlan.of(cohort, outcome.config["cv"]),
         seed=study.seed,
     )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from inspect import signature
 from typing import Any, NamedTuple
 
@@ -15,18 +15,21 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, RobustScaler, StandardScaler, TargetEncoder
 
 from separatix._export.blueprint import Blueprint
-from separatix._export.expression import Call, Runs, Variable, call
+from separatix._export.expression import Call, Runs, Variable, call, rounded
 from separatix._export.parsing import AS_DOCUMENTS, AS_TEXT, chain, method, step
 from separatix._export.roles import Roles
-from separatix._probes.levels import _FEW_LEVELS, _MANY_LEVELS, _THIN
 from separatix.data.tables._encoder import MAX_DENSE_FEATURES
 from separatix.data.tables._encodings import _WORD, UNSPACED
 from separatix.data.tables._inference import MAX_WORDS
 
 EVERYTHING = slice(0, None)
 _MOST_NAMED = 60  # a longer list of columns is written as ranges of positions
+_FEW_LEVELS = 4  # trees find any grouping of so few without their means
+_MANY_LEVELS = 24  # past this, a level's mean target stands in for the indicators of the thin levels
+_THIN = 0.01  # of the rows
 # Beside 1 for a standardised number. These are about the sizes that the probes give them.
 _INDICATOR_WEIGHT = 2
+_MEAN_WEIGHT = 0.5
 _WORD_WEIGHT = 6
 
 
@@ -143,7 +146,12 @@ class Encoder:
 
     def _parsed(self) -> Iterator[Part]:
         for at, (steps, width) in self.roles.parsed.items():
-            yield Part(f"parsed_{at}", chain(steps, *self._scalers()), self._keys([at]), width)
+            scalers = self._scalers()
+            scales = self.roles.date_scales.get(at, [])
+            if scalers and len(scales) == width:  # a fold's short span would blow up the dates that follow it
+                fixed = step(call(partial, np.multiply, [rounded(1 / scale) for scale in scales]))
+                scalers = [call(StandardScaler, with_std=False), fixed, _imputer()]
+            yield Part(f"parsed_{at}", chain(steps, *scalers), self._keys([at]), width)
 
     def _flags(self) -> Iterator[Part]:
         roles = self.roles
@@ -187,8 +195,10 @@ class Encoder:
             return
         steps = [self._target_encoder(), *[call(StandardScaler)] * (not is_for_trees)]
         if levels:
-            yield Part("level_means", chain(AS_TEXT, *steps), self._keys(levels), len(levels), 0.5)
-        yield from self._of_numbers("code_means", [step(np.asarray, dtype=float), *steps], codes, 0.5)
+            yield Part("level_means", chain(AS_TEXT, *steps), self._keys(levels), len(levels), _MEAN_WEIGHT)
+        yield from self._of_numbers(
+            "code_means", [step(np.asarray, dtype=float), *steps], codes, _MEAN_WEIGHT
+        )
 
     def _target_encoder(self) -> Call:
         blueprint = self.blueprint

@@ -22,7 +22,7 @@ from separatix._export.predictors import Predictors, Tunable
 from separatix._export.roles import Roles
 from separatix._probes.kernel import Kernel
 from separatix._probes.learner import Size, between
-from separatix._probes.polynomial import _FACTOR_LIMIT, Polynomial
+from separatix._probes.polynomial import Polynomial
 from separatix._probes.registry import PROBES
 
 _WIDE = 2 * NARROW  # columns; fewer lose more by being narrowed than they save
@@ -30,6 +30,7 @@ _BEST_OF_WIDE = 48
 _MOST_FOR_TREES = 400
 _WORTH_SCREENING = 1.5  # times the columns that are kept; a fold may have fewer, and SelectKBest then warns
 _MOST_PRODUCT_CELLS = 2e7  # rows × pairs: 160 MB
+_FACTOR_LIMIT = 8  # deviations; further out, one row's products would rule the fit
 _PAIR_WEIGHT = 0.7  # beside 1 for a column: some of the best pairs are best by chance
 _CENTRED = call(StandardScaler, with_std=False)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from separatix._cohort.preparation import front_steps, is_sampler
 from separatix._export.blueprint import Blueprint
 from separatix._export.expression import Given, Variable, call
 from separatix._export.families import Steps, design
-from separatix._export.parsing import method, pandas, step
+from separatix._export.parsing import pandas, step
 from separatix._export.predictors import Tunable
 from separatix._export.roles import Roles, find_roles
 from separatix._messages import check_choice
@@ -76,7 +77,8 @@ def _front(blueprint: Blueprint, roles: Roles) -> Iterator[tuple[str, Any]]:
             yield name, Given(given)
     library = roles.container.library
     if roles.parsed and library != "pandas":
-        yield "to_pandas", method("to_pandas") if library == "frame" else step(pandas().DataFrame)
+        to_pandas = call(FunctionTransformer, call(methodcaller, "to_pandas"))
+        yield "to_pandas", to_pandas if library == "frame" else step(pandas().DataFrame)
 
 
 def _hiding(blueprint: Blueprint) -> Any:

@@ -32,6 +32,7 @@ _MORE_FOR_RARE_CLASSES = 3  # times the neighbours, so that a class's share amon
 _FEW_ROWS = 100  # a fold of fewer may not have that many
 _REACH = 30  # rounds × learning rate, at most
 _LEAST_PROGRESS = 1e-3  # in log loss; well-separated classes would go on gaining less for ever
+_ROUNDS = {"max_iter": [15, 60, 240]}
 _EVEN_ENOUGH = 1.1  # class weights closer than this change next to no decision
 _ROWS_TO_STOP_EARLY = 10  # in every class, so that a tenth of the rows can be set aside
 
@@ -92,8 +93,14 @@ class Predictors:
         }
         if "use_legacy_attributes" in signature(LogisticRegressionCV).parameters:  # unset, these warn
             tuning |= {"l1_ratios": (0,), "use_legacy_attributes": False}
-        grid = {"": [call(LogisticRegression, **options)], "C": call(np.logspace, -3, 2, 6)}
+        plain = call(LogisticRegression, **options)
+        grid = {"": [plain], "C": call(np.logspace, -3, 2, 6)}
         model = Tunable(call(LogisticRegressionCV, **tuning, **options), grid)
+        if self._has_strays:  # LogisticRegressionCV may fail where an inner fold lacks a class
+            search = call(
+                GridSearchCV, plain, {"C": tuning["Cs"]}, cv=tuning["cv"], scoring="balanced_accuracy"
+            )
+            model = Tunable(search, grid)
         return model if "class_weight" in options else self._deciding(model)
 
     def _inner_scoring(self) -> str:
@@ -125,27 +132,34 @@ class Predictors:
 
     def trees(self) -> Tunable:
         blueprint = self.blueprint
+        has_many_classes = blueprint.target.n_classes > 2
         leaves = between(np.sqrt(blueprint.n_rows) / 4, 6, 31)
-        rate = (
-            0.05 if blueprint.target.n_classes <= 2 else 0.15
-        )  # a round of several classes is a tree for each
+        rate = 0.15 if has_many_classes else 0.05  # a round of several classes is a tree for each
         options: dict[str, Any] = {"learning_rate": rate, "max_leaf_nodes": leaves, "min_samples_leaf": 5}
         options |= {"l2_regularization": 1.0, "max_features": 0.5, "random_state": blueprint.seed}
-        counts = blueprint.class_counts
-        if min([blueprint.n_rows // _ROWS_TO_STOP_EARLY, *counts]) >= _ROWS_TO_STOP_EARLY:
-            options |= {"max_iter": round(_REACH / rate), "early_stopping": True, "n_iter_no_change": 20}
-            options |= {"tol": _LEAST_PROGRESS} if self.classifies else {}
-        else:
-            options["early_stopping"] = False
         if self._has_log_link:
             options["loss"] = "poisson"
+        # Trees keep a stray class's heavy rows to leaves of their own, so it needs no exception.
+        if has_many_classes and self._class_weight() and self._wants_equal_classes:
+            options["class_weight"] = "balanced"
+        kind = HistGradientBoostingClassifier if self.classifies else HistGradientBoostingRegressor
         grid = {"max_leaf_nodes": [leaves // 2, leaves, 2 * leaves], "min_samples_leaf": [5, 20]}
-        if not self.classifies:
-            return self._on_scale(Tunable(call(HistGradientBoostingRegressor, **options), grid))
-        if blueprint.target.n_classes > 2 and self._class_weight() and self._wants_equal_classes:
-            # Trees keep a stray class's heavy rows to leaves of their own, so it needs no exception.
-            return Tunable(call(HistGradientBoostingClassifier, **options, class_weight="balanced"), grid)
-        return self._deciding(Tunable(call(HistGradientBoostingClassifier, **options), grid))
+        if self._rows_belong_together and not self.classifies:
+            # Early stopping tests on random rows, which reward learning the subjects or periods by heart.
+            plain = call(kind, **options, early_stopping=False)
+            search = call(GridSearchCV, plain, _ROUNDS, cv=self._inner_folds(KFold))
+            return self._on_scale(
+                Tunable(search, {"": [plain], "max_leaf_nodes": grid["max_leaf_nodes"], **_ROUNDS})
+            )
+        model = Tunable(call(kind, **options, **self._stopping(rate)), grid)
+        return model if "class_weight" in options else self._suited(model)
+
+    def _stopping(self, rate: float) -> dict[str, Any]:
+        blueprint = self.blueprint
+        if min([blueprint.n_rows // _ROWS_TO_STOP_EARLY, *blueprint.class_counts]) < _ROWS_TO_STOP_EARLY:
+            return {"early_stopping": False}
+        options = {"max_iter": round(_REACH / rate), "early_stopping": True, "n_iter_no_change": 20}
+        return options | {"tol": _LEAST_PROGRESS} if self.classifies else options
 
     def _inner_folds(self, splitter: Any) -> Call:
         """Unshuffled folds keep most subjects and periods whole, since files tend to list them together."""
@@ -159,6 +173,10 @@ class Predictors:
     # Classes
 
     @property
+    def _has_strays(self) -> bool:
+        return self.blueprint.target.n_classes > 2 and self.blueprint.class_counts.min() < MIN_CLASS_ROWS
+
+    @property
     def _wants_equal_classes(self) -> bool:
         return self.blueprint.target.metric(self.blueprint.scoring).class_balance == 1
 
@@ -167,8 +185,7 @@ class Predictors:
         if not isinstance(head, ClassHead) or head.rule or head.favour.max() < _EVEN_ENOUGH:
             return {}
         target = self.blueprint.target
-        has_no_strays = self.blueprint.class_counts.min() >= MIN_CLASS_ROWS
-        if self._wants_equal_classes and has_no_strays:
+        if self._wants_equal_classes and not self._has_strays:
             return {"class_weight": "balanced"}
         weights = head.favour / np.average(head.favour, weights=self.blueprint.class_counts)
         classes = range(target.n_classes) if by_position else target.names.tolist()

@@ -7,6 +7,7 @@ import numpy as np
 
 from separatix._export.blueprint import Blueprint, Container
 from separatix._export.parsing import parser
+from separatix.data.tables._encodings import DateEncoding
 from separatix.data.tables._spellings import TRUTH
 
 # Columns with such a median and scale are flags or small counts, whose own units are the right ones.
@@ -24,6 +25,7 @@ class Roles:
     flags: list[int] = field(default_factory=list)
     sparse: list[int] = field(default_factory=list)
     parsed: dict[int, tuple[Any, int]] = field(default_factory=dict)  # the steps, and the columns they give
+    date_scales: dict[int, list[float]] = field(default_factory=dict)  # of each part, over all rows
     categories: dict[int, int] = field(default_factory=dict)  # the number of levels
     texts: dict[int, int] = field(default_factory=dict)  # the number of words
     # Of the numbers:
@@ -44,6 +46,7 @@ class Roles:
 
 def find_roles(blueprint: Blueprint) -> Roles:
     columns = blueprint.preparation.reader.columns
+    scaling = blueprint.preparation.scaling
     encoder = columns.encoder
     container = blueprint.container
     if blueprint.preprocessor is not None:
@@ -60,6 +63,10 @@ def find_roles(blueprint: Blueprint) -> Roles:
             roles.categories[at] = reading.n_features
         elif found := parser(encoding, container.dtypes.get(at)):
             roles.parsed[at] = found
+            if isinstance(encoding, DateEncoding):
+                roles.date_scales[at] = scaling.scale[
+                    np.isin(scaling.centred, columns.made_from([at]))
+                ].tolist()
     _add_numbers(roles, blueprint, hidden)
     return roles
 

@@ -4,29 +4,17 @@ from collections.abc import Iterator
 from inspect import signature
 from typing import Any
 
-import numpy as np
 from sklearn import metrics
-from sklearn.model_selection import (
-    GridSearchCV,
-    GroupKFold,
-    KFold,
-    StratifiedGroupKFold,
-    StratifiedKFold,
-    TimeSeriesSplit,
-)
 
-from separatix._cohort.folds import _PANEL_PARTS
 from separatix._cohort.preparation import front_steps, is_sampler
 from separatix._display.text import listed
-from separatix._export.blueprint import Blueprint, Container
+from separatix._export.blueprint import Blueprint
 from separatix._export.columns import has_text_grades
 from separatix._export.expression import Call, call
-from separatix._export.parsing import parser
 from separatix._export.pipeline import describe_pipeline, exportable
 from separatix._export.roles import Roles, find_roles
 from separatix._export.source import CannotWrite, Module, comment
-
-_MOST_FOLDS = 5
+from separatix._export.tuning import write_tuning
 
 
 def write_script(blueprint: Blueprint | None, family: str | None) -> str:
@@ -46,7 +34,7 @@ def write_script(blueprint: Blueprint | None, family: str | None) -> str:
         pipeline,
         source.assignment("grid", described.grid),
         _scoring(blueprint, source),
-        "\n" + _tuning(blueprint, source),
+        "\n" + write_tuning(blueprint, source),
     ]
     notes = "".join(map(comment, _notes(blueprint, roles, family or blueprint.family)))
     return notes + "\n" + "\n\n".join([source.header(), *body]) + "\n"
@@ -58,10 +46,12 @@ def _notes(blueprint: Blueprint, roles: Roles, family: str) -> Iterator[str]:
         yield f"It does not read {listed([roles.container.labels[at] for at in roles.left_out])}."
     if blueprint.lacks_targets:
         yield "Leave out the rows that have no target first."
+    if codes := blueprint.target_codes:
+        yield f"The diagnosis took {' or '.join(f'{code:g}' for code in codes)} in y to mean no target."
     if blueprint.target.originals:
         yield "scikit-learn does not take these labels as they are: pass y.astype(str)."
     if blueprint.is_weighted:
-        yield "The diagnosis weighted the rows, and tune does not. pipeline.fit takes model__sample_weight."
+        yield "The diagnosis weighted the rows, and tune does not."
     if any(is_sampler(step) for _, step in front_steps((), blueprint.preprocessor)):
         yield "The sampler is left out, because scikit-learn's Pipeline cannot hold one."
     if blueprint.folds.has_copies:
@@ -106,84 +96,3 @@ def _scorer(scoring: Any, blueprint: Blueprint) -> str | Call:
     if scorer._sign < 0:
         options["greater_is_better"] = False
     return call(metrics.make_scorer, scorer._score_func, response_method=scorer._response_method, **options)
-
-
-def _tuning(blueprint: Blueprint, source: Module) -> str:
-    folds = blueprint.folds
-    arguments = ["X", "y"]
-    lines = []
-    if folds.has_groups and folds.group_source is None:
-        arguments.append("groups")
-        lines.append("    # groups names each row's subject: the reported score is for new subjects.")
-    elif folds.has_groups:
-        lines.append(f"    groups = {_cells(blueprint.container, folds.group_source, source)}")
-    if folds.n_moments:
-        arguments += ["times"] * (folds.time_source is None and not folds.follows_file)
-        lines += _forward_folds(blueprint, source)
-    elif folds.splitter is not None:
-        arguments.append("cv")
-        lines.append("    # cv takes the splitter or the splits that the diagnosis was given.")
-    else:
-        lines.append(source.assignment("cv", _splitter(blueprint), depth=1))
-    if not folds.n_moments and folds.has_groups:
-        lines.append(
-            "    cv = list(cv.split(X, y, groups)) if hasattr(cv, 'split') else cv"
-            if folds.splitter is not None
-            else "    cv = list(cv.split(X, y, groups))"
-        )
-    search = source.inline(GridSearchCV)
-    return "\n".join(
-        [
-            f"def tune({', '.join(arguments)}):",
-            '    """Return the fitted search, on the kind of folds that the diagnosis used."""',
-            *lines,
-            f"    return {search}(pipeline, grid, scoring=scoring, cv=cv).fit(X, y)",
-        ]
-    )
-
-
-def _splitter(blueprint: Blueprint) -> Call:
-    has_classes = blueprint.target.class_names is not None
-    n_folds = int(np.clip(blueprint.folds.n_folds, 2, _MOST_FOLDS))
-    if blueprint.folds.has_groups:
-        kind = StratifiedGroupKFold if has_classes else GroupKFold
-    else:
-        kind = StratifiedKFold if has_classes else KFold
-    return call(kind, n_folds, shuffle=True, random_state=blueprint.seed)
-
-
-def _cells(container: Container, position: Any, source: Module) -> str:
-    key = container.key(position)
-    if container.library == "sparse":
-        return f"X.tocsr()[:, [{key}]].toarray().ravel()"
-    if container.library == "array":
-        return f"{source.inline(np.asarray)}(X)[:, {key}]"
-    return f"{source.inline(np.asarray)}({f'X[{key!r}]' if container.has_names else f'X.iloc[:, {key}]'})"
-
-
-def _forward_folds(blueprint: Blueprint, source: Module) -> Iterator[str]:
-    """Rows of one moment stay together, so the splitter splits the moments."""
-    folds = blueprint.folds
-    source.inline(np.unique)
-    if folds.time_source is not None:
-        times = _cells(blueprint.container, folds.time_source, source)
-        is_text = folds.time_source not in blueprint.container.dtypes
-        if is_text and (found := parser(folds.time_encoding, None)):
-            reader = source.inline(found[0])
-            times = f"{reader}.fit_transform(pd.DataFrame({times}))[:, 0]"
-        yield f"    times = {times}"
-    elif folds.follows_file:
-        yield "    times = np.arange(len(y))  # the rows are in the order of time"
-    else:
-        yield "    # times gives each row's period: the rows list several series, one after another."
-    n_folds = max(2, min(folds.n_folds, _MOST_FOLDS, folds.n_moments - 1))
-    gap = min(folds.gap, folds.n_moments // (2 * (n_folds + 1)))
-    splitter = call(TimeSeriesSplit, n_folds, gap=gap) if gap else call(TimeSeriesSplit, n_folds)
-    yield "    moments, moment = np.unique(times, return_inverse=True)"
-    yield f"    periods = {source.inline(splitter)}.split(moments)"
-    yield "    sides = [(np.isin(moment, past), np.isin(moment, later)) for past, later in periods]"
-    if folds.has_groups:
-        yield "    # No subject is on both sides, so each period is tested a part of the subjects at a time."
-        yield f"    part = np.unique(groups, return_inverse=True)[1] % {_PANEL_PARTS}"
-        yield "    sides = [(a & (part != k), b & (part == k)) for a, b in sides for k in np.unique(part)]"
-    yield "    cv = [(np.flatnonzero(a), np.flatnonzero(b)) for a, b in sides if a.any() and b.any()]"

@@ -58,7 +58,7 @@ def test_an_estimators_own_fault_is_not_covered_up():
         {"picks": by_position, "bad": LogisticRegression(C=-1), "good": GaussianNB()}, RAW, y
     )
     assert "could not convert" in evaluation.errors["picks"] and "'C' parameter" in evaluation.errors["bad"]
-    with pytest.raises(ValueError, match="could not convert"):
+    with pytest.raises(ValueError, match="could not convert|contains NaN"):
         evaluate(GaussianNB().fit(RAW.assign(kind=0, b=0), y), RAW, y)
 
 

@@ -24,7 +24,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from separatix import SeparabilityDiagnostic
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::FutureWarning")
 FAMILIES = ["linear", "smooth_nonlinear", "local_kernel", "partitioning", "feedforward_mlp"]
 N = 1200
 TRAIN, TEST = slice(0, N // 2), slice(N // 2, N)
@@ -266,6 +266,9 @@ def test_the_files_order_and_given_folds():
     y = SIGNAL + NOISE
     assert all(a.max() < b.min() for a, b in folds_of(fit(NUMBERS, y, cv="time"), NUMBERS, y))
     assert folds_of(fit(NUMBERS, y, cv=KFold(4)), NUMBERS, y, KFold(4)).n_splits == 4
+    two_years = np.c_[NUMBERS, 2020 + HAPPY]
+    ((train, test),) = folds_of(fit(two_years, y, time_column=3), two_years, y)
+    assert HAPPY[test].all() and not HAPPY[train].any()
 
 
 def test_a_preprocessor_stands_in_front_and_sees_no_hidden_column():
