@@ -1,4 +1,4 @@
-"""Move each tuned number of the hazard code to a quarter and to four times, and see what gets worse.
+"""Move each tuned number of the hazard code down and up, by 4 and then by 32, and see what gets worse.
 
 To be quick, a step is run again only on the draws in which it reads the number, and a draw is diagnosed
 again only if that changes a decision. The search ends at the first move that makes something worse.
@@ -23,9 +23,10 @@ from separatix._cohort.hazards.dependence import dependence_of
 from separatix._cohort.inputs import check_inputs
 from separatix.checks._suite import check_data
 
-FACTOR = 4
+FACTORS = (4, 32)  # the second all but switches a number off
 SPOILT = 2  # draws that were right; one may flip by chance
-SLOWER = 1.3
+SLOWER = 1.5  # times the CPU time, at its least over several runs in turn
+FACTS = ("_FIRST_STAMP", "_LONGEST_CYCLE")  # of the calendar
 ROOT = Path(separatix.__file__).parent
 PATTERNS = ("_cohort/hazards/*.py", "checks/_leak.py", "checks/_overlooked.py", "data/tables/_subjects.py")
 PATTERNS += tuple(f"_cohort/{name}.py" for name in ("codes", "ranks", "standards", "survey", "wild"))
@@ -42,11 +43,12 @@ class Constant:
 
     def moves(self):
         """A large share moves by what it leaves, and a count stays whole."""
-        if 0.5 < self.value < 1:
-            left = 1 - self.value
-            return [max(1 - left * FACTOR, self.value / FACTOR), 1 - left / FACTOR]
-        low = self.value / FACTOR
-        return [max(1, round(low)) if isinstance(self.value, int) else low, self.value * FACTOR]
+        for factor in FACTORS:
+            low = self.value / factor
+            if 0.5 < self.value < 1:
+                yield from (max(1 - (1 - self.value) * factor, low), 1 - (1 - self.value) / factor)
+            else:
+                yield from (max(1, round(low)) if isinstance(self.value, int) else low, self.value * factor)
 
     def is_in(self, path):
         return path == self.path or not self.name.startswith("_")
@@ -60,8 +62,8 @@ class Constant:
     def set_to(self, value):
         with ExitStack() as stack:
             for name, module in list(sys.modules.items()):
-                holds_it = name.startswith("separatix.") and vars(module).get(self.name) == self.value
-                if holds_it and self.is_in(module.__file__):
+                is_ours = name.startswith("separatix.") and self.is_in(module.__file__)
+                if is_ours and np.array_equal(vars(module).get(self.name), self.value):
                     stack.enter_context(mock.patch.object(module, self.name, value))
             yield
 
@@ -70,7 +72,7 @@ def constants():
     for path, tree in TREES.items():
         for node in tree.body:
             value = getattr(node.value, "value", None) if isinstance(node, ast.Assign) else None
-            if isinstance(value, int | float):
+            if isinstance(value, int | float) and node.targets[0].id not in FACTS:
                 yield Constant(path, node.targets[0].id, value)
 
 
@@ -117,16 +119,18 @@ class Draw:
         self.table = CASES[name].make(np.random.default_rng(seed))
         self.is_wrong = is_wrong
         self.decisions, self.preparing = traced(lambda: decisions_in(prepare(*self.table)))
+        start = process_time()
         self.cohort = prepare(*self.table)
+        self.seconds = process_time() - start
         self.leaks, self.checking = traced(lambda: leaks_in(self.cohort))
         self.judged = {}
 
     def rerun(self, lines):
-        """Repeat the steps that run these lines. Return the cohort, all decisions and the CPU time."""
+        """Repeat the steps that run these lines. Return the cohort, all decisions and the time to prepare."""
         start = process_time()
         cohort = prepare(*self.table) if lines & self.preparing else self.cohort
-        leaks = leaks_in(cohort) if lines & self.checking else self.leaks
         seconds = process_time() - start
+        leaks = leaks_in(cohort) if lines & self.checking else self.leaks
         return cohort, (decisions_in(cohort), leaks), seconds
 
     def goes_wrong(self, decisions):
@@ -134,8 +138,15 @@ class Draw:
             self.judged[decisions] = self.is_wrong(CASES[self.name], *self.table)
         return self.judged[decisions]
 
-    def least_seconds(self, lines):
-        return min(self.rerun(lines)[2] for _ in range(3))
+    def slowdown(self, constant, value):
+        lines = constant.lines()
+        times = []
+        for _ in range(4):
+            with constant.set_to(value):
+                moved = self.rerun(lines)[2]
+            times.append((moved, self.rerun(lines)[2]))
+        moved, usual = np.min(times, axis=0)
+        return moved / usual
 
 
 def effect(constant, value, draws):
@@ -143,24 +154,23 @@ def effect(constant, value, draws):
     lines = constant.lines()
     spoilt = Counter()
     n_more_settings = 0
-    seconds = {}
     for draw in draws:
         usual = (draw.decisions, draw.leaks)
         with constant.set_to(value):
-            cohort, decisions, seconds[draw] = draw.rerun(lines)
+            try:
+                cohort, decisions, seconds = draw.rerun(lines)
+            except (IndexError, ValueError):
+                return f"fails: {draw.name}"
             is_wrong = decisions != usual and draw.goes_wrong(decisions)
         spoilt[draw.name] += is_wrong and not draw.goes_wrong(usual)
         n_more_settings += len(settings_of(cohort)) - len(settings_of(draw.cohort))
+        if seconds > SLOWER * draw.seconds and (ratio := draw.slowdown(constant, value)) > SLOWER:
+            return f"cost: {ratio:.1f} times the work on {draw.name}"
         if spoilt.total() >= SPOILT:
             worst = spoilt.most_common(1)[0][0]
             return f"{CASES[worst].error}: {worst}"
     if n_more_settings >= SPOILT:
         return f"cost: {n_more_settings} more settings to score"
-    for draw in sorted(draws, key=seconds.get, reverse=True)[:3]:
-        with constant.set_to(value):
-            moved = draw.least_seconds(lines)
-        if (ratio := moved / draw.least_seconds(lines)) > SLOWER:
-            return f"cost: {ratio:.1f} times the work on {draw.name}"
     return None
 
 
@@ -175,7 +185,10 @@ def readers(constant, draws):
 def ablate(names, seeds, is_wrong):
     draws = [Draw(name, seed, is_wrong) for name in CASES for seed in seeds]
     for constant in (each for each in constants() if each.name in names or not names):
-        effects = ((value, effect(constant, value, readers(constant, draws))) for value in constant.moves())
+        effects = (
+            (value, effect(constant, value, readers(constant, draws)))
+            for value in dict.fromkeys(constant.moves())
+        )
         found = next((f"at {value:g}, {said}" for value, said in effects if said), "nothing got worse")
         label = f"{Path(constant.path).stem}.{constant.name} = {constant.value:g}"
         print(f"{label:38} {found}", flush=True)

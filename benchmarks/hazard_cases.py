@@ -153,6 +153,7 @@ def smote(rng):
 @hazard
 def smote_saved_with_few_digits(rng):
     X, y = oversampled(rng, measures(rng))
+    X[:, 0] /= rng.uniform(1, 30)
     return X.round(rng.integers(3, 5)), y
 
 
@@ -162,6 +163,14 @@ def oversampled_discrete_rows(rng):
     y = rng.random(len(X)) < rng.uniform(0.1, 0.25)
     rows = rng.permutation(np.r_[np.arange(len(X)), rng.choice(np.flatnonzero(y), len(X) - 2 * y.sum())])
     return X[rows], y[rows]
+
+
+@hazard
+def a_survey_entered_again_with_slips(rng):
+    n_units, rows = repeated(rng)
+    X = rng.integers(5, size=(n_units, rng.integers(16, 30)))[rows]
+    X = np.where(rng.random(X.shape) < rng.uniform(0.02, 0.05), rng.integers(5, size=X.shape), X)
+    return X, noise(rng, n_units)[rows]
 
 
 @hazard
@@ -276,6 +285,12 @@ def a_row_number_in_joined_sorted_files(rng):
     return np.c_[np.arange(len(X)), X][rows], y[rows]
 
 
+@fault("row numbers")
+def a_row_number_beside_sorted_percentiles(rng):
+    X = measures(rng)
+    return np.c_[np.arange(len(X)), X], np.sort(rng.random(len(X)))
+
+
 @fault("sentinel")
 def a_code_in_a_column(rng):
     X = measures(rng)
@@ -353,6 +368,13 @@ def sorted_by_the_target(rng):
     y = signal(rng, X)
     rows = np.argsort(y, kind="stable")
     return X[rows], y[rows]
+
+
+@twin
+def sorted_by_a_target_that_all_columns_follow(rng):
+    X = measures(rng)
+    y = np.sort(rng.normal(size=len(X)))
+    return X + rng.uniform(0.7, 1.5) * y[:, None], y
 
 
 @twin

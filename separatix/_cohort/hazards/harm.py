@@ -28,7 +28,7 @@ _FIRST_ASKED = 300  # rows, which clear most false proposals at a quarter of the
 _ASKED_SHARE = 0.33  # of the rows at most, since the rest must train the model
 _MAX_KNOWN = 6000  # training rows in a fold, which bounds the time
 _NEIGHBOURS = 5  # enough to average out noise, and few enough to be one subject's
-_TINY = 0.04  # of a unit scale, so that no column that hardly varies is stretched without bound
+_EPS = float(np.finfo(np.float32).eps)
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Gauge:
             size = (setting.units.max() + 1, MAX_TELLING)
             return np.random.default_rng(0).standard_normal(size, np.float32)[setting.units]
         share = between_share(self.points, together)
-        stretch = np.sqrt(share / (1 - share + _TINY**2)) / np.maximum(self.points.std(0), _TINY)
+        stretch = np.sqrt(share / (1 - share + 1 / len(together))) / np.maximum(self.points.std(0), _EPS)
         best = np.argsort(-stretch)[:MAX_TELLING]
         return (self.points[:, best] * stretch[best]).astype(np.float32)
 
@@ -143,7 +143,7 @@ class Gauge:
 
 def _ridge(points: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     gram = (points.T @ points).astype(float)
-    penalty = np.trace(gram) / len(points) + _TINY
+    penalty = np.trace(gram) / len(points) + _EPS
     return np.linalg.solve(gram + penalty * np.eye(len(gram)), points.T @ outputs.astype(np.float32))
 
 
@@ -152,7 +152,7 @@ def _compare(truth: np.ndarray, strict: np.ndarray, loose: np.ndarray) -> Harm:
     of_mean = ((truth - truth.mean(0)) ** 2).mean(1)
     strict_losses = min(_losses(truth, strict), of_mean, key=np.sum)
     loose_losses = _losses(truth, loose)
-    variance = max(of_mean.mean(), _TINY)
+    variance = max(of_mean.mean(), _EPS)
     rises = (strict_losses - loose_losses) / variance
     gain = 1 - loose_losses.mean() / variance
     return Harm(float(rises.mean()), float(rises.std() / np.sqrt(len(rises))), float(gain))

@@ -8,7 +8,6 @@ from separatix._cohort.standards import LEVEL
 
 LAGS = 8  # noise thins a memory at every lag alike, so several lags together still show it
 LASTING = 0.2  # a correlation as strong as this is memory that matters
-_FAINT = 0.02  # a weaker one does no harm, even to a rare class
 _SPANS = 4  # of the memory make a block, so that most of its rows know nothing of the next
 
 
@@ -37,7 +36,7 @@ def by_chance(n_pairs: int, n_tests: int = 1) -> float:
 def remembers(memory: np.ndarray) -> bool:
     """Test the first lags, and any one: in a panel listed by date, a row follows one a period before."""
     periods = _periods(memory)
-    at_first = memory[1 : LAGS + 1].mean() > max(_FAINT, by_chance(len(memory) * LAGS))
+    at_first = memory[1 : LAGS + 1].mean() > by_chance(len(memory) * LAGS)
     return bool(at_first or periods.max() > max(LASTING, by_chance(len(memory), len(periods))))
 
 

@@ -15,7 +15,6 @@ _MIN_UNNAMED = 30  # levels that a text column needs when nothing else speaks fo
 _MIN_ROWS_EACH = 1.5  # pairs, some of them incomplete
 _EVEN = 0.5  # the deviation of subjects' sizes, over their mean; districts and brands differ more
 _RUNS_EACH = 1.1  # a few subjects come back later in a file that lists them one by one
-_PROBED = 20  # identifiers from which the text around the number is learnt; most others fail among them
 _DIGITS = "0123456789"
 _MAX_DIGITS = sys.float_info.max_10_exp
 
@@ -54,7 +53,7 @@ def number_subjects(names: list[str], numbers: np.ndarray) -> dict[int, np.ndarr
 def identifier_numbers(column: Strings) -> np.ndarray | None:
     """Return each row's number (NaN if missing), if all cells are one prefix and one suffix around digits."""
     present = (text.lower() for text in column.distinct if text.lower() not in GAPS)
-    probe = list(islice(present, _PROBED))
+    probe = list(islice(present, 2))  # two differ in the number and in nothing else
     prefix = commonprefix(probe).rstrip(_DIGITS)
     reversed_tails = [text[len(prefix) :][::-1] for text in probe]
     suffix = commonprefix(reversed_tails)[::-1].lstrip(_DIGITS)
