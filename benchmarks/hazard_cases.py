@@ -217,6 +217,27 @@ def a_subject_column_that_no_name_gives_away(rng):
 
 
 @hazard
+def subjects_in_a_text_column(rng):
+    X, y = a_subject_column_that_no_name_gives_away(rng)
+    return frame(X[:, 1:]).assign(tag=np.char.add("s", X[:, 0].astype(int).astype(str))), y
+
+
+@hazard
+def a_time_among_many_columns(rng):
+    n_rows = rng.integers(600, 1000)
+    X = frame(np.c_[series(rng, n_rows, 3), rng.normal(size=(n_rows, rng.integers(70, 120)))])
+    X.insert(int(rng.integers(2, 12)), "timestamp", 1.5e9 + 60 * np.arange(n_rows))
+    rows = rng.permutation(n_rows)
+    return X.iloc[rows], series(rng, n_rows, 1)[rows, 0]
+
+
+@hazard
+def a_noisy_label_beside_unrelated_series(rng):
+    walks = series(rng, rng.integers(1000, 2000), rng.integers(4, 8))
+    return walks[:, 1:], walks[:, 0] + rng.uniform(1.5, 2) * rng.normal(size=len(walks)) > 0
+
+
+@hazard
 def a_few_subjects_one_after_another(rng):
     n_units = rng.integers(12, 28)
     rows = np.repeat(np.arange(n_units), rng.integers(15, 30, n_units))
@@ -308,7 +329,7 @@ def a_code_in_the_target(rng):
 
 @fault("Pulled in")
 def mistyped_cells(rng):
-    X = measures(rng, rng.integers(100, 1500))
+    X = measures(rng, rng.integers(100, 900))
     y = signal(rng, X)
     n_wild = 1 + len(X) // 200
     X[rng.integers(len(X), size=n_wild), 0] = rng.uniform(15, 60, n_wild)
@@ -323,6 +344,13 @@ def a_noisy_copy_of_the_target(rng):
 
 
 @leak
+def a_copy_with_a_few_slips(rng):
+    X = measures(rng)
+    y = X[:, 0] + rng.normal(size=len(X)) > 0
+    return frame(X).assign(leak=1.0 * (y ^ (rng.permutation(len(X)) < rng.uniform(0.01, 0.018) * len(X)))), y
+
+
+@leak
 def a_copy_of_one_label_among_many(rng):
     X = measures(rng)
     y = rng.random((len(X), rng.integers(10, 24))) < 0.3
@@ -332,7 +360,8 @@ def a_copy_of_one_label_among_many(rng):
 @leak
 def the_present_value_of_a_series(rng):
     walks = series(rng, rng.integers(600, 1500), 5)
-    return frame(walks[:, 1:]).assign(leak=walks[:, 0] + 0.002 * rng.normal(size=len(walks))), walks[:, 0]
+    error = rng.uniform(0.02, 0.08) * np.diff(walks[:, 0]).std() * rng.normal(size=len(walks))
+    return frame(walks[:, 1:]).assign(leak=walks[:, 0] + error), walks[:, 0]
 
 
 @leak
@@ -484,6 +513,22 @@ def classes_on_a_coarse_grid(rng):
 
 
 @twin
+def a_class_that_varies_mostly_in_one_way(rng):
+    y = rng.integers(2, size=rng.integers(300, 800))
+    X = rng.normal(size=(len(y), rng.integers(20, 40)))
+    along = np.outer(rng.normal(size=len(y)), rng.normal(size=X.shape[1])) + rng.uniform(0.02, 0.05) * X
+    return np.where(y[:, None], 1 + along, X), y
+
+
+@twin
+def two_measures_that_each_part_the_classes(rng):
+    X = measures(rng)
+    y = rng.integers(2, size=len(X))
+    X[:, :2] += np.outer(y, [rng.uniform(6, 8), rng.uniform(3.8, 4.2)])
+    return X, y
+
+
+@twin
 def one_strong_honest_measure(rng):
     X = measures(rng, rng.integers(60, 600))
     y = rng.integers(2, size=len(X))
@@ -508,8 +553,7 @@ def long_tails(rng):
 def real_zeros_and_top_values(rng):
     X = measures(rng)
     amount = rng.uniform(10, 100, len(X)) * (rng.random(len(X)) < 0.7)
-    top = rng.choice([99, 150])
-    days = np.where(rng.random(len(X)) < 0.05, top, rng.integers(70, size=len(X)))
+    days = np.where(rng.random((len(X), 2)) < 0.05, [99, 150], rng.integers(70, size=(len(X), 2)))
     return np.c_[X, amount, days], signal(rng, X)
 
 

@@ -156,7 +156,7 @@ def fit_scaling(X: Matrix, leave_out: tuple[int, ...] = (), target: Target | Non
     columns, kept_sparse = _split_columns(X, leave_out)
     step = max(1, _CELLS_AT_ONCE // X.shape[0])
     starts = range(0, max(1, len(columns)), step)
-    parts = [_describe(X, columns[start : start + step], vouched) for start in starts]
+    parts = [_describe(X, columns[start : start + step], vouched, len(kept_sparse) > 0) for start in starts]
     centre, scale, fill, gaps, coded, low, high = np.hstack([numbers for numbers, _ in parts])
     # A column with one value, present or not, still says something through its flag.
     used = (scale > 0) | ((gaps > 0) & (gaps < X.shape[0]))
@@ -210,12 +210,14 @@ def _split_columns(X: Matrix, leave_out: tuple[int, ...]) -> tuple[np.ndarray, n
 
 
 def _describe(
-    X: Matrix, columns: np.ndarray, vouched: np.ndarray
+    X: Matrix, columns: np.ndarray, vouched: np.ndarray, is_sparse: bool
 ) -> tuple[np.ndarray, dict[int, np.ndarray]]:
     """Return each column's median, scale, mean, counts of gaps and codes, and limits; and its sentinels."""
     ordered = np.array(take_columns(X, columns).T, order="C")
     ordered.sort(axis=1)
     sentinels, coded = find_sentinels(ordered), np.zeros(len(columns))
+    if is_sparse:  # among words and counts, a zero is a real absence
+        sentinels = {at: values for at, values in sentinels.items() if values.any()}
     for at, values in sentinels.items():
         hit = np.isin(ordered[at], values)
         ordered[at], coded[at] = np.sort(np.where(hit, np.nan, ordered[at])), hit.sum()

@@ -55,4 +55,7 @@ def about_periods(holds_for: Sequence[SettingScore], has_signal: bool) -> Iterat
     for each in holds_for:
         if each.swing and has_signal:
             worst, best = map(number, each.swing)
-            yield "medium", f"The score swings from one period to the next, between {worst} and {best}."
+            yield (
+                "medium",
+                f"On later rows, the score swings from one period to the next, between {worst} and {best}.",
+            )

@@ -164,6 +164,11 @@ def test_sentinels_count_as_missing_cells(rng, code):
     )
 
 
+def test_a_common_word_that_is_absent_is_no_sentinel(rng):
+    words = rng.uniform(0.5, 1, (400, 200)) * (rng.random((400, 200)) < np.r_[0.7, np.full(199, 0.05)])
+    assert quick(sparse.csr_array(words), words[:, 0] > 0).preprocessing["sentinels"] == {}
+
+
 def test_heavy_tails_and_rare_flags_are_not_sentinels(rng):
     flag = rng.random(600) < 0.01
     tails = [rng.lognormal(0, 2, 600), rng.standard_cauchy(600), rng.pareto(1.5, 600)]

@@ -59,7 +59,7 @@ class Gauge:
     def points(self) -> np.ndarray:
         """The scaled columns. Past the first few dozen, a random projection stands for the rest."""
         scaled = self.cohort.scaled
-        if scaled.shape[1] > NARROW:
+        if scaled.shape[1] > max(NARROW, MAX_SURVEYED):
             rng = np.random.default_rng(self.seed)
             axes = rng.standard_normal((scaled.shape[1] - MAX_SURVEYED, MAX_SURVEYED), dtype=np.float32)
             rest = scaled[:, MAX_SURVEYED:] @ axes / np.sqrt(MAX_SURVEYED)

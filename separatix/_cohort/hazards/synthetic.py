@@ -25,7 +25,7 @@ from separatix._messages import either
 from separatix._solvers.neighbors import nearest
 
 _NEIGHBOURS = 40  # among which a segment's ends are sought
-_WIDEST_ANGLE = 0.03  # in radians, which allows for columns that were rounded more than the rest
+_WIDEST_ANGLE = 0.03  # in radians, since correlated columns line up more often than chance would have it
 _MANY = 0.1  # of a class's rows; a few align by chance
 _MAX_ROWS = 50_000  # the search takes time as their square
 
@@ -103,7 +103,7 @@ def _peel(points: np.ndarray) -> np.ndarray:
         rest = np.flatnonzero(~found)
         reach = max(_NEIGHBOURS, int(np.sqrt(MAX_CELLS / len(rest))))
         found[rest] = _are_between(points[rest], len(rest), reach)
-        if found[rest].mean() <= LEVEL:
+        if found[rest].mean() <= LEVEL or found.all():
             return found
 
 
