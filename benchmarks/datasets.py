@@ -37,6 +37,14 @@ def regression(n_rows, n_columns=20):
     return X, outputs[:, 0]
 
 
+def survival(n_rows, n_columns=20):
+    """Return columns, and for each row whether the event was seen, and when the follow-up ended."""
+    X, outputs = latent(n_rows, n_columns)
+    events, ends = np.random.default_rng(0).exponential(size=(2, n_rows))
+    events *= np.exp(outputs[:, 0] / outputs.std())
+    return X, np.column_stack([events < ends, np.minimum(events, ends)])
+
+
 def text(n_rows, n_columns=20_000, words_per_row=40):
     """Return word counts that follow Zipf's law, and a class that some words give away."""
     rng = np.random.default_rng(0)

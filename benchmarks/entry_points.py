@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import StandardScaler
 
-from separatix import DiagnosticReport, SeparabilityDiagnostic, diagnose, evaluate
+from separatix import DiagnosticReport, SeparabilityDiagnostic, compare, diagnose, evaluate, stability
 
 
 def entry_points(n, folder):
@@ -31,9 +31,14 @@ def entry_points(n, folder):
     yield "one thread", lambda: run(X, y, n_jobs=1)
     yield "n_jobs=2", lambda: run(X, y, n_jobs=2)
     yield "fit with refit", lambda: partial(SeparabilityDiagnostic().fit, X, y)
+    yield "fit with the blend", lambda: partial(SeparabilityDiagnostic(refit="best").fit, X, y)
+    yield "to_sklearn", lambda: SeparabilityDiagnostic().fit(frame, y).to_sklearn
     yield "predict", lambda: partial(SeparabilityDiagnostic().fit(X, y).predict, X)
     yield "regression", lambda: run(*datasets.regression(n))
+    yield "skewed amounts", lambda: run(X, np.exp(datasets.regression(n)[1] / 5), target_mode="regression")
+    yield "survival", lambda: run(*datasets.survival(n), target_mode="survival")
     yield "frame", lambda: run(frame, y)
+    yield "time column", lambda: run(frame.assign(day=np.arange(n) // 5), y, time_column="day")
     yield "missing cells", lambda: run(np.where(rng.random(X.shape) < 0.1, np.nan, X), y)
     yield "sparse text", lambda: run(*datasets.text(n))
     yield "embeddings (768)", lambda: run(*datasets.binary(n, 768))
@@ -58,6 +63,10 @@ def entry_points(n, folder):
         "to_html",
     ):
         yield method, lambda method=method: getattr(report(), method)
+    yield "added_value", lambda: partial(diagnose(frame, y).added_value, {"new": ["x0", "town"]})
+    yield "decision", lambda: partial(report().decision, cost_false_positive=1, cost_false_negative=5)
+    yield "compare", lambda: partial(compare, {"a": report(), "b": report(random_state=1)})
+    yield "stability", lambda: partial(stability, [report(), report(random_state=1)])
     yield "full JSON and back", lambda: partial(json_round_trip, report())
     yield "command line, cold", lambda: command_line(frame.assign(y=y), folder)
     for jobs in (1, 2):
