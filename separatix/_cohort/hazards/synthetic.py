@@ -17,6 +17,7 @@ from separatix._cohort.standards import (
     MAX_OUTPUTS,
     MIN_CASES,
     MIN_ROWS,
+    NEARLY_ALL,
     SAMPLE,
 )
 from separatix._cohort.survey import survey_columns
@@ -67,7 +68,7 @@ def _find_synthetic(cohort: Cohort) -> np.ndarray:
     values = survey.values[:, _are_interpolated(survey.values) & survey.is_measured]
     if values.shape[1] < 2:
         return found
-    points = standardise(values)
+    points = _without_coarse_columns(standardise(values))
     codes = cohort.target.values
     sizes = np.bincount(codes)
     classes = [
@@ -113,10 +114,21 @@ def _n_continuous(points: np.ndarray) -> int:
     return int((2 * (look[1:] > look[:-1]).mean(0) > 1).sum())
 
 
+def _gaps(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's least step between two values, and the share of its steps that are no ties."""
+    gaps = np.diff(np.sort(points[spread_rows(len(points), SAMPLE)], axis=0), axis=0)
+    return np.where(gaps > 0, gaps, np.inf).min(0, initial=np.inf), (gaps > 0).mean(0)
+
+
+def _without_coarse_columns(points: np.ndarray) -> np.ndarray:
+    """Leave out a column that was rounded far more than the rest, since it would bend every line."""
+    steps, distinct = _gaps(points)
+    return points[:, (steps <= EXCESS * np.median(steps)) | (distinct > NEARLY_ALL)]
+
+
 def _rounding_error(points: np.ndarray, n_continuous: int) -> float:
     """Return how far rounding may have moved a row."""
-    gaps = np.diff(np.sort(points[spread_rows(len(points), SAMPLE)], axis=0), axis=0)
-    steps = np.where(gaps > 0, gaps, np.inf).min(0, initial=np.inf)
+    steps = _gaps(points)[0]
     steps = np.sort(steps[np.isfinite(steps)])[: max(n_continuous, 1)]
     return float(np.median(steps) * np.sqrt(len(steps)) / 2) if len(steps) else 0.0
 
@@ -126,14 +138,15 @@ def _are_between(points: np.ndarray, at_most: int, count: int) -> np.ndarray:
     asked = points[spread_rows(len(points), at_most)]
     count = min(count, len(points))
     n_continuous = _n_continuous(points)
-    by_chance = (LEVEL / count**2) ** (1 / max(n_continuous - 1, 1))  # hardly any angle is less
+    # The angles within which chance lines up hardly any rows, and too few to do harm.
+    by_chance, harmless = (np.array([LEVEL, MIN_HARM]) / count**2) ** (1 / max(n_continuous - 1, 1))
     error = _rounding_error(points, n_continuous)
     near = nearest(asked, points, count)[0]
     found = np.empty(len(asked), dtype=bool)
     for rows in batches(len(asked), count * count):
         angles, lengths, others = _most_opposite(points[near[rows]] - asked[rows, None])
         allowed = min(_WIDEST_ANGLE, by_chance) + np.minimum(error / lengths + error / others, 1)
-        is_long = by_chance * (lengths + others) > error  # shorter segments line up on the grid by chance
+        is_long = harmless * (lengths + others) > error  # shorter segments line up on the grid by chance
         found[rows] = ((angles < allowed) & is_long).any(1)
     return found
 
