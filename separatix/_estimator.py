@@ -45,13 +45,6 @@ def _gives_margins(diagnostic: "SeparabilityDiagnostic") -> bool:
     return _refits(diagnostic) and delivered._has_margins()
 
 
-def _importances(report: DiagnosticReport, X: Any) -> np.ndarray:
-    importances = np.zeros(X.shape[1] if len(X.shape) > 1 else 1)
-    for entry in report.top_columns:
-        importances[entry["position"]] = max(entry["importance"], 0)
-    return importances
-
-
 class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
     """Find whether the data has signal, and the simplest kind of model that captures it.
 
@@ -239,7 +232,6 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         self.report_ = report
         self.recommend_ = report.recommendation
         self._blueprint = draw_blueprint(outcome)
-        self.feature_importances_ = _importances(report, inputs.X)
         self.confidence_ = report.confidence
         self.best_score_ = report.score
         self.plausible_family_set_ = Bunch(**deepcopy(report.plausible_family_set))
@@ -250,6 +242,15 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
         """A row for each probe and candidate. The scores pool the rows of all folds."""
         check_is_fitted(self, "report_")
         return results_table(self.report_)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """For each column of X, the held-out score that is lost without it. Built when it is asked for."""
+        check_is_fitted(self, "report_")
+        importances = np.zeros(getattr(self, "n_features_in_", 1))
+        for entry in self.report_.top_columns:
+            importances[entry["position"]] = max(entry["importance"], 0)
+        return importances
 
     def to_sklearn(self, family: str | None = None) -> Pipeline:
         """Return an unfitted Pipeline of scikit-learn's own classes, for the same raw X.

@@ -260,7 +260,7 @@ class Batch:
     @cached_property
     def points(self) -> np.ndarray:
         """The rows in the space where distances are measured."""
-        return self.space(self.X)
+        return np.ascontiguousarray(self.space(self.X))
 
     @cached_property
     def pool(self) -> Pool:

@@ -58,7 +58,7 @@ class Memory:
         return self.vote(self.space(X.astype(float)))
 
     def absorb(self, batch: Batch, share: float) -> "Memory":
-        block = _known_rows(self.space(batch.X), batch, batch.train[0])
+        block = _known_rows(np.ascontiguousarray(self.space(batch.X)), batch, batch.train[0])
         return replace(self, blocks=[*self.blocks, block])
 
     def vote(self, queries: np.ndarray) -> np.ndarray:

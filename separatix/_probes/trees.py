@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from separatix._arrays import Matrix, spread_rows, take_columns
+from separatix._arrays import Matrix, batches, spread_rows, take_columns
 from separatix._probes.batch import Batch
 from separatix._probes.learner import Fit, Learner, Size, between
 from separatix._probes.levels import LevelTables
@@ -19,6 +19,7 @@ _WORK = 12e6  # rounds × rows × (outputs + 3), which the time follows
 _RATE = 0.2
 _REACH = 25  # rounds × rate: where rounds are few, the steps must be long enough to arrive
 _ROWS_FOR_EDGES = 4000
+_ROWS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ class Trees(Boosting, Learner):
             Ensemble(*pair, lean, batch.loss, settings) for pair in zip(binnings, tree_sums, strict=True)
         ]
         held_out = [
-            model.of_bins(own[test]) for model, own, test in zip(models, bins, batch.tests, strict=True)
+            model.of_bins(own.take(test, axis=1))
+            for model, own, test in zip(models, bins, batch.tests, strict=True)
         ]
         return Fit(models, held_out)
 
@@ -82,12 +84,13 @@ class Trees(Boosting, Learner):
             binning = Binning(
                 pool.columns[allowed], statistics.tables, [*compress(edges, allowed), *own_edges]
             )
-            yield binning, np.hstack([shared[:, allowed], _bin(statistics.values, own_edges)])
+            yield binning, np.vstack([shared[allowed], _bin(statistics.values, own_edges)])
 
 
 def _fold_rows(batch: Batch, bins: np.ndarray, rows: np.ndarray) -> FoldRows:
     """Trees learn at the real frequencies: heavy rows of a rare class would each get a leaf."""
-    return FoldRows(bins[rows], batch.Y[:, rows], batch.real_weights[rows], batch.parts[rows])
+    at = np.flatnonzero(rows)
+    return FoldRows(bins.take(at, axis=1), batch.Y.take(at, axis=1), batch.real_weights[at], batch.parts[at])
 
 
 def _lean(batch: Batch) -> np.ndarray:
@@ -114,9 +117,12 @@ def _edges(ordered: np.ndarray, n_bins: int) -> np.ndarray:
 
 
 def _bin(values: np.ndarray, edges: list[np.ndarray]) -> np.ndarray:
-    bins = np.empty(values.shape, dtype=np.uint8)
-    for at, cuts in enumerate(edges):
-        bins[:, at] = np.searchsorted(cuts, values[:, at])
+    """Return the bins as (columns, rows). Counting the cuts below a value is faster than searching them."""
+    bins = np.empty(values.shape[::-1], dtype=np.uint8)
+    for rows in batches(len(values), 1, cells_at_once=_ROWS_AT_ONCE):
+        columns = np.ascontiguousarray(values[rows].T)
+        for column, cuts, out in zip(columns, edges, bins[:, rows], strict=True):
+            np.add.reduce((column > cuts[:, None]).view(np.uint8), axis=0, out=out)
     return bins
 
 

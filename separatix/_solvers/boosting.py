@@ -26,8 +26,9 @@ _FEWEST_ROUNDS = 10  # to find an exclusive or
 # So a fold goes on for a further share of its rounds: this over its rows and the rate.
 _OVERRUN = 240
 _LONGEST_OVERRUN = 0.5
+_FEWEST_ROWS_AT_ONCE = 200
 _FEW_OUTPUTS = 3  # more are summed by a sparse product
-_CELLS_AT_ONCE = 200_000
+_CELLS_AT_ONCE = 30_000  # trees × rows, which then stay in the cache
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Boosting:
 class FoldRows(NamedTuple):
     """One fold's training rows. Those with one code in ``parts`` are drawn together."""
 
-    bins: np.ndarray  # (rows, columns)
+    bins: np.ndarray  # (columns, rows)
     Y: np.ndarray  # (outputs, rows)
     weights: np.ndarray
     parts: np.ndarray
@@ -64,21 +65,26 @@ class TreeSum:
     def leaves(self, bins: np.ndarray) -> np.ndarray:
         """Return the leaf of each row in each tree, (trees, rows)."""
         n_trees, n_leaves = self.columns.shape
+        n_rows = bins.shape[1]
         first_nodes = np.arange(n_trees)[:, None] * n_leaves
-        starts = np.arange(0, bins.size, bins.shape[1])
-        nodes = np.ones((n_trees, len(bins)), dtype=np.intp)
+        starts = self.columns.astype(np.intp) * n_rows
+        rows = np.arange(n_rows)
+        nodes = np.ones((n_trees, n_rows), dtype=np.intp)
         for _ in range(n_leaves.bit_length() - 1):
             at = nodes + first_nodes
-            nodes += nodes + (bins.take(self.columns.take(at) + starts) > self.cuts.take(at))
+            places = starts.take(at)
+            places += rows
+            nodes += nodes
+            nodes += bins.take(places) > self.cuts.take(at)
         return nodes - n_leaves
 
     def raw(self, bins: np.ndarray) -> np.ndarray:
         """Return the summed outputs, (outputs, rows)."""
         n_trees, n_leaves, n_outputs = self.values.shape
         values = self.values.reshape(-1, n_outputs).astype(float)
-        raw = np.empty((len(bins), n_outputs))
-        for rows in batches(len(bins), n_trees, cells_at_once=_CELLS_AT_ONCE):
-            reached = self.leaves(np.ascontiguousarray(bins[rows])).T + np.arange(n_trees) * n_leaves
+        raw = np.empty((bins.shape[1], n_outputs))
+        for rows in batches(len(raw), n_trees, _FEWEST_ROWS_AT_ONCE, _CELLS_AT_ONCE):
+            reached = self.leaves(np.ascontiguousarray(bins[:, rows])).T + np.arange(n_trees) * n_leaves
             starts = np.arange(0, reached.size + 1, n_trees)
             cells = (np.ones(reached.size), reached.ravel(), starts)
             raw[rows] = sparse.csr_array(cells, shape=(len(reached), len(values))) @ values
@@ -115,7 +121,7 @@ def boost(folds: list[FoldRows], loss: Loss, settings: Boosting, seed: int) -> l
 
 def refitted_values(tree_sum: TreeSum, rows: FoldRows, loss: Loss, settings: Boosting) -> np.ndarray:
     """Return the leaf values that other rows give the trees' splits."""
-    raw = np.repeat(tree_sum.start[:, None], len(rows.bins), axis=1)
+    raw = np.repeat(tree_sum.start[:, None], len(rows.weights), axis=1)
     values = np.empty_like(tree_sum.values)
     trust = _Trust(1, settings)
     for at in range(len(values)):
@@ -219,9 +225,9 @@ class _Growing(TreeRows):
     @classmethod
     def of(cls, folds: list[FoldRows], starts: list[np.ndarray]) -> "_Growing":
         bins, Y, weights, parts = zip(*folds, strict=True)
-        owner = np.repeat(np.arange(len(folds)), list(map(len, bins)))
-        width = max(each.shape[1] for each in bins)
-        padded = np.vstack([np.pad(each, ((0, 0), (0, width - each.shape[1]))) for each in bins])
+        owner = np.repeat(np.arange(len(folds)), list(map(len, weights)))
+        width = max(map(len, bins))
+        padded = np.hstack([np.pad(each, ((0, width - len(each)), (0, 0))) for each in bins])
         raw = np.array(starts, dtype=np.float32).T.take(owner, axis=1)
         joined = np.ascontiguousarray(np.hstack(Y)), np.concatenate(weights), np.concatenate(parts)
         return cls(np.arange(len(folds)), owner, np.ascontiguousarray(padded), *joined, raw)
@@ -231,6 +237,6 @@ class _Growing(TreeRows):
         owner = (np.cumsum(going) - 1)[self.owner[kept]]
         Y = self.Y.take(kept, axis=1)
         raw = self.raw.take(kept, axis=1)
-        return _Growing(
-            self.folds[going], owner, self.bins[kept], Y, self.weights[kept], self.parts[kept], raw
-        )
+        spans = zip(self.bounds[:-1][going], self.bounds[1:][going], strict=True)
+        bins = np.hstack([self.bins[:, start:end] for start, end in spans])
+        return _Growing(self.folds[going], owner, bins, Y, self.weights[kept], self.parts[kept], raw)

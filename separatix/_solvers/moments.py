@@ -9,6 +9,7 @@ from scipy.special import chdtri
 from separatix._arrays import Matrix, dense
 
 _MAX_STRONG = 20
+_FEW_VECTORS = 5
 _ROOM_FOR_SIGNAL = 1.3  # rates vary by their noise, and by what the columns explain
 
 
@@ -55,10 +56,12 @@ class Moments:
 
     @cached_property
     def mean(self) -> np.ndarray:
-        return self.weights @ self.X / self.size
+        return _product(self.weights, self.X) / self.size
 
     @cached_property
     def squares(self) -> np.ndarray:
+        if self._has_grams:
+            return np.maximum(self.grams.diagonal(axis1=1, axis2=2), 0)
         return np.maximum(self.weights @ (self.X * self.X) - self.size * self.mean**2, 0)
 
     @cached_property
@@ -82,12 +85,12 @@ class Moments:
 
     def against(self, values: np.ndarray) -> np.ndarray:
         """Multiply (folds, outputs, rows) by the centred features."""
-        products = (values.reshape(-1, values.shape[2]) @ self.X).reshape(*values.shape[:2], -1)
+        products = _product(values.reshape(-1, values.shape[2]), self.X).reshape(*values.shape[:2], -1)
         return products - values.sum(2, keepdims=True) * self.mean[:, None]
 
     def outputs(self, coef: np.ndarray, at_mean: np.ndarray) -> np.ndarray:
         """Return linear models' outputs (folds, outputs, rows), given their values at the mean row."""
-        raw = np.ascontiguousarray(coef.reshape(-1, coef.shape[2]) @ self.X.T).reshape(*coef.shape[:2], -1)
+        raw = _product(coef.reshape(-1, coef.shape[2]), self.X.T).reshape(*coef.shape[:2], -1)
         raw += self.intercept(coef, at_mean)[:, :, None]
         return raw
 
@@ -96,24 +99,50 @@ class Moments:
 
     def gram_columns(self, columns: np.ndarray) -> np.ndarray:
         """Return one column of each fold's Gram matrix."""
+        if self._has_grams:
+            return self.grams[np.arange(len(columns)), columns]
         return self.against((dense(self.X[:, columns]).T * self.weights)[:, None])[:, 0]
 
+    @property
+    def _has_grams(self) -> bool:
+        return "grams" in vars(self)
+
+    @cached_property
     def grams(self) -> np.ndarray:
-        """Return each fold's Gram matrix: in a partition, the total less the fold's own block."""
-        rooted = self.X * np.sqrt(self.row_weights * (1 if self.calm is None else self.calm))[:, None]
-        times_out = (~self.train).sum(0)
-        if times_out.min() == times_out.max() > 0:
-            blocks = np.array([_gram(rooted[~rows]) for rows in self.train])
-            grams = np.subtract(blocks.sum(0) / int(times_out[0]), blocks, out=blocks)
-        else:
-            grams = np.array([_gram(rooted[rows]) for rows in self.train])
-        grams *= self._stretch[:, None, None]
-        grams -= (self.size * self.mean)[:, :, None] * self.mean[:, None]
+        """Each fold's Gram matrix, summed from those of the rows that the same folds train on."""
+        roots = np.sqrt(self.row_weights * (1 if self.calm is None else self.calm))
+        blocks, shares = _blocks(self.train)
+        n_features = self.X.shape[1]
+        of_blocks = np.array([_gram(self.X, rows, roots) for rows in blocks]).reshape(len(blocks), -1)
+        shares = (shares * self._stretch[:, None]).astype(of_blocks.dtype)
+        grams = (shares @ of_blocks).reshape(-1, n_features, n_features)
+        for gram, total, mean in zip(grams, self.size * self.mean, self.mean, strict=True):
+            gram -= total[:, None] * mean
         return grams
 
 
-def _gram(block: np.ndarray) -> np.ndarray:
+def _blocks(train: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    """Return as few rows as will do, in blocks, and how often each fold counts each block."""
+    n_folds = len(train)
+    times_in = train.sum(0)
+    if times_in.min() == times_in.max() < n_folds:  # repeated partitions: the total less the fold's own
+        return [np.flatnonzero(~rows) for rows in train], 1 / (n_folds - times_in[0]) - np.eye(n_folds)
+    if (train[1:] >= train[:-1]).all():  # each fold adds later rows
+        return [np.flatnonzero(times_in == n_folds - fold) for fold in range(n_folds)], np.tri(n_folds)
+    return [np.flatnonzero(rows) for rows in train], np.eye(n_folds)
+
+
+def _gram(X: np.ndarray, rows: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    block = X.T.take(rows, axis=1).T if X.flags.f_contiguous else X.take(rows, axis=0)
+    block *= roots[rows, None]
     return block.T @ block
+
+
+def _product(vectors: np.ndarray, X: Matrix) -> np.ndarray:
+    """Return ``vectors @ X``. For a few vectors, BLAS takes longer to repack X than to read it for each."""
+    if len(vectors) <= _FEW_VECTORS and isinstance(X, np.ndarray):
+        return (vectors[:, None] @ X)[:, 0]
+    return np.ascontiguousarray(vectors @ X)
 
 
 def significance_bar(n_tested: int, n_outputs: int, false_finds: float) -> float:

@@ -1,12 +1,14 @@
 """Nearest neighbours, by matrix products: among all references, or among those near the query's cell."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from separatix._arrays import spread_rows, summing
+from separatix._arrays import batches, spread_rows, summing
 
-_CELLS_AT_ONCE = 500_000
+_CELLS_AT_ONCE = 200_000
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly between 0 and 1
 _STRIPS = 16
 _N_CELLS = 64
 # On public tables, searching so many finds 88% to 100% of the ten nearest, and the vote is as good.
@@ -48,10 +50,7 @@ class InvertedFile:
         distances = np.empty(positions.shape, dtype=queries.dtype)
         for cell in np.unique(cells):
             asking = np.flatnonzero(cells == cell)
-            members = self.members[cell]
-            references = points.take(members, axis=0).astype(queries.dtype, copy=False)
-            at, distances[asking] = nearest(queries[asking], references, count)
-            positions[asking] = members[at]
+            positions[asking], distances[asking] = nearest(queries[asking], points, count, self.members[cell])
         return positions, distances
 
 
@@ -69,29 +68,58 @@ def fit_inverted_file(points: np.ndarray, rows: np.ndarray) -> InvertedFile:
     return InvertedFile(centres, [rows[own <= limit] for own, limit in zip(beyond, reach, strict=True)])
 
 
-def nearest(queries: np.ndarray, references: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the positions of each query's ``count`` nearest references, and the squared distances."""
-    strips = int(np.clip(np.sqrt(len(references) / count) // 2, 1, _STRIPS))
-    lifted = np.zeros(
-        (-(-len(references) // strips) * strips, references.shape[1] + 2), dtype=references.dtype
-    )
-    lifted[: len(references)] = lift(references, False)
-    lifted[len(references) :, -1] = np.finfo(lifted.dtype).max / 2  # padding, far from everything
-    step, queries = max(16, _CELLS_AT_ONCE // len(lifted)), lift(queries, True)
-    found = [
-        _smallest(queries[at : at + step] @ lifted.T, count, strips) for at in range(0, len(queries), step)
-    ]
-    positions, distances = zip(*found, strict=True)
-    return np.concatenate(positions), np.maximum(np.concatenate(distances), 0)
+def nearest(
+    queries: np.ndarray, points: np.ndarray, count: int, among: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positions of each query's ``count`` nearest points, and the squared distances."""
+    among = np.arange(len(points)) if among is None else among
+    strips = int(np.clip(np.sqrt(len(among) / count) // 2, 1, _STRIPS))
+    padded = np.concatenate([among, among[: -len(among) % strips]])
+    references = points.take(padded, axis=0).astype(queries.dtype, copy=False)
+    lengths = np.vecdot(references, references)
+    lengths[len(among) :] = np.inf
+    positions = np.empty((len(queries), count), dtype=np.intp)
+    distances = np.empty(positions.shape, dtype=queries.dtype)
+    for rows in batches(len(queries), len(padded), at_least=16, cells_at_once=_CELLS_AT_ONCE):
+        asking = queries[rows]
+        partial = (-2 * asking) @ references.T
+        partial += lengths
+        positions[rows], distances[rows] = _least(partial, np.vecdot(asking, asking)[:, None], count, strips)
+    return padded[positions], np.maximum(distances, 0, out=distances)
 
 
-def _smallest(distances: np.ndarray, count: int, strips: int) -> tuple[np.ndarray, np.ndarray]:
-    """Minima are far cheaper than selection, and the nearest rows lie in the sets with the least minima."""
-    n_queries, n_sets = len(distances), distances.shape[1] // strips
-    minima = distances.reshape(n_queries, strips, n_sets).min(1)
-    sets = np.argpartition(minima, count - 1, axis=1)[:, :count]
-    members = (sets[:, None] + n_sets * np.arange(strips)[:, None]).reshape(n_queries, -1)
-    rows = np.arange(n_queries)[:, None]
-    near = distances.take(members + rows * distances.shape[1])
-    best = np.argpartition(near, count - 1, axis=1)[:, :count]
-    return members[rows, best], near[rows, best]
+def _least(partial: np.ndarray, rest: np.ndarray, count: int, strips: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positions and sizes of each row's least sums of ``partial`` and ``rest``.
+
+    Minima are far cheaper than selection, and the least cells lie in the sets with the least minima.
+    """
+    n_rows, width = partial.shape
+    n_sets = width // strips
+    sets = smallest(partial.reshape(n_rows, strips, n_sets).min(1) + rest, count)
+    members = np.tile(sets, strips) + np.arange(0, width, n_sets).repeat(count)
+    rows = np.arange(n_rows)[:, None]
+    near = partial.take(members + rows * width) + rest
+    best = smallest(near, count) + rows * near.shape[1]
+    return members.take(best), near.take(best)
+
+
+def smallest(distances: np.ndarray, count: int) -> np.ndarray:
+    """Return the positions of each row's ``count`` smallest distances, in no order.
+
+    Positive floats sort as their bits do. With its position in its last bits, each distance takes that
+    along through a plain partition, which is several times as fast as ``argpartition``.
+    """
+    labels, positions = _shuffled_labels(distances.shape[1])
+    last_bits = (1 << len(labels).bit_length()) - 1
+    keys = distances.view(f"i{distances.itemsize}") | last_bits
+    keys -= labels
+    keys.partition(count - 1, axis=1)
+    return positions[~keys[:, :count] & last_bits]
+
+
+@lru_cache(maxsize=256)
+def _shuffled_labels(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return a label for each position and the way back, so that ties do not favour a file's first rows."""
+    positions = np.argsort(np.arange(count) * _GOLDEN % 1)
+    labels = np.argsort(positions).astype(np.int32)
+    return labels, positions

@@ -69,7 +69,7 @@ def _decompose(moments: Moments, scale: np.ndarray) -> tuple[np.ndarray, np.ndar
     if np.count_nonzero(scale, axis=1).max() > 1.2 * moments.train.sum(1).max():
         parts = [_from_rows(moments, fold, scale[fold]) for fold in range(len(scale))]
     else:
-        parts = [_from_gram(*pair) for pair in zip(moments.grams(), scale, strict=True)]
+        parts = [_from_gram(*pair) for pair in zip(moments.grams, scale, strict=True)]
     return _stack([spectrum for spectrum, _ in parts]), _stack([basis for _, basis in parts])
 
 

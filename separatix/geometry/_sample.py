@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 from separatix._cohort.sampling import take_evenly, turns
+from separatix._solvers.neighbors import smallest
 from separatix._targets import Target
 from separatix._targets.base import Words
 from separatix._targets.classes import units_per_class
@@ -157,7 +158,7 @@ def find_neighbors(gram: np.ndarray, units: np.ndarray, rng: np.random.Generator
     if largest > 1:
         ranked[units[:, None] == units] = np.inf
     k, each = min(NEIGHBORS, n_rows - largest), np.arange(n_rows)[:, None]
-    nearest = np.argpartition(ranked, k - 1, axis=1)[:, :k]
+    nearest = smallest(ranked, k)
     nearest = nearest[each, np.argsort(ranked[each, nearest], axis=1)]
     near = squared[each, nearest]
     return Neighborhoods(squared, nearest, np.sqrt(near * (near > ROUNDING * lengths[:, None])))
