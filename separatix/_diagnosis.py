@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 
-import numpy as np
-from joblib import effective_n_jobs
 from sklearn.base import clone
 
 from separatix._cohort.building import build_cohort, with_resubstitution
@@ -35,6 +33,7 @@ from separatix._report.diagnostic import DiagnosticReport
 from separatix._report.outcome import NetworkTrial, Outcome, WithoutLeak
 from separatix._report.writing import write_report
 from separatix._settings import Settings
+from separatix._spare_threads import Pending
 from separatix._verdict import doubts
 from separatix._verdict.networks import SKILL_TRIGGER, NetworkLead, best_skill
 from separatix._verdict.rule import BOTTLENECK, INCONCLUSIVE, USEFUL_SIGNAL, Verdict, decide, insufficient
@@ -42,20 +41,18 @@ from separatix._verdict.scores import LadderScores
 from separatix._verdict.settings import setting_to_switch_to
 from separatix.checks._overlooked import find_overlooked
 from separatix.checks._suite import check_data
-from separatix.geometry import describe_geometry
+from separatix.geometry import Geometry, describe_geometry
 
-_CELLS_WORTH_THREADS = 20_000
 _WITHOUT_FEATURE_MAPS = (BASELINE, "linear")
 _MEMORISING = ("linear", "knn", "trees")  # between them, they find what knowing a subject or a time gives
 
 
 @dataclass
 class Diagnosis:
-    """Runs the steps. ``threads`` is how many the machine allows this process."""
+    """Runs the steps."""
 
     inputs: Inputs
     settings: Settings
-    threads: int
     start: float = field(default_factory=perf_counter)
 
     def __post_init__(self) -> None:
@@ -88,7 +85,6 @@ class Diagnosis:
             self._with_networks,
             self._with_ceiling,
             self._with_codes,
-            self._with_geometry,
             self._without_leaks,
             self._with_earned_verdict,
             self._with_doubts,
@@ -132,14 +128,7 @@ class Diagnosis:
             seed=self.seed,
         )
         cohort = with_scale(with_resubstitution(cohort), settings.scoring, self.seed)
-        return Ladder(cohort, settings.scoring, settings.preprocessor, self.seed, self._n_jobs(cohort))
-
-    def _n_jobs(self, cohort: Cohort) -> int | None:
-        """With no jobs asked for, the probes share the threads that BLAS would have used."""
-        if self.settings.n_jobs is not None or effective_n_jobs(None) > 1:
-            return self.settings.n_jobs
-        is_large = np.prod(cohort.matrix.shape) >= _CELLS_WORTH_THREADS
-        return min(self.threads, len(USUAL_PROBES)) if is_large else 1
+        return Ladder(cohort, settings.scoring, settings.preprocessor, self.seed, settings.n_jobs)
 
     def _study(self, ladder: Ladder, names: tuple[str, ...]) -> Study:
         settings = self.settings
@@ -178,6 +167,8 @@ class Diagnosis:
         settings = self.settings
         cohort = ladder.cohort
         names, skipped = self._probes_to_run(cohort)
+        findings = Pending(check_data, cohort)
+        shape = Pending(self._geometry, cohort)
         study = self._study(ladder, names)
         if self.candidates:
             self.say("Fitting the candidates")
@@ -189,10 +180,10 @@ class Diagnosis:
         verdict = decide(scores) if scores and not support.shortfall else insufficient()
         config = settings.describe() | {"seed": self.seed}
         networks = NetworkTrial(f"{named('mlp_probes')} is off")
-        findings = check_data(cohort)
-        return Outcome(
-            study, self.limit, support, scores, verdict, findings, networks, config, skipped=skipped
+        outcome = Outcome(
+            study, self.limit, support, scores, verdict, findings.result(), networks, config, skipped=skipped
         )
+        return self._with_geometry(outcome, shape)
 
     def _with_settings(self, outcome: Outcome, ladder: Ladder, known: Sequence[SettingScore] = ()) -> Outcome:
         """Score the other settings too. One that is looser may favour another probe, so several run."""
@@ -330,23 +321,20 @@ class Diagnosis:
             return outcome
         return replace(outcome, codes=tuple(ladder.names_of_codes()))
 
-    def _with_geometry(self, outcome: Outcome, ladder: Ladder) -> Outcome:
-        cohort = ladder.cohort
+    def _geometry(self, cohort: Cohort) -> Geometry | None:
+        if not self.limit.allows_feature_maps:
+            return None
+        rows = cohort.scaled, cohort.target, cohort.weights, cohort.units
+        return describe_geometry(*rows, topology=self.settings.topology, seed=self.seed)
+
+    def _with_geometry(self, outcome: Outcome, shape: Pending[Geometry | None]) -> Outcome:
         if not self.limit.allows_feature_maps:
             return outcome.skipping("geometry", f"its distances would not fit in {named('max_dense_mb')}")
         self.say("Describing the geometry")
         try:
-            geometry = describe_geometry(
-                cohort.scaled,
-                cohort.target,
-                cohort.weights,
-                cohort.units,
-                topology=self.settings.topology,
-                seed=self.seed,
-            )
+            return replace(outcome, geometry=shape.result())
         except Exception as error:  # it only explains the verdict, which stands without it
             return outcome.failing("geometry", error)
-        return replace(outcome, geometry=geometry)
 
     def _with_doubts(self, outcome: Outcome, ladder: Ladder) -> Outcome:
         verdict = outcome.verdict

@@ -22,11 +22,11 @@ from separatix._export.expression import build
 from separatix._export.pipeline import describe_pipeline
 from separatix._export.script import write_script
 from separatix._named import take_named
-from separatix._parallel import one_blas_thread
 from separatix._probes.estimator import Predictor
 from separatix._report.diagnostic import DiagnosticReport
 from separatix._report.results import results_table
 from separatix._settings import Settings
+from separatix._spare_threads import spare_threads
 
 
 def _refits(diagnostic: "SeparabilityDiagnostic") -> bool:
@@ -220,9 +220,9 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
                 f"call diagnose(X, {y!r})."
             )
         settings, groups = self._settings().with_groups(groups)
-        with one_blas_thread() as threads:
+        with spare_threads(settings.n_jobs):
             inputs = settings.check_inputs(X, y, sample_weight, groups)
-            diagnosis = Diagnosis(inputs, settings, threads)
+            diagnosis = Diagnosis(inputs, settings)
             outcome = diagnosis.run()
             report = diagnosis.report(outcome)
             self.__dict__.pop("estimator_", None)
@@ -382,8 +382,8 @@ def report_on(
     """Do the work of `diagnose`, on rows that may have come from a file."""
     settings = SeparabilityDiagnostic(**{"target_mode": "auto", **parameters, "refit": False})._settings()
     settings, groups = settings.with_groups(groups)
-    with one_blas_thread() as threads:
+    with spare_threads(settings.n_jobs):
         inputs = settings.check_inputs(X, y, sample_weight, groups)
         inputs.require_aligned()
-        diagnosis = Diagnosis(replace(inputs, file=file), settings, threads)
+        diagnosis = Diagnosis(replace(inputs, file=file), settings)
         return diagnosis.report(diagnosis.run())

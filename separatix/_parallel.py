@@ -152,7 +152,7 @@ def _active_filters() -> list[tuple]:
     return cast(list[tuple], warnings.filters)
 
 
-class _Task(Generic[_Result]):
+class Task(Generic[_Result]):
     """A function that takes the limit, and its caller's settings, to wherever it runs.
 
     scikit-learn's ``delayed`` carries the settings too, but it empties and refills the warning filters
@@ -182,10 +182,10 @@ def run_tasks(function: Callable[..., _Result], tasks: Sequence[tuple], n_jobs: 
     with _hold():
         if len(tasks) <= 1 or effective_n_jobs(n_jobs) == 1:
             return [function(*task) for task in tasks]
-        return _dispatch(_Task(function), tasks, n_jobs)
+        return _dispatch(Task(function), tasks, n_jobs)
 
 
-def _dispatch(function: _Task[_Result], tasks: Sequence[tuple], n_jobs: int | None) -> list[_Result]:
+def _dispatch(function: Task[_Result], tasks: Sequence[tuple], n_jobs: int | None) -> list[_Result]:
     attempts = _ATTEMPTS
     while True:
         try:

@@ -33,16 +33,19 @@ class Imputation:
     def fill(self, values: np.ndarray, missing: np.ndarray) -> None:
         """Set the missing cells to their conditional means, by conjugate gradients on all rows at once."""
         rows = np.flatnonzero(missing.any(1))
-        gaps = missing[rows]
-        left = gaps * (np.where(gaps, 0, self.mean - values[rows]).clip(-10, 10) @ self.precision)
+        columns = np.flatnonzero(missing.any(0))
+        offsets = np.where(missing[rows], 0, self.mean - values[rows]).clip(-10, 10)
+        gaps = missing[np.ix_(rows, columns)]
+        precision = self.precision[np.ix_(columns, columns)]
+        left = gaps * (offsets @ self.precision[:, columns])
         found, direction, size = np.zeros_like(left), left, np.vecdot(left, left)
         for _ in range(min(_STEPS, gaps.sum(1).max(initial=0))):
-            pushed = gaps * (direction @ self.precision)
+            pushed = gaps * (direction @ precision)
             length = (size / (np.vecdot(direction, pushed) + 1e-30))[:, None]
             found, left = found + length * direction, left - length * pushed
             before, size = size, np.vecdot(left, left)
             direction = left + (size / (before + 1e-30))[:, None] * direction
-        values[missing] = (self.mean + found)[gaps]
+        values[missing] = (self.mean[columns] + found)[gaps]
 
 
 def fit_imputation(values: np.ndarray, missing: np.ndarray, mean: np.ndarray) -> Imputation:

@@ -18,13 +18,13 @@ from separatix._cohort.scaling import fit_scaling
 from separatix._evidence.estimators import FoldFit, Run
 from separatix._evidence.polishing import Attempt, polish
 from separatix._evidence.table import Predictions
-from separatix._parallel import run_tasks
 from separatix._probes.batch import Batch, make_batch
 from separatix._probes.calibration import fit_calibrations
 from separatix._probes.estimator import Probe
 from separatix._probes.learner import Fit, Learner, Size
 from separatix._probes.refining import refine_head
 from separatix._probes.registry import BASELINE, LADDER, PROBES, size_probes
+from separatix._spare_threads import share_tasks
 from separatix._targets import Head, Target
 from separatix.data.tables._containers import Features, take_rows
 
@@ -78,7 +78,7 @@ class Ladder:
                 steps,
                 self.seed,
             )
-            return run_tasks(_preprocess_fold, [(*shared, *split) for split in cohort.splits], self.n_jobs)
+            return share_tasks(_preprocess_fold, [(*shared, *split) for split in cohort.splits], self.n_jobs)
         per_fold = max(
             len(cohort.target.names) * max(cohort.scaled.shape), _OUTPUTS_PER_BATCH // _FOLDS_PER_BATCH
         )
@@ -144,7 +144,7 @@ class Ladder:
     ) -> dict[str, Attempt | Exception]:
         names = sorted(learners, key=lambda name: -PROBES[name].cost)
         tasks = [(name, learners[name], part.batch, say) for name in names for part in self.parts]
-        finished = iter(run_tasks(_fit_learner, tasks, self.n_jobs))
+        finished = iter(share_tasks(_fit_learner, tasks, self.n_jobs))
         results = {name: [next(finished) for _ in self.parts] for name in names}
         return {name: _joined(learner, results[name]) for name, learner in learners.items()}
 

@@ -13,6 +13,7 @@ from separatix._probes.registry import BASELINE, LINEAR
 # half of the draft's lead over a linear model, and each further step at most twice what the last one gained.
 _OF_FIRST_LEAD = 0.5
 _OF_LAST_GAIN = 2.0
+_OF_ERROR = 1 / 3  # and no step removes more of the error than this
 _WORTH_HAVING = 0.01  # the usual min_gain
 
 
@@ -70,4 +71,5 @@ def polish(
 
 def _is_worth_trying(error: float, hope: float, of_leader: float) -> bool:
     hope *= max(1 - error, 0)  # the more is left, the more of it is noise
+    hope = min(hope, _OF_ERROR * error)
     return hope > _WORTH_HAVING and error - hope < of_leader + _WORTH_HAVING

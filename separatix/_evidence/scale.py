@@ -12,6 +12,7 @@ from separatix._evidence.intervals import Interval
 from separatix._probes.batch import make_batch
 from separatix._probes.learner import Size
 from separatix._probes.registry import PROBES
+from separatix._spare_threads import share_tasks
 from separatix._targets.scales import Scale
 from separatix.metrics._deviance import unit_deviance
 
@@ -105,7 +106,7 @@ class _Trial:
         size = Size(len(self.rows), len(batch.columns), 1)
         places = np.argsort(np.concatenate(batch.tests))
         learners = filter(None, (PROBES[probe].sized(size) for probe in probes))
-        held_out = (np.concatenate(learner.fit(batch).held_out)[places] for learner in learners)
+        held_out = (np.concatenate(learner.sketched().fit(batch).held_out)[places] for learner in learners)
         return [head.tuned(outputs).decode(outputs)[0][:, 0] for outputs in held_out]
 
     def deviances(self, predicted: np.ndarray, power: float = _BETWEEN) -> np.ndarray:
@@ -216,8 +217,7 @@ def _link(trial: _Trial, needs_log: bool) -> Scale:
         return identity
     if rooted := _rooted(trial, log):
         return rooted
-    on_log = trial.predict(log, *_PROBES)
-    on_identity = trial.predict(identity, *_PROBES)
+    on_log, on_identity = share_tasks(trial.predict, [(log, *_PROBES), (identity, *_PROBES)])
     best_log = trial.best(on_log)
     best_identity = trial.best(on_identity)
     if trial.beats(best_identity, best_log) or trial.beats(best_identity, best_log, power=0):

@@ -1,22 +1,29 @@
 """A linear model on Nyström features of an RBF kernel."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 from typing import Self
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from separatix._arrays import Matrix
+from separatix._arrays import Matrix, batches
 from separatix._probes.batch import Batch, Space
 from separatix._probes.learner import Fit, Learner, Size, between, fit_features
 from separatix._solvers.glm import Effort
-from separatix._solvers.neighbors import kmeans_step, squared_distances
+from separatix._solvers.neighbors import kmeans_step, lift, squared_distances
+from separatix._spare_threads import share_tasks
 
 _DRAFT_LANDMARKS = 200  # on a noisy target, more gain under 0.01 at four times the work
 _FULL_LANDMARKS = 400  # or, if fewer, six times the root of the rows
 _WORTH_A_STEP = 1.5  # times as many landmarks
 _ROWS_PER_LANDMARK = 6
 _ROWS_IN_CACHE = 512
+_ROWS_PER_TASK = 2048
+_FEATURES_PER_BLOCK = 104
+_SHARES = (1, 0.3)  # of the wide kernel and the narrow one
+_FLOOR = -30  # lower exponents only make slow, denormal numbers
 _JITTER = 1e-3  # landmarks may coincide, and the features are in single precision
 
 
@@ -75,14 +82,19 @@ class Nystrom:
     def __call__(self, X: Matrix) -> np.ndarray:
         points = self.space(X)
         features = np.empty((len(points), len(self.landmarks)), dtype=points.dtype)
-        for start in range(0, len(points), _ROWS_IN_CACHE):
-            rows = slice(start, start + _ROWS_IN_CACHE)
-            np.matmul(
-                _kernel(squared_distances(points[rows], self.landmarks), self.gammas),
-                self.whitener,
-                out=features[rows],
-            )
+        parts = batches(len(points), 1, cells_at_once=_ROWS_PER_TASK)
+        share_tasks(self._fill, [(points[rows], features[rows]) for rows in parts])
         return features
+
+    def _fill(self, points: np.ndarray, features: np.ndarray) -> None:
+        n_landmarks = len(self.landmarks)
+        references = lift(self.landmarks, as_query=False).T
+        for rows in batches(len(points), 1, cells_at_once=_ROWS_IN_CACHE):
+            kernel = _kernel(lift(points[rows], as_query=True) @ references, self.gammas)
+            # The whitener is triangular, so each block of features reads only the landmarks up to its own.
+            for block in batches(n_landmarks, 1, cells_at_once=_FEATURES_PER_BLOCK):
+                known = slice(block.stop)
+                np.matmul(kernel[:, known], self.whitener[known, block], out=features[rows, block])
 
 
 def fit_nystrom(space: Space, landmarks: np.ndarray, gammas: tuple[float, ...] | None = None) -> Nystrom:
@@ -105,8 +117,8 @@ def _bandwidths(distances: np.ndarray) -> tuple[float, float]:
 
 
 def _kernel(distances: np.ndarray, gammas: tuple[float, ...]) -> np.ndarray:
-    total = np.zeros_like(distances)
-    for gamma, share in zip(gammas, (1, 0.3), strict=False):
-        exponent = np.maximum(distances * -gamma, -30)  # lower only makes slow, denormal numbers
-        total += share * np.exp(exponent, out=exponent)
-    return total
+    terms = [distances * -gamma for gamma in gammas]
+    for term, share in zip(terms, _SHARES, strict=False):
+        np.exp(term.clip(_FLOOR, 0, out=term), out=term)
+        term *= share
+    return reduce(iadd, terms)

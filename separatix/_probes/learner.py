@@ -56,6 +56,10 @@ class Learner(ABC):
         """Return the settings for the one fit on all rows."""
         return self
 
+    def sketched(self) -> Self:
+        """Return cheaper settings, for a score that only informs or that is compared with its like."""
+        return self
+
     def polished(self, size: Size) -> "Learner | None":
         """Return the next costlier settings, for a probe that is gaining and could take the lead."""
         return None

@@ -1,6 +1,6 @@
 """A linear model on the columns and their products."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 from typing import Any, Self
 
@@ -12,6 +12,9 @@ from separatix._probes.learner import Fit, Learner, Size, between, fit_features
 from separatix._solvers.glm import Effort
 from separatix._solvers.moments import significance_bar, top_mask
 
+_MOST_FOR_ALL_COLUMNS = 20  # so few columns get every product
+_MOST_DIRECTIONS = 16  # of more columns; on public tables, further ones add nothing to the screened pairs
+_SKETCHED_DIRECTIONS = 10
 _FACTOR_LIMIT = 8  # deviations; further out, one row's square would rule the fit
 _SCREENING_COST = 4e8  # rows × columns² in each fold
 _FEWEST_SCREENING_ROWS = 800  # whatever the cost: on fewer, a product is lost among a million pairs
@@ -36,11 +39,17 @@ class Polynomial(Learner):
 
     @classmethod
     def sized(cls, size: Size) -> Self:
+        most = _MOST_FOR_ALL_COLUMNS if size.n_columns <= _MOST_FOR_ALL_COLUMNS else _MOST_DIRECTIONS
         return cls(
-            n_directions=between(np.sqrt(size.n_rows / 2.5), 8, 20),
+            n_directions=between(np.sqrt(size.n_rows / 2.5), 8, most),
             degree=3 if size.n_columns <= 4 else 2,
             n_screened=between(size.n_rows / 20, 8, 96),
             product_scale=0.25 if size.n_columns <= 50 else 0.5,
+        )
+
+    def sketched(self) -> Self:
+        return replace(
+            self, n_directions=min(self.n_directions, _SKETCHED_DIRECTIONS), n_screened=self.n_screened // 2
         )
 
     def fit(self, batch: Batch) -> Fit:

@@ -1,12 +1,13 @@
 """Weighted, centred sums over each fold's training rows, and the features that stand out in them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtri
 
 from separatix._arrays import Matrix, dense
+from separatix._spare_threads import share_tasks
 
 _MAX_STRONG = 20
 _FEW_VECTORS = 5
@@ -23,6 +24,7 @@ class Moments:
     train: np.ndarray
     calm: np.ndarray | None = None  # how far each row counts in the sums; in a likelihood it counts in full
     exposures: np.ndarray | None = None  # of rates: a factor of the weights that is known precision
+    _grams: list[np.ndarray] = field(default_factory=list, init=False, repr=False)
 
     def in_single(self) -> "Moments":
         if self.X.dtype == np.float32:
@@ -60,8 +62,8 @@ class Moments:
 
     @cached_property
     def squares(self) -> np.ndarray:
-        if self._has_grams:
-            return np.maximum(self.grams.diagonal(axis1=1, axis2=2), 0)
+        if self._grams:
+            return np.maximum(self.grams().diagonal(axis1=1, axis2=2), 0)
         return np.maximum(self.weights @ (self.X * self.X) - self.size * self.mean**2, 0)
 
     @cached_property
@@ -99,21 +101,23 @@ class Moments:
 
     def gram_columns(self, columns: np.ndarray) -> np.ndarray:
         """Return one column of each fold's Gram matrix."""
-        if self._has_grams:
-            return self.grams[np.arange(len(columns)), columns]
+        if self._grams:
+            return self.grams()[np.arange(len(columns)), columns]
         return self.against((dense(self.X[:, columns]).T * self.weights)[:, None])[:, 0]
 
-    @property
-    def _has_grams(self) -> bool:
-        return "grams" in vars(self)
-
-    @cached_property
     def grams(self) -> np.ndarray:
-        """Each fold's Gram matrix, summed from those of the rows that the same folds train on."""
+        """Return each fold's Gram matrix."""
+        if not self._grams:  # before Python 3.12, a cached property would make all threads take turns
+            self._grams.append(self._summed_grams())
+        return self._grams[0]
+
+    def _summed_grams(self) -> np.ndarray:
         roots = np.sqrt(self.row_weights * (1 if self.calm is None else self.calm))
         blocks, shares = _blocks(self.train)
         n_features = self.X.shape[1]
-        of_blocks = np.array([_gram(self.X, rows, roots) for rows in blocks]).reshape(len(blocks), -1)
+        of_blocks = np.reshape(
+            share_tasks(_gram, [(self.X, rows, roots) for rows in blocks]), (len(blocks), -1)
+        )
         shares = (shares * self._stretch[:, None]).astype(of_blocks.dtype)
         grams = (shares @ of_blocks).reshape(-1, n_features, n_features)
         for gram, total, mean in zip(grams, self.size * self.mean, self.mean, strict=True):

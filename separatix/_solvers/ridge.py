@@ -6,9 +6,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 
 from separatix._solvers.moments import Moments
+from separatix._spare_threads import share_tasks
 
 _PATH = np.logspace(-11, 1, 37)  # penalties, as shares of the largest eigenvalue
 
@@ -69,7 +69,7 @@ def _decompose(moments: Moments, scale: np.ndarray) -> tuple[np.ndarray, np.ndar
     if np.count_nonzero(scale, axis=1).max() > 1.2 * moments.train.sum(1).max():
         parts = [_from_rows(moments, fold, scale[fold]) for fold in range(len(scale))]
     else:
-        parts = [_from_gram(*pair) for pair in zip(moments.grams, scale, strict=True)]
+        parts = share_tasks(_from_gram, list(zip(moments.grams(), scale, strict=True)))
     return _stack([spectrum for spectrum, _ in parts]), _stack([basis for _, basis in parts])
 
 
@@ -93,7 +93,7 @@ def _from_rows(moments: Moments, fold: int, scale: np.ndarray) -> tuple[np.ndarr
 
 def _eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the eigenvalues that stand above rounding error, and their vectors as rows."""
-    values, vectors = eigh(matrix.T, driver="evd", overwrite_a=True, check_finite=False)
+    values, vectors = np.linalg.eigh(matrix)  # SciPy's is quicker, but stops every other thread
     first = min(int(np.searchsorted(values, 4 * values[-1] * np.finfo(matrix.dtype).eps)), len(values) - 1)
     return np.maximum(values[first:], 0), vectors.T[first:]
 

@@ -16,10 +16,10 @@ from separatix._cohort.cohort import Cohort, renumbered
 from separatix._cohort.folds import Splits, shuffled_splits
 from separatix._evidence.ladder import Ladder
 from separatix._evidence.table import Predictions
-from separatix._parallel import run_tasks
 from separatix._probes.batch import Batch
 from separatix._probes.learner import Learner
 from separatix._solvers.losses import Loss, Squared
+from separatix._spare_threads import share_tasks
 from separatix._targets import Target
 from separatix.insights._blocks import Block
 
@@ -52,7 +52,7 @@ class Stacker:
         ladder = self._restricted(block, (self.ladder.seed + draw) % 2**32)
         learners = list(ladder.learners(*self.probes).values())
         tasks = [(learner, part.batch) for learner in learners for part in ladder.parts]
-        finished = iter(run_tasks(_held_out, tasks, ladder.n_jobs))
+        finished = iter(share_tasks(_held_out, tasks, ladder.n_jobs))
         by_probe = [[each for _ in ladder.parts for each in next(finished)] for _ in learners]
         return self.stack([self._by_fold(outputs) for outputs in by_probe])
 

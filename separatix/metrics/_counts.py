@@ -82,13 +82,17 @@ class Weighting:
     def _by_bucket(self) -> sparse.csc_array:
         return summing(self.buckets, self.factors.shape[1], self.weights)
 
+    @cached_property
+    def _totals(self) -> np.ndarray:
+        return self.sums(np.ones((len(self.weights), 1)))
+
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Sum the columns of ``values`` (rows, columns) under each weighting."""
         return self.factors @ (self._by_bucket @ values)
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """Average the columns of ``values`` under each weighting."""
-        return self.sums(values) / self.sums(np.ones((len(values), 1)))
+        return self.sums(values) / self._totals
 
     def counts(self, codes: np.ndarray, size: int, where: np.ndarray | bool = True) -> np.ndarray:
         """Return the weight of each code below ``size``, among the rows in ``where``."""

@@ -20,6 +20,7 @@ from separatix._cohort.scaling import NARROW
 from separatix._cohort.standards import MAX_OUTPUTS, MIN_CASES, SAMPLE
 from separatix._cohort.survey import MAX_SURVEYED
 from separatix._solvers.neighbors import nearest
+from separatix._spare_threads import share_tasks
 
 MIN_HARM = 0.04  # of the target's variance, or of the rows: less seldom moves a score past its interval
 CLEAR = 2.0  # standard errors
@@ -64,7 +65,7 @@ class Gauge:
             axes = rng.standard_normal((scaled.shape[1] - MAX_SURVEYED, MAX_SURVEYED), dtype=np.float32)
             rest = scaled[:, MAX_SURVEYED:] @ axes / np.sqrt(MAX_SURVEYED)
             scaled = np.hstack([dense(scaled[:, :MAX_SURVEYED]), rest])
-        points = dense(scaled).astype(np.float32, copy=False)
+        points = np.ascontiguousarray(dense(scaled), dtype=np.float32)
         return points - points.mean(0)
 
     @cached_property
@@ -92,17 +93,19 @@ class Gauge:
             splits = splits[: np.searchsorted(_ASKED_SHARE * tested, n_asked) + 1]
         is_asked = self._asked(n_asked / max(sum(len(test) for _, test in splits), 1), rng)
         others = rng.permutation(np.flatnonzero(~is_asked))
-        asked, strict, loose = [], [], []
+        asked = []
+        tasks = []
         for train, test in splits:
             known = rng.permutation(train[~is_asked[train]])[:_MAX_KNOWN]
             rows = test[is_asked[test]]
             if len(rows) and len(known) > _NEIGHBOURS:
                 asked.append(rows)
-                strict.append(self._predict(spaces, known, rows))
-                loose.append(self._predict(spaces, others[: len(known)], rows))
+                tasks += [(spaces, known, rows), (spaces, others[: len(known)], rows)]
         if not asked:
             return Harm()
-        return _compare(self.outputs[np.concatenate(asked)], np.concatenate(strict), np.concatenate(loose))
+        truth = self.outputs[np.concatenate(asked)]
+        predicted = share_tasks(self._predict, tasks)
+        return _compare(truth, np.concatenate(predicted[::2]), np.concatenate(predicted[1::2]))
 
     def _asked(self, share: float, rng: np.random.Generator) -> np.ndarray:
         """Mark whole units to predict, so that neither side trains on their copies or their group."""
@@ -123,19 +126,20 @@ class Gauge:
         share = between_share(self.points, together)
         stretch = np.sqrt(share / (1 - share + 1 / len(together))) / np.maximum(self.points.std(0), _EPS)
         best = np.argsort(-stretch)[:MAX_TELLING]
-        return (self.points[:, best] * stretch[best]).astype(np.float32)
+        return (self.points[:, best] * stretch[best]).astype(np.float32, order="C")
 
     def _predict(self, spaces: list[np.ndarray], known: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Return the training mean, then each part of the blend about it: (rows, outputs, parts)."""
         mean = self.outputs[known].mean(0)
         outputs = self.outputs[known] - mean
-        centre = self.points[known].mean(0)
-        points = self.points[known] - centre
+        points = self.points.take(known, axis=0)
+        centre = np.full(len(known), 1 / len(known), dtype=points.dtype) @ points
+        points -= centre
         coef = _ridge(points, outputs)
         left = outputs - points @ coef
         parts = [np.tile(mean, (len(rows), 1)), (self.points[rows] - centre) @ coef]
         for space in spaces:
-            near = nearest(space[rows], space[known], _NEIGHBOURS)[0]
+            near = nearest(space[rows], space.take(known, axis=0), _NEIGHBOURS)[0]
             closest = ((space[known[near]] - space[rows, None]) ** 2).sum(2).argmin(1)
             parts += [outputs[near].mean(1), left[near].mean(1), left[near[np.arange(len(rows)), closest]]]
         return np.stack(parts, axis=2)
