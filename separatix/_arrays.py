@@ -118,6 +118,11 @@ def summing(codes: np.ndarray, size: int, weights: np.ndarray | None = None) -> 
     return sparse.csc_array((cells, codes, starts), shape=(size, len(codes)))
 
 
+def distinct(values: np.ndarray) -> np.ndarray:
+    """Return the sorted distinct numbers. Asked for no counts, NumPy hashes them, at five times the cost."""
+    return np.unique(values, return_counts=True)[0]
+
+
 def varies(values: np.ndarray) -> np.ndarray:
     """Return whether each column has two distinct values, missing cells aside."""
     lowest, highest = _extremes(values)
@@ -180,13 +185,13 @@ def sorted_codes(values: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]
 def _codes_by_hashing(values: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
     cells = values.tolist()
     try:
-        distinct = sorted(set(cells))
+        ordered = sorted(set(cells))
     except TypeError as error:
         opening = either("Unknown label type: ")  # scikit-learn's words, which its checks look for
         raise ValueError(f"{opening}{named(name)} mixes text and numbers. Give it one type.") from error
-    positions = {label: position for position, label in enumerate(distinct)}
-    labels = np.empty(len(distinct), values.dtype)
-    labels[:] = distinct
+    positions = {label: position for position, label in enumerate(ordered)}
+    labels = np.empty(len(ordered), values.dtype)
+    labels[:] = ordered
     return labels, np.fromiter(map(positions.__getitem__, cells), np.intp, len(cells))
 
 

@@ -92,9 +92,7 @@ class Diagnosis:
             self._with_segments,
         ):
             outcome = step(outcome, ladder)
-        probe = outcome.verdict.probe
-        study = replace(outcome.study, recommended=probe if probe in outcome.study.ladder else None)
-        return replace(outcome, study=study)
+        return replace(outcome, study=outcome.study.recommending(outcome.verdict.probe))
 
     def report(self, outcome: Outcome) -> DiagnosticReport:
         return write_report(outcome, {"seconds": perf_counter() - self.start, "versions": environment()})

@@ -67,7 +67,7 @@ def test_a_large_min_gain_keeps_the_simpler_family():
 
 
 def test_candidates_run_on_the_same_folds_and_leave_the_verdict_alone():
-    striped, folds = np.sin(40 * X[:, 1]) + X[:, 0] / 2 > 0, KFold(3, shuffle=True, random_state=0)
+    striped, folds = np.sin(40 * X[:, 1]) + X[:, 0] > 0, KFold(3, shuffle=True, random_state=0)
     informed = make_pipeline(FunctionTransformer(lambda X: np.c_[X, np.sin(40 * X)]), LogisticRegression())
     candidates = {"informed": informed, "guess": DummyClassifier(), "broken": LogisticRegression(C=-1)}
     alone, report = (

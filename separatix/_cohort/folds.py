@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
+from separatix._arrays import distinct
 from separatix._cohort.inputs import Inputs
 from separatix._targets import Target
 
@@ -34,7 +35,7 @@ def forward_splits(places: np.ndarray, units: np.ndarray, n_folds: int, gap: int
     n_rows = len(places)
     ordered = np.sort(places)
     wanted = np.linspace(FIRST_TRAINING_SHARE * n_rows, n_rows, n_folds + 1)[:-1].astype(int)
-    moments = np.unique(ordered)
+    moments = distinct(ordered)
     if len(moments) < 2:
         return ()
     starts = np.unique(np.maximum(ordered[wanted], moments[1]))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from separatix._arrays import ratio
+from separatix._arrays import distinct, ratio
 from separatix._evidence.intervals import Scores, score_models
 from separatix._evidence.study import Study
 from separatix._evidence.table import PredictionTable
@@ -70,7 +70,7 @@ def actual_by_prediction(table: PredictionTable, probe: str) -> list[dict[str, f
     """Return the first target's mean and spread in each tenth of the predictions."""
     predicted = table.columns[probe].decisions[:, 0]
     weights = table.weights[table.tested]
-    n_bins = min(_N_BINS, len(np.unique(table.tested)) // _ROWS_PER_BIN)
+    n_bins = min(_N_BINS, len(distinct(table.tested)) // _ROWS_PER_BIN)
     bins = []
     for rows in np.array_split(np.argsort(predicted), n_bins) if n_bins > 1 else ():
         actual = table.truth[rows, 0]

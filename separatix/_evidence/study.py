@@ -133,6 +133,12 @@ class Study:
         study = self.with_runs(results)
         return replace(study, ladder=(*self.ladder, *(name for name in results if name in study.runs)))
 
+    def recommending(self, probe: str | None) -> "Study":
+        """Return the study with this as its recommended probe, and with the scores that it has worked out."""
+        study = replace(self, recommended=probe if probe in self.ladder else None)
+        vars(study).update(vars(self) | {"recommended": study.recommended})
+        return study
+
     def fold(self, fold: int) -> "Study":
         """Return the study of one split alone."""
         n_splits = len(self.table.splits)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from separatix._arrays import distinct
 from separatix._cohort.cohort import Cohort
 from separatix._cohort.hazards import StrayClasses
 from separatix._evidence.intervals import Interval
@@ -44,7 +45,7 @@ class Support:
 
 def measure_support(cohort: Cohort) -> Support:
     """Count the evidence in the rows that some split tests."""
-    tested = np.unique(np.concatenate([np.arange(0), *(test for _, test in cohort.splits)]))
+    tested = distinct(np.concatenate([np.arange(0), *(test for _, test in cohort.splits)]))
     if not len(tested):
         return Support(0, 1, "the rows cannot be split into training and test folds, as they form one group")
     codes = cohort.target.class_codes()[tested]
@@ -52,7 +53,7 @@ def measure_support(cohort: Cohort) -> Support:
     units = cohort.units[tested]
     pairs, first, pair = np.unique(units * (codes.max() + 1) + codes, return_index=True, return_inverse=True)
     # A unit whose rows share a class is one guess.
-    if cohort.target.n_classes > 1 and len(pairs) == len(np.unique(units)):
+    if cohort.target.n_classes > 1 and len(pairs) == len(distinct(units)):
         weights = np.bincount(pair, weights)
         codes = codes[first]
     present = np.bincount(codes) > 0

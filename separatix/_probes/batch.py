@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from separatix._arrays import Matrix, dense, spread_rows, take_columns
+from separatix._arrays import Matrix, dense, distinct, spread_rows, take_columns
 from separatix._cohort.folds import Splits
 from separatix._cohort.preparation import Layout
 from separatix._cohort.scaling import NARROW
@@ -187,7 +187,7 @@ class Batch:
     def parts(self) -> np.ndarray:
         """Each row's inner part, for what a fold must learn from some of its rows and try on others."""
         units = self.units
-        if units is None or len(np.unique(units)) < N_PARTS:
+        if units is None or len(distinct(units)) < N_PARTS:
             units = np.arange(len(self.weights))
         units = np.unique(units, return_inverse=True)[1]
         return np.random.default_rng(self.seed).permutation(units.max() + 1)[units] % N_PARTS

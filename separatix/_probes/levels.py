@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from separatix._arrays import Matrix, dense, ratio, spread_rows
+from separatix._arrays import Matrix, dense, distinct, ratio, spread_rows
 from separatix._cohort.preparation import Layout
 from separatix._solvers.losses import Loss
 
@@ -76,7 +76,7 @@ def find_levels(X: Matrix, layout: Layout) -> Levels:
     is_whole = np.abs(raw - np.rint(raw)) <= 1e-3 + 1e-6 * np.abs(offsets)  # as far as float32 can tell
     repeats = (n_distinct >= _FEWEST_CODES) & (n_distinct < 0.95 * len(sample))
     codes = plain[repeats & (is_whole.mean(0) > 0.5)]  # the others were missing, and have been filled
-    numbers = {int(column): np.unique(dense(X[:, [column]])) for column in codes}
+    numbers = {int(column): distinct(dense(X[:, [column]])) for column in codes}
     levels = Levels(layout, categories, numbers, [])
     return replace(
         levels, thin=[_thin(levels._of_category(X, columns), len(columns)) for columns in categories]

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from separatix._arrays import Matrix
+from separatix._arrays import Matrix, distinct
 from separatix._probes.batch import Batch, usual_sizes
 from separatix._probes.learner import Fit, Learner, Size, fit_features
 from separatix._solvers.glm import Effort
@@ -23,7 +23,7 @@ class Dummy(Learner):
     """
 
     def fit(self, batch: Batch) -> Fit:
-        model = Constant(_mean(batch, np.unique(np.concatenate(batch.tests))))
+        model = Constant(_mean(batch, distinct(np.concatenate(batch.tests))))
         held_out = [np.tile(model.value, (len(test), 1)) for test in batch.tests]
         return Fit([model] * len(batch.tests), held_out)
 

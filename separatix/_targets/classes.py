@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from separatix._arrays import sorted_codes
+from separatix._arrays import distinct, sorted_codes
 from separatix._messages import either, setting
 from separatix._solvers.losses import Logistic, Loss, Softmax
 from separatix._targets.base import Head, Target, Words, as_given, log_odds_above
@@ -324,5 +324,5 @@ class Classes(Target):
 
 def units_per_class(target: Target, units: np.ndarray) -> np.ndarray:
     """Return in how many units each class occurs."""
-    pairs = np.unique(units * target.n_classes + target.class_codes())
+    pairs = distinct(units * target.n_classes + target.class_codes())
     return np.bincount(pairs % target.n_classes, minlength=target.n_classes)

@@ -13,8 +13,8 @@ from separatix._evidence.intervals import Interval, Scores, draw_resamples, scor
 from separatix._evidence.ladder import Ladder
 from separatix._evidence.study import Study
 from separatix._evidence.table import Predictions, PredictionTable
-from separatix._parallel import one_blas_thread
 from separatix._probes.registry import BASELINE
+from separatix._spare_threads import spare_threads
 from separatix.insights._answer import Answer, Estimate, bounds, judge_gain, with_margin, with_range
 from separatix.insights._blocks import Block, read_blocks
 from separatix.insights._drawing import plot_added_value
@@ -118,7 +118,7 @@ class AddedValue(Answer):
 def added_value(study: Study, ladder: Ladder, min_gain: float, blocks: Any) -> AddedValue:
     """Stack the probes with and without each block, and compare them on the same rows."""
     compared = _Blocks(study, ladder, read_blocks(blocks, study.cohort.raw(slice(1))))
-    with one_blas_thread():
+    with spare_threads(ladder.n_jobs):
         values = tuple(compared.value(name, min_gain) for name in compared.given)
     metric = compared.scores.metric.label
     score = compared.score(_ALL)

@@ -15,10 +15,10 @@ from separatix._evidence.intervals import Interval, Scores, score_models
 from separatix._evidence.ladder import Ladder
 from separatix._evidence.study import Study
 from separatix._evidence.table import Predictions
-from separatix._parallel import one_blas_thread, run_tasks
 from separatix._probes.batch import Batch, make_batch
 from separatix._probes.linear import Linear
 from separatix._probes.registry import BASELINE
+from separatix._spare_threads import share_tasks, spare_threads
 from separatix.insights._answer import Answer, bounds, with_range
 from separatix.insights._terms import Term, TermFeatures, Units, with_terms
 
@@ -262,10 +262,10 @@ def nonlinear_terms(study: Study, ladder: Ladder, min_gain: float, max_terms: in
     preprocessed = ladder.preprocessor is not None
     ladder = replace(ladder, preprocessor=None)  # terms are of the caller's own columns
     units = Units.of(cohort)
-    with one_blas_thread():
+    with spare_threads(ladder.n_jobs):
         terms = choose_terms(ladder, units, np.arange(len(cohort.rows)), max_terms)
         tasks = [(ladder, units, max_terms, *split) for split in cohort.splits]
-        chosen, outputs = zip(*run_tasks(_search_fold, tasks, ladder.n_jobs), strict=True)
+        chosen, outputs = zip(*share_tasks(_search_fold, tasks, ladder.n_jobs), strict=True)
     # The last figure is for all of a fold's terms, however many were chosen on all rows.
     counts = [0, *range(1, len(terms)), max_terms]
     columns = {f"terms {count}": _pooled(ladder, outputs, count) for count in counts}

@@ -87,7 +87,7 @@ def test_a_tree_is_scikit_learns_when_every_cut_is_tried():
     rng = np.random.default_rng(0)
     X = rng.integers(8, size=(2, 450, 4))
     y = np.sin(X[..., 0]) + (X[..., 1] > 3) * (X[..., 2] - 3) / 2 + rng.normal(size=(2, 450)) / 2
-    rows = TreeRows(np.arange(2), np.repeat(np.arange(2), 450), X.reshape(-1, 4).astype(np.uint8))
+    rows = TreeRows(np.arange(2), np.repeat(np.arange(2), 450), X.reshape(-1, 4).T.astype(np.uint8))
     slope = y.reshape(1, -1).astype(np.float32)
     grower = TreeGrower(rows, depth=3, n_bins=16, penalty=1e-6, min_leaf=0.5)
     leaves = grower.grow(rows, np.arange(900), slope, np.ones_like(slope), rng)[2]
