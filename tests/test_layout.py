@@ -13,7 +13,7 @@ import separatix
 
 ROOT = Path(separatix.__file__).parent
 LAYERS = [
-    {"_version", "_messages", "_arrays", "_extras", "_files", "_parallel"},
+    {"_version", "_messages", "_arrays", "_extras", "_files", "_parallel", "_spare_threads"},
     {"_display"},
     {"metrics", "_solvers"},
     {"_targets"},

@@ -60,7 +60,10 @@ def score_briefly(
         count = np.searchsorted(tested, min(_ENOUGH_TESTED, len(cohort.rows))) + 1
         ladder = replace(ladder, cohort=cohort.rearranged(splits=cohort.splits[:count]))
     study = Study.of(ladder.cohort, n_resamples=like.n_resamples, scoring=like.scoring, seed=like.seed)
-    learners = ladder.learners(*dict.fromkeys([BASELINE, *probes]))
+    learners = ladder.learners(BASELINE, *probes)
+    if not learners.keys() >= set(probes):  # a linear variant may be for a column that this setting hides
+        probes = [*probes, "linear"]
+        learners |= ladder.learners("linear")
     if not setting.is_strict:  # a score that is a little low errs on the safe side here
         learners = {name: learner.sketched() for name, learner in learners.items()}
     study = study.with_probes(ladder.run(learners))

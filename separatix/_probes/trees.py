@@ -18,8 +18,7 @@ _MAX_COLUMNS = 400  # in each fold, those that go most with the target
 _WORK = 12e6  # rounds × rows × (outputs + 3), which the time follows
 _RATE = 0.2
 _REACH = 25  # rounds × rate: where rounds are few, the steps must be long enough to arrive
-_TOLERANCE = 8e-4  # on public tables, the rounds past this gain 0.001 for a sixth of the time
-_HASTE = 1.6  # steps so much longer lose about 0.007 there
+_HASTE = 1.6  # steps so much longer lose about 0.007 on public tables, in half the time
 _ROWS_FOR_EDGES = 4000
 _ROWS_AT_ONCE = 8192
 
@@ -39,7 +38,6 @@ class Trees(Boosting, Learner):
         "rows_per_tree": (10, 10**7),
         "penalty": (1e-6, 1e6),
         "min_leaf": (0.0, 1e6),
-        "tolerance": (0.0, 1.0),
     }
 
     @classmethod
@@ -54,18 +52,11 @@ class Trees(Boosting, Learner):
             rows_per_tree=6000,
             min_leaf=3.5,
             penalty=1.5 if size.n_outputs == 1 else 0.3,
-            tolerance=_TOLERANCE,
         )
 
     def for_delivery(self) -> Self:
         """One fit can afford smaller steps, and as many of them as the data rewards."""
-        return replace(
-            self,
-            rounds=5 * self.rounds,
-            rate=self.rate / 2,
-            rows_per_tree=5 * self.rows_per_tree,
-            tolerance=min(self.tolerance, Boosting.tolerance),
-        )
+        return replace(self, rounds=5 * self.rounds, rate=self.rate / 2, rows_per_tree=5 * self.rows_per_tree)
 
     def sketched(self) -> Self:
         return replace(self, rounds=self.rounds // 2, rate=_HASTE * self.rate)

@@ -19,6 +19,8 @@ _LEAST_TRUST = 0.2  # a level with no gain so far may yet lead to one, as in an 
 _EAGERNESS = 3  # a level whose gain holds by a quarter is followed by half
 # The stopping rule counts in whole steps, which are rounds times the rate.
 _FORGETTING = 1.5  # of the recent gain, in one step
+# One step's gain, as a share of all so far, over the rate: a fit that takes short steps is meant to be close.
+_NEGLIGIBLE = 3.5e-3
 _PATIENCE = 0.7
 _FEWEST_ROUNDS = 10  # to find an exclusive or
 # The gain on unseen rows runs out early, since earlier trees fitted them: the more so, the fewer they are.
@@ -41,7 +43,6 @@ class Boosting:
     rows_per_tree: int
     penalty: float = 1.0
     min_leaf: float = 0.0  # the least summed curvature on each side of a split
-    tolerance: float = 3e-4  # a whole step's gain that is negligible, as a share of all so far
 
 
 class FoldRows(NamedTuple):
@@ -97,7 +98,7 @@ def boost(folds: list[FoldRows], loss: Loss, settings: Boosting, seed: int) -> l
     rows = _Growing.of(folds, starts)
     grower = TreeGrower(rows, settings.depth, settings.bins_per_tree, settings.penalty, settings.min_leaf)
     trust = _Trust(len(folds), settings)
-    stopper = _Stopper(np.bincount(rows.owner), settings.rate, settings.tolerance)
+    stopper = _Stopper(np.bincount(rows.owner), settings.rate)
     n_parts = int(rows.parts.max()) + 1
     n_in_bag = int(np.clip(n_parts * settings.rows_per_tree / len(folds[0].weights), 1, (n_parts + 1) // 2))
     trees: list[list] = [[] for _ in folds]
@@ -197,8 +198,7 @@ class _Trust:
 class _Stopper:
     """Stops a fold some rounds after its trees cease to help rows that they were not grown on."""
 
-    def __init__(self, n_rows: np.ndarray, rate: float, tolerance: float) -> None:
-        self.tolerance = tolerance
+    def __init__(self, n_rows: np.ndarray, rate: float) -> None:
         self.rate = max(rate, 1e-6)
         self.stretch = 1 + np.minimum(_OVERRUN / (self.rate * n_rows), _LONGEST_OVERRUN)
         self.recent = np.zeros(len(n_rows))
@@ -208,7 +208,7 @@ class _Stopper:
     def goes_on(self, folds: np.ndarray, gain: np.ndarray, n_rounds: int) -> np.ndarray:
         self.recent[folds] += min(_FORGETTING * self.rate, 0.5) * (gain - self.recent[folds])
         self.total[folds] += gain
-        is_useful = self.recent[folds] > self.rate * self.tolerance * np.maximum(self.total[folds], 0)
+        is_useful = self.recent[folds] > self.rate**2 * _NEGLIGIBLE * np.maximum(self.total[folds], 0)
         useful = folds[is_useful]
         self.last_round[useful] = self.stretch[useful] * n_rounds + _PATIENCE / self.rate
         return n_rounds < np.maximum(self.last_round[folds], _FEWEST_ROUNDS)

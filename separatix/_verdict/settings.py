@@ -20,11 +20,18 @@ def setting_to_switch_to(
     if unconfirmed and not deciding.setting.is_strict and has_signal:
         return unconfirmed[0].setting
     lowest = min(others, key=lambda each: each.gain)
-    loses_enough = deciding.gain - lowest.gain > least_harm(lowest.setting, deciding.gain)
-    if lowest.setting.is_strict and loses_enough and lowest.is_clearly_below(deciding):
+    if lowest.setting.is_strict and _costs_enough(lowest, deciding):
         return lowest.setting
     usual = next((each for each in others if not each.setting.is_strict), None)
     if usual is None or unconfirmed or deciding.gain < USEFUL_SIGNAL or usual.gain - lowest.gain > MIN_HARM:
         return None
     is_harmless = usual.gain - deciding.gain < least_harm(deciding.setting, usual.gain) - MIN_HARM / 2
     return usual.setting if is_harmless else None
+
+
+def _costs_enough(strict: SettingScore, other: SettingScore) -> bool:
+    """Periods that score differently show that time matters, so there a small loss is no chance."""
+    loss = other.gain - strict.gain
+    if strict.swing is not None and not other.setting.is_strict and loss > MIN_HARM / 2:
+        return True
+    return loss > least_harm(strict.setting, other.gain) and strict.is_clearly_below(other)
