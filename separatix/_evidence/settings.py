@@ -64,9 +64,7 @@ def score_briefly(
     if not learners.keys() >= set(probes):  # a linear variant may be for a column that this setting hides
         probes = [*probes, "linear"]
         learners |= ladder.learners("linear")
-    if not setting.is_strict:  # a score that is a little low errs on the safe side here
-        learners = {name: learner.sketched() for name, learner in learners.items()}
-    study = study.with_probes(ladder.run(learners))
+    study = study.with_probes(ladder.run({name: each.sketched() for name, each in learners.items()}))
     if BASELINE not in study.ladder:
         return None
     scores = study.scores(study.metric())

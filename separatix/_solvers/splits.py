@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+
+from separatix._solvers.histograms import Histograms, Tally, packed
 
 _SKETCH = 3  # splits are sought in this many random mixtures of the outputs
 _LAST_BIN = 255
@@ -18,7 +19,6 @@ _MOST_COLUMNS = 24
 _LEAST_CHANCE = 0.3  # of a column that has gained nothing, beside 1.3 for an average one
 _UNTRIED_CHANCE = 100
 _FORBIDDEN = np.float32(1e9)
-_LARGEST_SUM = np.float32(2**30)  # with a bit to spare in 32
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,7 @@ class TreeGrower:
         self.n_columns = min(width, int(np.clip(_COLUMN_SHARE * width, _FEWEST_COLUMNS, _MOST_COLUMNS)))
         self.merit = np.zeros(self.tops.shape)
         self.n_draws = np.zeros(self.tops.shape)
-        self.tallies: dict[int, sparse.csr_array] = {}
-        node_starts = np.arange(len(rows.folds) << depth, dtype=np.int32) * self.n_columns * n_bins
-        self.node_starts = node_starts[:, None].repeat(self.n_columns, axis=1)
+        self.tally = Tally(len(rows.folds) << depth, self.n_columns, n_bins)
         # One product both adds up the bins and sets the two channels of a pair apart.
         regroup = np.einsum("ab,cd->cabd", np.tri(n_bins), np.eye(2))
         self.regroup = regroup.reshape(2 * n_bins, -1).astype(np.float32)
@@ -71,20 +69,19 @@ class TreeGrower:
         """Split by the ``used`` rows. Return each fold's columns and cuts by node, and every row's leaf."""
         n_folds = len(rows.folds)
         channels = _channels(slope.take(used, axis=1), curvature.take(used, axis=1), rng)
-        pairs, units = _packed(channels, np.searchsorted(used, rows.bounds))
-        pairs = pairs.repeat(self.n_columns, axis=1)
+        pairs, units = packed(channels, np.searchsorted(used, rows.bounds))
         offset = rng.random()
         drawn = self._draw_columns(rows.folds, rng)
         widths = self.widths[rows.folds[:, None], drawn]
         shifts = (offset * widths).astype(np.intp)
         coarse = self._coarse_cells(rows, drawn, widths, shifts)
-        cells = coarse.T[used].astype(np.int32, order="C")
+        histograms = Histograms(self.tally, coarse.T[used].astype(np.int32, order="C"), pairs)
 
         splits = np.zeros((n_folds, 1 << self.depth), dtype=np.uint16)  # the last cell on the left
         gains = np.zeros(splits.shape)
         nodes = rows.owner
         for level in range(self.depth):
-            left = self._left_sums(cells, pairs, units, nodes.take(used), n_folds << level)
+            left = self._left_sums(histograms.next_level(nodes.take(used), n_folds << level), units)
             best, gain = self._best_splits(left, n_folds << level)
             splits[:, 1 << level : 2 << level] = best.reshape(n_folds, -1)
             gains[:, 1 << level : 2 << level] = gain.reshape(n_folds, -1)
@@ -140,26 +137,14 @@ class TreeGrower:
         best = by_node.argmax(1)
         return best, by_node[np.arange(n_nodes), best]
 
-    def _left_sums(
-        self, cells: np.ndarray, pairs: np.ndarray, units: np.ndarray, nodes: np.ndarray, n_nodes: int
-    ) -> np.ndarray:
+    def _left_sums(self, histograms: list[np.ndarray], units: np.ndarray) -> np.ndarray:
         """Return the sums up to each bin, (channels, bins, nodes × columns)."""
-        per_node = self.n_columns * self.n_bins
-        places = self.node_starts.take(nodes, axis=0).ravel()
-        places += cells.ravel()
-        sums = np.empty((len(pairs), 2 * self.n_bins, n_nodes * self.n_columns), dtype=np.float32)
-        # A sparse matrix adds up its repeated entries when made dense: the quickest histogram that SciPy has.
-        if n_nodes not in self.tallies:  # making one costs more than a small histogram does
-            self.tallies[n_nodes] = sparse.csr_array((1, n_nodes * per_node), dtype=np.int64)
-        tally = self.tallies[n_nodes]
-        tally.indices = places
-        tally.indptr[1] = places.size
-        for pair, out in zip(pairs, sums, strict=True):
-            tally.data = pair
-            histogram = tally.toarray().view(np.int32).astype(np.float32).reshape(len(units), -1)
-            histogram *= units
-            np.matmul(self.regroup, histogram.reshape(-1, 2 * self.n_bins).T, out=out)
-        return sums.reshape(2 * len(pairs), self.n_bins, -1)
+        sums = np.empty((len(histograms), 2 * self.n_bins, histograms[0].size // self.n_bins), np.float32)
+        for histogram, out in zip(histograms, sums, strict=True):
+            by_fold = histogram.view(np.int32).astype(np.float32).reshape(len(units), -1)
+            by_fold *= units
+            np.matmul(self.regroup, by_fold.reshape(-1, 2 * self.n_bins).T, out=out)
+        return sums.reshape(2 * len(histograms), self.n_bins, -1)
 
     def _fit(self, sums: np.ndarray) -> np.ndarray:
         squares = sums[0] ** 2
@@ -175,14 +160,3 @@ def _channels(slope: np.ndarray, curvature: np.ndarray, rng: np.random.Generator
         slope = rng.standard_normal((_SKETCH, len(slope)), dtype=np.float32) @ slope
     padding = np.zeros((1 - len(slope) % 2, slope.shape[1]), dtype=np.float32)
     return np.concatenate([slope, padding, curvature.mean(0, keepdims=True)])
-
-
-def _packed(channels: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Round the channels to whole numbers, two to an integer, so that one addition sums both.
-
-    Return these pairs, and each fold's unit, which is as fine as lets no sum overflow.
-    """
-    totals = np.add.reduceat(np.abs(channels), np.minimum(bounds[:-1], channels.shape[1] - 1), axis=1)
-    units = totals.max(0) / _LARGEST_SUM + np.float32(1e-30)
-    whole = (channels / units.repeat(np.diff(bounds))).astype(np.int64)
-    return whole[::2] + (whole[1::2] << 32), units[:, None]
