@@ -17,8 +17,11 @@ from separatix._solvers.losses import Logistic, Loss
 _MAX_COLUMNS = 400  # in each fold, those that go most with the target
 _WORK = 12e6  # rounds × rows × (outputs + 3), which the time follows
 _RATE = 0.2
+_RATE_ON_MANY_ROWS = 0.25  # there it loses about 0.002, and saves a quarter of the time
+_MANY_ROWS = 3200
+_DELIVERED_RATE = 0.45  # as a share of the probe's
 _REACH = 25  # rounds × rate: where rounds are few, the steps must be long enough to arrive
-_HASTE = 1.6  # steps so much longer lose about 0.007 on public tables, in half the time
+_HASTE = 1.5  # steps so much longer lose under 0.01 on public tables, in half the time
 _ROWS_FOR_EDGES = 4000
 _ROWS_AT_ONCE = 8192
 
@@ -46,7 +49,7 @@ class Trees(Boosting, Learner):
         return cls(
             rounds=rounds,
             depth=between(np.log2(size.n_rows) - 5, 3, 6),
-            rate=max(_RATE, _REACH / rounds),
+            rate=max(_RATE if size.n_rows < _MANY_ROWS else _RATE_ON_MANY_ROWS, _REACH / rounds),
             n_bins=64 if size.n_rows < 1500 else 255,
             bins_per_tree=16,
             rows_per_tree=6000,
@@ -56,7 +59,7 @@ class Trees(Boosting, Learner):
 
     def for_delivery(self) -> Self:
         """One fit can afford smaller steps, and as many of them as the data rewards."""
-        return replace(self, rounds=5 * self.rounds, rate=self.rate / 2, rows_per_tree=5 * self.rows_per_tree)
+        return replace(self, rounds=5 * self.rounds, rate=_DELIVERED_RATE * self.rate, rows_per_tree=5 * self.rows_per_tree)
 
     def sketched(self) -> Self:
         return replace(self, rounds=self.rounds // 2, rate=_HASTE * self.rate)
