@@ -59,7 +59,12 @@ class Trees(Boosting, Learner):
 
     def for_delivery(self) -> Self:
         """One fit can afford smaller steps, and as many of them as the data rewards."""
-        return replace(self, rounds=5 * self.rounds, rate=_DELIVERED_RATE * self.rate, rows_per_tree=5 * self.rows_per_tree)
+        return replace(
+            self,
+            rounds=5 * self.rounds,
+            rate=_DELIVERED_RATE * self.rate,
+            rows_per_tree=5 * self.rows_per_tree,
+        )
 
     def sketched(self) -> Self:
         return replace(self, rounds=self.rounds // 2, rate=_HASTE * self.rate)

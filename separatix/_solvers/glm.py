@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.sparse import issparse
 
 from separatix._arrays import take_columns
+from separatix._solvers.likelihood import Likelihood
 from separatix._solvers.links import Quasi
 from separatix._solvers.losses import Loss, Squared
 from separatix._solvers.moments import Moments, forward_select
@@ -208,9 +209,8 @@ class _Descent:
             shared[:, :, None] * (1 if self.strong is None else np.where(self.strong[:, None], 0.03, 1))
         )
         retune = partial(self._retune, effort.firmness) if effort.penalty is None else None
-        found = minimize(
-            self._evaluate, self._flat(start), penalty, retune, effort.max_steps, effort.tolerance
-        )
+        evaluate = partial(self._evaluate, Likelihood(self.moments, self.loss))
+        found = minimize(evaluate, self._flat(start), penalty, retune, effort.max_steps, effort.tolerance)
         found = found.reshape(start.shape)
         return self._coef(found), found[:, :, -1]
 
@@ -225,17 +225,15 @@ class _Descent:
             else position[:, :, :-1] * self.basis[:, None]
         )
 
-    def _evaluate(self, flat: np.ndarray) -> Point:
+    def _evaluate(self, likelihood: Likelihood, flat: np.ndarray) -> Point:
         moments, position = self.moments, flat.reshape(*self.penalty.shape, -1)
-        raw = moments.outputs(self._coef(position), position[:, :, -1])
-        value, slope, curvature = self.loss.evaluate(raw, moments.Y, moments.full_weights)
-        gradient = moments.against(slope)
+        value, gradient, pull, curvature = likelihood(self._coef(position), position[:, :, -1])
         gradient = gradient @ self.basis.mT if self.basis.ndim == 3 else gradient * self.basis[:, None]
         diagonal = _with_last(
             (curvature / moments.size)[:, :, None] * self.spectrum[:, None], curvature + 1e-3
         )
         value = self._flat(value).sum(1, keepdims=True)
-        return Point(flat, value, self._flat(_with_last(gradient, slope.sum(2))), self._flat(diagonal))
+        return Point(flat, value, self._flat(_with_last(gradient, pull)), self._flat(diagonal))
 
     def _each(self, values: np.ndarray | float) -> np.ndarray:
         """Spread values over the coefficients, with zero for the last coordinate, a row per problem."""

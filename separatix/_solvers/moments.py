@@ -58,7 +58,7 @@ class Moments:
 
     @cached_property
     def mean(self) -> np.ndarray:
-        return _product(self.weights, self.X) / self.size
+        return product(self.weights, self.X) / self.size
 
     @cached_property
     def squares(self) -> np.ndarray:
@@ -87,12 +87,12 @@ class Moments:
 
     def against(self, values: np.ndarray) -> np.ndarray:
         """Multiply (folds, outputs, rows) by the centred features."""
-        products = _product(values.reshape(-1, values.shape[2]), self.X).reshape(*values.shape[:2], -1)
+        products = product(values.reshape(-1, values.shape[2]), self.X).reshape(*values.shape[:2], -1)
         return products - values.sum(2, keepdims=True) * self.mean[:, None]
 
     def outputs(self, coef: np.ndarray, at_mean: np.ndarray) -> np.ndarray:
         """Return linear models' outputs (folds, outputs, rows), given their values at the mean row."""
-        raw = _product(coef.reshape(-1, coef.shape[2]), self.X.T).reshape(*coef.shape[:2], -1)
+        raw = product(coef.reshape(-1, coef.shape[2]), self.X.T).reshape(*coef.shape[:2], -1)
         raw += self.intercept(coef, at_mean)[:, :, None]
         return raw
 
@@ -136,13 +136,18 @@ def _blocks(train: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     return [np.flatnonzero(rows) for rows in train], np.eye(n_folds)
 
 
+def rows_of(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Copy some rows, in X's own layout."""
+    return X.T.take(rows, axis=1).T if X.flags.f_contiguous else X.take(rows, axis=0)
+
+
 def _gram(X: np.ndarray, rows: np.ndarray, roots: np.ndarray) -> np.ndarray:
-    block = X.T.take(rows, axis=1).T if X.flags.f_contiguous else X.take(rows, axis=0)
+    block = rows_of(X, rows)
     block *= roots[rows, None]
     return block.T @ block
 
 
-def _product(vectors: np.ndarray, X: Matrix) -> np.ndarray:
+def product(vectors: np.ndarray, X: Matrix) -> np.ndarray:
     """Return ``vectors @ X``. For a few vectors, BLAS takes longer to repack X than to read it for each."""
     if len(vectors) <= _FEW_VECTORS and isinstance(X, np.ndarray):
         return (vectors[:, None] @ X)[:, 0]

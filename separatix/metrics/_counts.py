@@ -1,15 +1,20 @@
 """Weighted counts under many weightings at once, and the scores that read from them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from separatix._arrays import ratio, summing
+from separatix._arrays import ratio, spread_rows, summing
 
 _CELLS_AT_ONCE = 2_000_000
+_MANY_WEIGHTINGS = 100  # more than there are folds
+_MANY_ROWS = 2000
+_N_EDGES = 128  # among all rows, and as many among the positive ones
+
+RankMeasure = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -98,6 +103,21 @@ class Weighting:
         """Return the weight of each code below ``size``, among the rows in ``where``."""
         cells = np.bincount(self.buckets * size + codes, self.weights * where, self.factors.shape[1] * size)
         return self.factors @ cells.reshape(-1, size)
+
+    def ranked(self, measure: RankMeasure, positive: np.ndarray, score: np.ndarray) -> np.ndarray:
+        """Return a measure of how the score ranks the positive rows, under each weighting.
+
+        Among many resamples of many rows the first is exact, and the others differ from it as they do
+        when the scores are binned.
+        """
+        if len(self.factors) < _MANY_WEIGHTINGS or len(score) < _MANY_ROWS or not positive.any():
+            return np.concatenate([measure(positive, score, weights) for weights in self.dense()])
+        ordered = [np.sort(each) for each in (score, score[positive])]
+        edges = np.unique(np.concatenate([each[spread_rows(len(each), _N_EDGES)] for each in ordered]))
+        cells = np.arange(2 * len(edges) + 2)
+        counts = self.counts(2 * np.searchsorted(edges, score, side="right") + positive, len(cells))
+        binned = measure(cells % 2 == 1, cells // 2, counts)
+        return binned - binned[0] + measure(positive, score, self.factors[0, self.buckets] * self.weights)
 
     def dense(self) -> Iterator[np.ndarray]:
         """Yield the weights themselves, (weightings, rows), a few weightings at a time."""

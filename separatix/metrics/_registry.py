@@ -106,8 +106,7 @@ def _one_against_rest(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray
 
 def _ranking(measure: Callable, truth: np.ndarray, scores: np.ndarray, weighting: Weighting) -> np.ndarray:
     positive, scores = _one_against_rest(truth, scores)
-    columns = list(zip(positive.T, scores.T, strict=True))
-    each = np.hstack([[measure(*column, weights) for column in columns] for weights in weighting.dense()])
+    each = np.array([weighting.ranked(measure, *column) for column in zip(positive.T, scores.T, strict=True)])
     return ratio(np.nansum(each, 0), np.isfinite(each).sum(0), np.nan)
 
 

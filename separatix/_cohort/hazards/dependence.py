@@ -143,7 +143,7 @@ def _proposals(cohort: Cohort, survey: Survey, gauge: Gauge) -> Iterator[Setting
         if in_file and in_file.name == LATER:
             yield in_file
         return
-    times = dict(islice(time_columns(cohort, survey), _MAX_COLUMNS))
+    times = _in_distinct_orders(islice(time_columns(cohort, survey), _MAX_COLUMNS))
     for source, values in times.items():
         if cohort.target.n_classes == 1 or not is_sorted_by(cohort.target.take(np.argsort(values))):
             yield in_time(cohort, values, source)
@@ -157,6 +157,14 @@ def _proposals(cohort: Cohort, survey: Survey, gauge: Gauge) -> Iterator[Setting
         yield from filter(None, [propose_file_order(cohort, survey, gauge)])
     if not subjects:
         yield from filter(None, [propose_shared_values(cohort, survey, gauge)])
+
+
+def _in_distinct_orders(columns: Iterator[tuple[int, np.ndarray]]) -> dict[int, np.ndarray]:
+    """A date and its serial number propose the same folds."""
+    by_order: dict[bytes, tuple[int, np.ndarray]] = {}
+    for source, values in columns:
+        by_order.setdefault(np.argsort(values, kind="stable").tobytes(), (source, values))
+    return dict(by_order.values())
 
 
 def _explain_order(subjects: list[np.ndarray], times: list[np.ndarray], gauge: Gauge) -> bool:

@@ -25,7 +25,7 @@ from separatix._spare_threads import share_tasks
 MIN_HARM = 0.04  # of the target's variance, or of the rows: less seldom moves a score past its interval
 CLEAR = 2.0  # standard errors
 MAX_TELLING = 16  # columns in which a subject or a time is sought; more would drown the best
-_FIRST_ASKED = 300  # rows, which clear most false proposals at a quarter of the cost
+_FIRST_ASKED = 300  # rows, which settle most proposals at a quarter of the cost
 _ASKED_SHARE = 0.33  # of the rows at most, since the rest must train the model
 _MAX_KNOWN = 6000  # training rows in a fold, which bounds the time
 _NEIGHBOURS = 5  # enough to average out noise, and few enough to be one subject's
@@ -78,11 +78,12 @@ class Gauge:
         return self.outputs - self.points @ _ridge(self.points, self.outputs)
 
     def harm(self, splits: Splits, setting: Setting) -> Harm:
-        """Measure the folds of a setting: on a few rows, and on more unless those clear it."""
+        """Measure the folds of a setting: on a few rows, and on more unless those settle it."""
         spaces = [self.points, self._telling(setting)]
         look = self._measure(splits, spaces, setting, _FIRST_ASKED)
         could_ask = _ASKED_SHARE * sum(len(test) for _, test in splits)
-        if could_ask <= _FIRST_ASKED or look.size + look.error < MIN_HARM:
+        is_harmful = look.size - CLEAR * look.error > least_harm(setting, look.gain)
+        if could_ask <= _FIRST_ASKED or is_harmful or look.size + look.error < MIN_HARM:
             return look
         return self._measure(splits, spaces, setting, SAMPLE)
 
