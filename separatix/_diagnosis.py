@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from math import prod
 from time import perf_counter
 
 from sklearn.base import clone
@@ -33,7 +35,7 @@ from separatix._report.diagnostic import DiagnosticReport
 from separatix._report.outcome import NetworkTrial, Outcome, WithoutLeak
 from separatix._report.writing import write_report
 from separatix._settings import Settings
-from separatix._spare_threads import Pending
+from separatix._spare_threads import Pending, spare_threads
 from separatix._verdict import doubts
 from separatix._verdict.networks import SKILL_TRIGGER, NetworkLead, best_skill
 from separatix._verdict.rule import BOTTLENECK, INCONCLUSIVE, USEFUL_SIGNAL, Verdict, decide, insufficient
@@ -43,6 +45,8 @@ from separatix.checks._overlooked import find_overlooked
 from separatix.checks._suite import check_data
 from separatix.geometry import Geometry, describe_geometry
 
+_ROWS_WORTH_THREADS = 600
+_CELLS_WORTH_THREADS = 20_000
 _WITHOUT_FEATURE_MAPS = (BASELINE, "linear")
 _MEMORISING = ("linear", "knn", "trees")  # between them, they find what knowing a subject or a time gives
 
@@ -66,6 +70,12 @@ class Diagnosis:
         )
         n_models = len(LADDER) + len(self.candidates)
         self.limit = limit_predictions(limit, self.inputs.target, n_models, settings.max_dense_mb)
+
+    def threads(self) -> AbstractContextManager[None]:
+        """Return the context in which to take the steps. Those of a tiny table are too short to share."""
+        n_rows = len(self.inputs.target)
+        is_tiny = n_rows < _ROWS_WORTH_THREADS and prod(self.inputs.X.shape) < _CELLS_WORTH_THREADS
+        return spare_threads(1 if is_tiny else self.settings.n_jobs)
 
     def say(self, step: str) -> None:
         if self.settings.verbose:

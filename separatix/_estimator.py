@@ -26,7 +26,6 @@ from separatix._probes.estimator import Predictor
 from separatix._report.diagnostic import DiagnosticReport
 from separatix._report.results import results_table
 from separatix._settings import Settings
-from separatix._spare_threads import spare_threads
 
 
 def _refits(diagnostic: "SeparabilityDiagnostic") -> bool:
@@ -220,9 +219,9 @@ class SeparabilityDiagnostic(MetaEstimatorMixin, Predictor):
                 f"call diagnose(X, {y!r})."
             )
         settings, groups = self._settings().with_groups(groups)
-        with spare_threads(settings.n_jobs):
-            inputs = settings.check_inputs(X, y, sample_weight, groups)
-            diagnosis = Diagnosis(inputs, settings)
+        inputs = settings.check_inputs(X, y, sample_weight, groups)
+        diagnosis = Diagnosis(inputs, settings)
+        with diagnosis.threads():
             outcome = diagnosis.run()
             report = diagnosis.report(outcome)
             self.__dict__.pop("estimator_", None)
@@ -382,8 +381,8 @@ def report_on(
     """Do the work of `diagnose`, on rows that may have come from a file."""
     settings = SeparabilityDiagnostic(**{"target_mode": "auto", **parameters, "refit": False})._settings()
     settings, groups = settings.with_groups(groups)
-    with spare_threads(settings.n_jobs):
-        inputs = settings.check_inputs(X, y, sample_weight, groups)
-        inputs.require_aligned()
-        diagnosis = Diagnosis(replace(inputs, file=file), settings)
+    inputs = settings.check_inputs(X, y, sample_weight, groups)
+    inputs.require_aligned()
+    diagnosis = Diagnosis(replace(inputs, file=file), settings)
+    with diagnosis.threads():
         return diagnosis.report(diagnosis.run())

@@ -58,16 +58,16 @@ class Pending(Generic[_Result]):
 
 
 def share_tasks(
-    function: Callable[..., _Result], tasks: Sequence[tuple], n_jobs: int | None = 1
+    function: Callable[..., _Result], tasks: Sequence[tuple], n_jobs: int | None = 1, are_long: bool = True
 ) -> list[_Result]:
     """Return ``function(*task)`` for each task: through joblib if it has jobs, or with the spare threads.
 
-    Put the longest task first.
+    Put the longest task first. Tasks of under a few milliseconds are not worth waking a thread for.
     """
     if n_jobs != 1 and (_pool.get() is None or effective_n_jobs(n_jobs) > 1):
         return run_tasks(function, tasks, n_jobs)
-    if not tasks:
-        return []
+    if len(tasks) < 2 or not are_long:
+        return [function(*task) for task in tasks]
     others = [Pending(function, *task) for task in tasks[1:]]
     first = function(*tasks[0])
     for each in others:

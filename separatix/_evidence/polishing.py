@@ -8,6 +8,7 @@ import numpy as np
 from separatix._probes.batch import Batch
 from separatix._probes.learner import Fit, Learner, Size
 from separatix._probes.registry import BASELINE, LINEAR
+from separatix._solvers.losses import Logistic
 
 # Errors are shares of the target's variance. On public tables, the first step of polish gains at most about
 # half of the draft's lead over a linear model, and each further step at most twice what the last one gained.
@@ -50,13 +51,17 @@ def polish(
         return {}
     errors = {name: draft.error(batches) for name, draft in drafts.items() if name != BASELINE}
     of_linear = min((errors[name] for name in LINEAR.probes if name in errors), default=1.0)
+    # On public tables, polish sharpens a boundary by much, but never lets a quantity's probe catch up.
+    can_catch_up = isinstance(batches[0].loss, Logistic)
     polished = {}
     for name in names:
         best = drafts[name]
         error = errors[name]
         of_leader = min(errors.values())
         hope = _OF_FIRST_LEAD * (of_linear - error)
-        while (learner := best.learner.polished(size)) and _is_worth_trying(error, hope, of_leader):
+        while learner := best.learner.polished(size):
+            if not _is_worth_trying(error, hope, of_leader, can_catch_up):
+                break
             attempt = fit(name, learner)
             if isinstance(attempt, Exception):
                 break
@@ -69,7 +74,7 @@ def polish(
     return polished
 
 
-def _is_worth_trying(error: float, hope: float, of_leader: float) -> bool:
+def _is_worth_trying(error: float, hope: float, of_leader: float, can_catch_up: bool) -> bool:
     hope *= max(1 - error, 0)  # the more is left, the more of it is noise
     hope = min(hope, _OF_ERROR * error)
-    return hope > _WORTH_HAVING and error - hope < of_leader + _WORTH_HAVING
+    return hope > _WORTH_HAVING and error - can_catch_up * hope < of_leader + _WORTH_HAVING

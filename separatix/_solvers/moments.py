@@ -11,6 +11,7 @@ from separatix._spare_threads import share_tasks
 
 _MAX_STRONG = 20
 _FEW_VECTORS = 5
+_PRODUCTS_WORTH_A_THREAD = 1e8
 _ROOM_FOR_SIGNAL = 1.3  # rates vary by their noise, and by what the columns explain
 
 
@@ -115,9 +116,9 @@ class Moments:
         roots = np.sqrt(self.row_weights * (1 if self.calm is None else self.calm))
         blocks, shares = _blocks(self.train)
         n_features = self.X.shape[1]
-        of_blocks = np.reshape(
-            share_tasks(_gram, [(self.X, rows, roots) for rows in blocks]), (len(blocks), -1)
-        )
+        tasks = [(self.X, rows, roots) for rows in blocks]
+        are_long = len(blocks[0]) * n_features**2 > _PRODUCTS_WORTH_A_THREAD
+        of_blocks = np.reshape(share_tasks(_gram, tasks, are_long=are_long), (len(blocks), -1))
         shares = (shares * self._stretch[:, None]).astype(of_blocks.dtype)
         grams = (shares @ of_blocks).reshape(-1, n_features, n_features)
         for gram, total, mean in zip(grams, self.size * self.mean, self.mean, strict=True):

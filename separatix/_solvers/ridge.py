@@ -11,6 +11,7 @@ from separatix._solvers.moments import Moments
 from separatix._spare_threads import share_tasks
 
 _PATH = np.logspace(-11, 1, 37)  # penalties, as shares of the largest eigenvalue
+_FEATURES_WORTH_A_THREAD = 250
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ def _decompose(moments: Moments, scale: np.ndarray) -> tuple[np.ndarray, np.ndar
     if np.count_nonzero(scale, axis=1).max() > 1.2 * moments.train.sum(1).max():
         parts = [_from_rows(moments, fold, scale[fold]) for fold in range(len(scale))]
     else:
-        parts = share_tasks(_from_gram, list(zip(moments.grams(), scale, strict=True)))
+        tasks = list(zip(moments.grams(), scale, strict=True))
+        parts = share_tasks(_from_gram, tasks, are_long=scale.shape[1] > _FEATURES_WORTH_A_THREAD)
     return _stack([spectrum for spectrum, _ in parts]), _stack([basis for _, basis in parts])
 
 
