@@ -14,6 +14,7 @@ _MAX_REPEATS = 4
 # More folds test the same rows, and only train on more of them. From so many rows, public tables score
 # about 0.003 lower on three folds than on five, and 0.005 lower on two.
 _ROWS_FOR_FOLDS = {2: 9_000, 3: 3_200}
+_ROWS_FOR_FOUR_FOLDS = 3_200  # however little they teach: a fold then trains on 75% of them, not 80%
 _FEWEST_PERIODS = 3  # to see a score swing
 _ROWS_PER_UNIT = 4  # further rows of one subject teach little about new subjects
 _FREE_COLUMNS = 50  # past this, a penalised model needs rows as the root of its columns
@@ -84,6 +85,8 @@ def _count_folds(cohort: Cohort, policy: Policy) -> int:
         return policy.n_folds
     rows = _rows_to_learn_from(cohort)
     sufficient = [count for count, least in _ROWS_FOR_FOLDS.items() if rows >= least]
+    if len(cohort.rows) >= _ROWS_FOR_FOUR_FOLDS:
+        sufficient.append(4)
     return min([policy.n_folds, *sufficient])
 
 

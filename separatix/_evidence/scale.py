@@ -19,6 +19,7 @@ from separatix.metrics._deviance import unit_deviance
 _ROWS = 4000
 _FEWEST_ROWS = 50
 _N_FOLDS = 3
+_ROWS_FOR_TWO_FOLDS = 3000
 _SKEWED = 0.5  # a log-linear truth with less skew than this is all but linear
 _LONGER_SIDE = 1.5  # the upper half of a long-tailed amount is this much wider than the lower
 _FAR = 5.0  # robust deviations; a normal variable passes this once in two million rows
@@ -63,7 +64,7 @@ def _on_scale(cohort: Cohort, scale: Scale) -> Cohort:
 
 @dataclass(frozen=True, eq=False)
 class _Trial:
-    """Some of the rows on three folds, which keep units whole."""
+    """Some of the rows on a few folds, which keep units whole."""
 
     cohort: Cohort
     start: Scale
@@ -91,8 +92,9 @@ class _Trial:
         units = np.unique(self.cohort.units[self.rows], return_inverse=True)[1]
         if units.max() < _N_FOLDS:
             units = np.arange(len(units))
-        folds = np.random.default_rng(self.seed).permutation(units.max() + 1)[units] % _N_FOLDS
-        return tuple((np.flatnonzero(folds != at), np.flatnonzero(folds == at)) for at in range(_N_FOLDS))
+        n_folds = 2 if units.max() >= _ROWS_FOR_TWO_FOLDS else _N_FOLDS
+        folds = np.random.default_rng(self.seed).permutation(units.max() + 1)[units] % n_folds
+        return tuple((np.flatnonzero(folds != at), np.flatnonzero(folds == at)) for at in range(n_folds))
 
     def predict(self, scale: Scale, *probes: str) -> list[np.ndarray]:
         """Return each probe's held-out predictions on a scale."""

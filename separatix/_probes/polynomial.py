@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from separatix._arrays import Matrix, take_columns
+from separatix._arrays import Matrix, batches, take_columns
 from separatix._probes.batch import Base, Batch, Projection, Residuals, fit_projection
 from separatix._probes.learner import Fit, Learner, Size, between, fit_features
 from separatix._solvers.glm import Effort
@@ -16,6 +16,7 @@ _MOST_FOR_ALL_COLUMNS = 20  # so few columns get every product
 _MOST_DIRECTIONS = 16  # of more columns; on public tables, further ones add nothing to the screened pairs
 _SKETCHED_DIRECTIONS = 10
 _FACTOR_LIMIT = 8  # deviations; further out, one row's square would rule the fit
+_CELLS_IN_CACHE = 100_000
 _SCREENING_COST = 4e8  # rows × columns² in each fold
 _FEWEST_SCREENING_ROWS = 800  # whatever the cost: on fewer, a product is lost among a million pairs
 MAX_PAIRED_COLUMNS = 2048  # two million pairs; time and memory grow with their number
@@ -84,17 +85,26 @@ class _Products:
     def __call__(self, X: Matrix) -> np.ndarray:
         base = self.base(X)
         points = base if self.base.projection.axes is None else base[:, len(self.base.pool.columns) :]
-        parts = [_multiply(self.directions(points) / self.spread, power) for power in self.powers]
+        directions = self.directions(points) / self.spread
         used, pairs = np.unique(self.pairs, return_inverse=True)
-        return np.vstack([base.T, *parts, _multiply(take_columns(X, used), pairs)]).T
+        ends = np.cumsum([base.shape[1], *map(len, self.powers), len(pairs)])
+        features = np.empty((ends[-1], len(base)), dtype=np.result_type(base, directions))
+        linear, *blocks, screened = np.split(features, ends[:-1])
+        linear[:] = base.T
+        for power, block in zip(self.powers, blocks, strict=True):
+            _multiply(directions, power, block)
+        _multiply(take_columns(X, used), pairs, screened)
+        return features.T
 
 
-def _multiply(columns: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    """Return the product of the columns in each term, (terms, rows)."""
+def _multiply(columns: np.ndarray, terms: np.ndarray, products: np.ndarray) -> np.ndarray:
+    """Fill ``products`` (terms, rows) with the product of the columns in each term."""
     factors = np.ascontiguousarray(columns.T).clip(-_FACTOR_LIMIT, _FACTOR_LIMIT)
-    products = factors[terms[:, 0]]
-    for column in terms.T[1:]:
-        products *= factors[column]
+    for some in batches(len(terms), len(columns), cells_at_once=_CELLS_IN_CACHE):
+        first, second, *others = terms[some].T
+        np.multiply(factors[first], factors[second], out=products[some])
+        for column in others:
+            products[some] *= factors[column]
     return products
 
 
@@ -117,7 +127,8 @@ def screen_products(batch: Batch, count: int) -> tuple[np.ndarray, np.ndarray]:
     ]
     listed = np.unique(np.concatenate(shortlists))
     pairs = np.column_stack(np.divmod(listed, len(columns)))
-    scores = residuals.association(_multiply(values, pairs).T)
+    products = _multiply(values, pairs, np.empty((len(pairs), len(values)), dtype=values.dtype))
+    scores = residuals.association(products.T)
     picked = top_mask(
         scores * [np.isin(listed, own, assume_unique=True, kind="sort") for own in shortlists], count, bar
     )

@@ -104,4 +104,10 @@ class _Curves:
 
     def __call__(self, X: Matrix) -> np.ndarray:
         base = self.base(X)
-        return np.vstack([base.T, *(curve(base).T for curve in self.curves)]).T
+        ends = np.cumsum([base.shape[1], *(curve.n_waves for curve in self.curves)])
+        features = np.empty((ends[-1], len(base)), dtype=base.dtype)
+        linear, *blocks = np.split(features, ends[:-1])
+        linear[:] = base.T
+        for curve, block in zip(self.curves, blocks, strict=True):
+            block[:] = curve(linear.T).T
+        return features.T

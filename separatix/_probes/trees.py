@@ -16,6 +16,7 @@ from separatix._solvers.losses import Logistic, Loss
 
 _MAX_COLUMNS = 400  # in each fold, those that go most with the target
 _WORK = 12e6  # rounds × rows × (outputs + 3), which the time follows
+_ROWS_PER_ROUND = 3  # on fewer rows, a fold that goes on is following noise
 _RATE = 0.2
 _RATE_ON_MANY_ROWS = 0.25  # there it loses about 0.002, and saves a quarter of the time
 _MANY_ROWS = 3200
@@ -47,7 +48,7 @@ class Trees(Boosting, Learner):
     def sized(cls, size: Size) -> Self:
         rounds = between(_WORK / (size.n_rows * (size.n_outputs + 3)), 60, 200)
         return cls(
-            rounds=rounds,
+            rounds=min(rounds, between(size.n_rows / _ROWS_PER_ROUND, 100, 200)),
             depth=between(np.log2(size.n_rows) - 5, 3, 6),
             rate=max(_RATE if size.n_rows < _MANY_ROWS else _RATE_ON_MANY_ROWS, _REACH / rounds),
             n_bins=64 if size.n_rows < 1500 else 255,

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtri
 
-from separatix._arrays import Matrix, dense
+from separatix._arrays import Matrix, batches, dense
 from separatix._spare_threads import share_tasks
 
 _MAX_STRONG = 20
@@ -143,9 +143,12 @@ def rows_of(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def _gram(X: np.ndarray, rows: np.ndarray, roots: np.ndarray) -> np.ndarray:
-    block = rows_of(X, rows)
-    block *= roots[rows, None]
-    return block.T @ block
+    gram = np.zeros((X.shape[1], X.shape[1]), dtype=X.dtype)
+    for part in batches(len(rows), X.shape[1], at_least=2 * X.shape[1]):
+        block = rows_of(X, rows[part])
+        block *= roots[rows[part], None]
+        gram += block.T @ block
+    return gram
 
 
 def product(vectors: np.ndarray, X: Matrix) -> np.ndarray:

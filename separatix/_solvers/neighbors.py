@@ -7,7 +7,7 @@ import numpy as np
 
 from separatix._arrays import batches, spread_rows, summing
 
-_CELLS_AT_ONCE = 200_000
+_CELLS_AT_ONCE = 500_000
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly between 0 and 1
 _STRIPS = 16
 _N_CELLS = 64
@@ -45,12 +45,16 @@ class InvertedFile:
 
     def nearest(self, queries: np.ndarray, points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Return each query's nearest among its cell's members, as positions in ``points``."""
-        cells = squared_distances(queries, self.centres).argmin(1)
+        asked = lift(queries, as_query=True)
+        references = lift(points.astype(queries.dtype, copy=False), as_query=False)
+        cells = (asked @ lift(self.centres, as_query=False).T).argmin(1)
         positions = np.empty((len(queries), count), dtype=np.intp)
         distances = np.empty(positions.shape, dtype=queries.dtype)
-        for cell in np.unique(cells):
+        for cell in np.flatnonzero(np.bincount(cells)):
             asking = np.flatnonzero(cells == cell)
-            positions[asking], distances[asking] = nearest(queries[asking], points, count, self.members[cell])
+            positions[asking], distances[asking] = _search(
+                asked[asking], references, self.members[cell], count
+            )
         return positions, distances
 
 
@@ -62,43 +66,42 @@ def fit_inverted_file(points: np.ndarray, rows: np.ndarray) -> InvertedFile:
     references = points[rows]
     sample = references[spread_rows(len(rows), _ROWS_FOR_CELLS)]
     centres = kmeans_step(sample, sample[spread_rows(len(sample), _N_CELLS)])
-    beyond = squared_distances(centres, references)
+    beyond = lift(centres, as_query=True) @ lift(references, as_query=False).T
     beyond -= beyond.min(0)
     reach = np.partition(beyond, n_searched, axis=1)[:, n_searched]
-    return InvertedFile(centres, [rows[own <= limit] for own, limit in zip(beyond, reach, strict=True)])
+    return InvertedFile(
+        centres, [rows.compress(own <= limit) for own, limit in zip(beyond, reach, strict=True)]
+    )
 
 
-def nearest(
-    queries: np.ndarray, points: np.ndarray, count: int, among: np.ndarray | None = None
+def nearest(queries: np.ndarray, references: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positions of each query's ``count`` nearest references, and the squared distances."""
+    return _search(lift(queries, True), lift(references, False), np.arange(len(references)), count)
+
+
+def _search(
+    queries: np.ndarray, references: np.ndarray, among: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the positions of each query's ``count`` nearest points, and the squared distances."""
-    among = np.arange(len(points)) if among is None else among
+    """Search some of the references. They and the queries are lifted."""
     strips = int(np.clip(np.sqrt(len(among) / count) // 2, 1, _STRIPS))
     padded = np.concatenate([among, among[: -len(among) % strips]])
-    references = points.take(padded, axis=0).astype(queries.dtype, copy=False)
-    lengths = np.vecdot(references, references)
-    lengths[len(among) :] = np.inf
+    searched = references.take(padded, axis=0)
+    searched[len(among) :, -1] = np.finfo(searched.dtype).max / 2  # the padding is far from everything
     positions = np.empty((len(queries), count), dtype=np.intp)
     distances = np.empty(positions.shape, dtype=queries.dtype)
     for rows in batches(len(queries), len(padded), at_least=16, cells_at_once=_CELLS_AT_ONCE):
-        asking = queries[rows]
-        partial = (-2 * asking) @ references.T
-        partial += lengths
-        positions[rows], distances[rows] = _least(partial, np.vecdot(asking, asking)[:, None], count, strips)
+        positions[rows], distances[rows] = _least(queries[rows] @ searched.T, count, strips)
     return padded[positions], np.maximum(distances, 0, out=distances)
 
 
-def _least(partial: np.ndarray, rest: np.ndarray, count: int, strips: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the positions and sizes of each row's least sums of ``partial`` and ``rest``.
-
-    Minima are far cheaper than selection, and the least cells lie in the sets with the least minima.
-    """
-    n_rows, width = partial.shape
+def _least(distances: np.ndarray, count: int, strips: int) -> tuple[np.ndarray, np.ndarray]:
+    """Minima are far cheaper than selection, and the nearest rows lie in the sets with the least minima."""
+    n_rows, width = distances.shape
     n_sets = width // strips
-    sets = smallest(partial.reshape(n_rows, strips, n_sets).min(1) + rest, count)
+    sets = smallest(distances.reshape(n_rows, strips, n_sets).min(1), count)
     members = np.tile(sets, strips) + np.arange(0, width, n_sets).repeat(count)
     rows = np.arange(n_rows)[:, None]
-    near = partial.take(members + rows * width) + rest
+    near = distances.take(members + rows * width)
     best = smallest(near, count) + rows * near.shape[1]
     return members.take(best), near.take(best)
 
