@@ -17,20 +17,17 @@ from separatix._cohort.inputs import Inputs
 from separatix._cohort.preparation import front_steps
 from separatix._cohort.sampling import limit_predictions, limit_rows
 from separatix._display.text import setting_label
-from separatix._evidence.ceiling import measure_ceiling
-from separatix._evidence.curvature import main_terms
 from separatix._evidence.estimators import name_estimators, run_estimators
 from separatix._evidence.ladder import Ladder
 from separatix._evidence.scale import with_scale
-from separatix._evidence.segments import measure_segments
 from separatix._evidence.settings import SettingScore, score_briefly, swing
 from separatix._evidence.study import Study
 from separatix._evidence.support import measure_growth, measure_support
-from separatix._evidence.top_columns import MAX_RAW_COLUMNS, measure_top_columns
+from separatix._explanation import explained
 from separatix._messages import named, setting
 from separatix._probes.estimator import Probe
 from separatix._probes.recipes import environment
-from separatix._probes.registry import BASELINE, LADDER, MLP, SMOOTH, USUAL_PROBES
+from separatix._probes.registry import BASELINE, LADDER, MLP, USUAL_PROBES
 from separatix._report.diagnostic import DiagnosticReport
 from separatix._report.outcome import NetworkTrial, Outcome, WithoutLeak
 from separatix._report.writing import write_report
@@ -93,15 +90,12 @@ class Diagnosis:
         for step in (
             self._with_growth,
             self._with_networks,
-            self._with_ceiling,
-            self._with_codes,
             self._without_leaks,
             self._with_earned_verdict,
             self._with_doubts,
-            self._with_columns,
-            self._with_segments,
         ):
             outcome = step(outcome, ladder)
+        outcome = explained(outcome, ladder, self.say)
         return replace(outcome, study=outcome.study.recommending(outcome.verdict.probe))
 
     def report(self, outcome: Outcome) -> DiagnosticReport:
@@ -290,44 +284,6 @@ class Diagnosis:
         if scores is None or not finished:
             return NetworkTrial(f"no network finished: {next(iter(study.errors.values()), '')}", skill, study)
         return NetworkTrial(None, skill, study, NetworkLead(scores, max(finished, key=scores.merit)))
-
-    def _with_ceiling(self, outcome: Outcome, ladder: Ladder) -> Outcome:
-        probe = outcome.reference_probe
-        if outcome.judged is None or probe not in outcome.judged.metrics[0].points:
-            return outcome
-        self.say("Blending the probes")
-        return replace(outcome, ceiling=measure_ceiling(outcome.study, ladder, probe))
-
-    def _with_columns(self, outcome: Outcome, ladder: Ladder) -> Outcome:
-        study = outcome.recommended_study
-        probe = outcome.verdict.probe
-        if study is None or probe is None:
-            return outcome
-        if outcome.is_preprocessed and study.cohort.columns.n_given > MAX_RAW_COLUMNS:
-            return outcome.skipping("top_columns", f"the preprocessor takes over {MAX_RAW_COLUMNS:,} columns")
-        self.say("Shuffling the columns")
-        try:
-            outcome = replace(outcome, top_columns=measure_top_columns(study, probe))
-        except Exception as error:  # such as a preprocessor that refuses mixed rows; the verdict stands
-            outcome = outcome.failing("top_columns", error)
-        if outcome.verdict.family is SMOOTH and "linear" in study.ladder and not outcome.is_preprocessed:
-            outcome = replace(outcome, terms=main_terms(study, probe, outcome.leading_columns))
-        return outcome
-
-    def _with_segments(self, outcome: Outcome, ladder: Ladder) -> Outcome:
-        study = outcome.recommended_study
-        probe = outcome.verdict.probe
-        if study is None or probe is None:
-            return outcome
-        try:
-            return replace(outcome, segments=measure_segments(study, probe, outcome.leading_columns))
-        except Exception as error:  # it reads the caller's raw cells, and the verdict stands without it
-            return outcome.failing("segments", error)
-
-    def _with_codes(self, outcome: Outcome, ladder: Ladder) -> Outcome:
-        if "linear_screened" not in outcome.study.ladder:
-            return outcome
-        return replace(outcome, codes=tuple(ladder.names_of_codes()))
 
     def _geometry(self, cohort: Cohort) -> Geometry | None:
         if not self.limit.allows_feature_maps:

@@ -25,7 +25,7 @@ LAYERS = [
     {"_verdict"},
     {"_report"},
     {"_export"},
-    {"_named", "_settings", "_diagnosis", "_estimator", "_evaluate"},
+    {"_named", "_settings", "_explanation", "_diagnosis", "_estimator", "_evaluate"},
     {"__init__"},
     {"cli"},
     {"__main__"},

@@ -46,3 +46,14 @@ def test_the_api_page_lists_every_public_name(module):
     listed = set(re.findall(r"\w+", text_of(ROOT / "doc" / "api.md")))
     names = import_module(f"separatix{module}").__all__
     assert [name for name in names if name not in listed and not name.endswith(("Display", "__"))] == []
+
+
+def test_the_readme_shows_the_report_as_it_prints(capsys):
+    code, shown = re.search(r"```python\n(.*?)```\s*```text\n(.*?)```", text_of(README), re.DOTALL).groups()
+    exec(code, {})
+    printed = capsys.readouterr().out
+    # Trees differ a little with the machine's rounding, and so do their bars.
+    words, numbers = r"[A-Za-z_]{2,}", r"\d+\.\d+"
+    assert re.findall(words, printed) == re.findall(words, shown)
+    found, expected = (list(map(float, re.findall(numbers, text))) for text in (printed, shown))
+    assert found == pytest.approx(expected, abs=0.03)

@@ -15,6 +15,7 @@ from separatix._solvers.losses import Logistic
 _OF_FIRST_LEAD = 0.5
 _OF_LAST_GAIN = 2.0
 _OF_ERROR = 1 / 3  # and no step removes more of the error than this
+_FEW_ROWS = 1500  # on so few, polish may sharpen a boundary, but it gains under 0.01 on a quantity
 _WORTH_HAVING = 0.01  # the usual min_gain
 
 
@@ -51,8 +52,7 @@ def polish(
         return {}
     errors = {name: draft.error(batches) for name, draft in drafts.items() if name != BASELINE}
     of_linear = min((errors[name] for name in LINEAR.probes if name in errors), default=1.0)
-    # On public tables, polish sharpens a boundary by much, but never lets a quantity's probe catch up.
-    can_catch_up = isinstance(batches[0].loss, Logistic)
+    can_catch_up = isinstance(batches[0].loss, Logistic) or size.n_rows > _FEW_ROWS
     polished = {}
     for name in names:
         best = drafts[name]

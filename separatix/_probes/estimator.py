@@ -29,7 +29,7 @@ from separatix.metrics._counts import Weighting
 
 _ROWS_PER_PREDICTION = 8192
 _ROWS_FOR_FREQUENCIES = 4000
-_ROWS_FOR_THRESHOLD = 2000
+_ROWS_TO_TUNE_HEAD = 2000
 
 
 class Predictor(BaseEstimator):
@@ -164,7 +164,7 @@ class Probe(Predictor):
         for count, part in enumerate(parts, start=2):
             model = model.absorb(make_batch(part.X, part.target, part.weights, head, None, seed), 1 / count)
         self._assemble(preparation, model, head, self.calibration and self.calibration.moved_to(batch))
-        self._head = head.tuned(self._outputs(first.X[:_ROWS_FOR_THRESHOLD]))
+        self._head = head.tuned(self._outputs(first.X[:_ROWS_TO_TUNE_HEAD]))
         if head.needs_matching and not self._is_calibrated_for(batch):
             rows, weights = sample_rows(inputs, min(_ROWS_FOR_FREQUENCIES, self.batch_rows), seed)
             outputs = self._outputs(preparation(take_rows(inputs.X, rows)))

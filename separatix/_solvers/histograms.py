@@ -18,7 +18,7 @@ def packed(channels: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.nda
     return whole[::2] + (whole[1::2] << 32), units[:, None]
 
 
-class Tally:
+class Adder:
     """Adds up values by node and cell."""
 
     def __init__(self, most_nodes: int, n_columns: int, n_bins: int) -> None:
@@ -49,8 +49,8 @@ class Tally:
 class Histograms:
     """Those of one tree, from its rows' ``cells`` (rows, columns) and ``pairs`` (pairs, rows)."""
 
-    def __init__(self, tally: Tally, cells: np.ndarray, pairs: np.ndarray) -> None:
-        self.tally = tally
+    def __init__(self, adder: Adder, cells: np.ndarray, pairs: np.ndarray) -> None:
+        self.adder = adder
         self.cells = cells
         self.pairs = pairs
         self.repeated = pairs.repeat(cells.shape[1], axis=1)
@@ -61,7 +61,7 @@ class Histograms:
         if self.last and self.cells.size > _CELLS_WORTH_SUBTRACTING:
             self.last = self._by_subtraction(nodes, n_nodes)
         else:
-            self.last = self.tally(self.cells, self.repeated, nodes, n_nodes)
+            self.last = self.adder(self.cells, self.repeated, nodes, n_nodes)
         return self.last
 
     def _by_subtraction(self, nodes: np.ndarray, n_nodes: int) -> list[np.ndarray]:
@@ -72,7 +72,7 @@ class Histograms:
         is_smaller[smaller] = True
         rows = np.flatnonzero(is_smaller.take(nodes))
         values = self.pairs.take(rows, axis=1).repeat(self.cells.shape[1], axis=1)
-        histograms = self.tally(self.cells.take(rows, axis=0), values, nodes.take(rows), n_nodes)
+        histograms = self.adder(self.cells.take(rows, axis=0), values, nodes.take(rows), n_nodes)
         for histogram, of_parents in zip(histograms, self.last, strict=True):
             histogram[smaller ^ 1] = of_parents - histogram[smaller]
         return histograms

@@ -1,5 +1,6 @@
 """The loss of every fold's linear model and its derivatives, summed over pieces of the rows."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,8 @@ class Likelihood:
         """Return the loss, its slope in the coefficients and in ``at_mean``, and its summed curvature."""
         intercept = self.moments.intercept(coef, at_mean)
         tasks = [(self.pieces[at::_MOST_TASKS], coef, intercept) for at in range(self.n_tasks)]
-        value, gradient, pull, curvature = map(sum, zip(*share_tasks(self._totals, tasks), strict=True))
+        by_task = zip(*share_tasks(self._totals, tasks), strict=True)
+        value, gradient, pull, curvature = (reduce(np.add, parts) for parts in by_task)
         return value, gradient - pull[:, :, None] * self.moments.mean[:, None], pull, curvature
 
     def _totals(self, pieces: list[_Piece], coef: np.ndarray, intercept: np.ndarray) -> list[np.ndarray]:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from separatix._solvers.histograms import Histograms, Tally, packed
+from separatix._solvers.histograms import Adder, Histograms, packed
 
 _SKETCH = 3  # splits are sought in this many random mixtures of the outputs
 _LAST_BIN = 255
@@ -53,7 +53,7 @@ class TreeGrower:
         self.n_columns = min(width, int(np.clip(_COLUMN_SHARE * width, _FEWEST_COLUMNS, _MOST_COLUMNS)))
         self.merit = np.zeros(self.tops.shape)
         self.n_draws = np.zeros(self.tops.shape)
-        self.tally = Tally(len(rows.folds) << depth, self.n_columns, n_bins)
+        self.adder = Adder(len(rows.folds) << depth, self.n_columns, n_bins)
         # One product both adds up the bins and sets the two channels of a pair apart.
         regroup = np.einsum("ab,cd->cabd", np.tri(n_bins), np.eye(2))
         self.regroup = regroup.reshape(2 * n_bins, -1).astype(np.float32)
@@ -75,7 +75,7 @@ class TreeGrower:
         widths = self.widths[rows.folds[:, None], drawn]
         shifts = (offset * widths).astype(np.intp)
         coarse = self._coarse_cells(rows, drawn, widths, shifts)
-        histograms = Histograms(self.tally, coarse.T[used].astype(np.int32, order="C"), pairs)
+        histograms = Histograms(self.adder, coarse.T[used].astype(np.int32, order="C"), pairs)
 
         splits = np.zeros((n_folds, 1 << self.depth), dtype=np.uint16)  # the last cell on the left
         gains = np.zeros(splits.shape)

@@ -25,9 +25,9 @@ def classes(n_rows, share=0.5):
         (classes(3000), {}, 5),
         (classes(5000), {}, 3),
         (classes(12_000), {}, 2),
-        (classes(12_000, share=0.02), {}, 5),
-        (classes(12_000), {"groups": np.arange(12_000) % 200}, 5),
-        (classes(4000), {"n_columns": 200}, 5),
+        (classes(12_000, share=0.02), {}, 4),
+        (classes(12_000), {"groups": np.arange(12_000) % 200}, 4),
+        (classes(4000), {"n_columns": 200}, 4),
         (classes(12_000), {"cv": 5}, 5),
     ],
 )

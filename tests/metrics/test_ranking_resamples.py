@@ -18,8 +18,6 @@ def test_binned_resamples_follow_scikit_learn(ours, theirs, share):
     factors = np.vstack([np.ones(200), rng.exponential(size=(100, 200))])
     weighting = Weighting(rng.uniform(0.5, 2, 5000), np.arange(5000) % 200, factors)
     found = weighting.ranked(ours, positive, score)
-    exact = np.array(
-        [theirs(positive, score, sample_weight=each) for each in np.vstack([*weighting.dense()])]
-    )
+    exact = np.array([theirs(positive, score, sample_weight=row) for row in next(weighting.dense())])
     assert found[0] == pytest.approx(exact[0])
     assert (found - exact).std() < 0.15 * exact.std()

@@ -57,7 +57,7 @@ def test_histograms_are_the_sums_by_node_and_cell(size, threshold, monkeypatch):
     cells = (rng.integers(4, size=(500, 3)) + [0, 4, 8]).astype(np.int32)
     channels = (size * rng.normal(size=(4, 500))).astype(np.float32)
     pairs, units = histograms.packed(channels, np.array([0, 500]))
-    levels = histograms.Histograms(histograms.Tally(16, 3, 4), cells, pairs)
+    levels = histograms.Histograms(histograms.Adder(16, 3, 4), cells, pairs)
     nodes = np.zeros(500, dtype=np.intp)
     for level in range(4):
         found = np.array(levels.next_level(nodes, 1 << level))
