@@ -182,17 +182,23 @@ def sorted_codes(values: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]
     return _codes_by_search(values)
 
 
+def factorize(cells: list) -> tuple[list, np.ndarray]:
+    """Return the distinct cells in order of appearance, and each cell's position among them."""
+    seen = list(dict.fromkeys(cells))
+    position = dict(zip(seen, range(len(seen)), strict=True))
+    return seen, np.fromiter(map(position.__getitem__, cells), np.intp, len(cells))
+
+
 def _codes_by_hashing(values: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
-    cells = values.tolist()
     try:
-        ordered = sorted(set(cells))
+        seen, codes = factorize(values.tolist())
+        order = sorted(range(len(seen)), key=seen.__getitem__)
     except TypeError as error:
         opening = either("Unknown label type: ")  # scikit-learn's words, which its checks look for
         raise ValueError(f"{opening}{named(name)} mixes text and numbers. Give it one type.") from error
-    positions = {label: position for position, label in enumerate(ordered)}
-    labels = np.empty(len(ordered), values.dtype)
-    labels[:] = ordered
-    return labels, np.fromiter(map(positions.__getitem__, cells), np.intp, len(cells))
+    labels = np.empty(len(seen), values.dtype)
+    labels[:] = [seen[at] for at in order]
+    return labels, np.argsort(order).astype(np.intp)[codes]
 
 
 def _codes_by_counting(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -25,13 +25,6 @@ _READABLE = (
 )
 
 
-def factorize(cells: list) -> tuple[list, np.ndarray]:
-    """Return the distinct cells in order of appearance, and each cell's position among them."""
-    distinct = list(dict.fromkeys(cells))
-    position = dict(zip(distinct, range(len(distinct)), strict=True))
-    return distinct, np.fromiter(map(position.__getitem__, cells), np.intp, len(cells))
-
-
 def is_missing(cell: Any) -> bool:
     """Tell whether a cell is None, NaN, NaT or pandas' NA."""
     return cell is None or cell is _pandas("NA") or bool(cell != cell)

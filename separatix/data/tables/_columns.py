@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from separatix._arrays import sorted_codes
+from separatix._arrays import factorize, sorted_codes
 from separatix.data.tables import _frames as frames
-from separatix.data.tables._cells import NUMBERS, check_cells, factorize, spell
+from separatix.data.tables._cells import NUMBERS, check_cells, spell
 from separatix.data.tables._containers import Features, column_names
 from separatix.data.tables._dates import seconds
 from separatix.data.tables._frames import Frame, FrameColumn

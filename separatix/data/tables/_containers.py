@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from separatix._arrays import factorize
 from separatix.data.tables import _frames as frames
-from separatix.data.tables._cells import check_cells, factorize, is_missing
+from separatix.data.tables._cells import check_cells, is_missing
 from separatix.data.tables._frames import Frame, FrameColumn
 
 Features: TypeAlias = Any  # a frame, an array or a sparse matrix
