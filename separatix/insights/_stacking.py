@@ -50,7 +50,7 @@ class Stacker:
     def fit(self, block: Block, draw: int = 0) -> Member:
         """Return the stack of the probes on these columns. Each ``draw`` gives the probes other luck."""
         ladder = self._restricted(block, (self.ladder.seed + draw) % 2**32)
-        learners = [learner.sketched() for learner in ladder.learners(*self.probes).values()]
+        learners = list(ladder.learners(*self.probes).values())
         tasks = [(learner, part.batch) for learner in learners for part in ladder.parts]
         finished = iter(share_tasks(_held_out, tasks, ladder.n_jobs))
         by_probe = [[each for _ in ladder.parts for each in next(finished)] for _ in learners]
