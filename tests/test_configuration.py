@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.linear_model import LassoCV, LogisticRegression, Ridge
@@ -26,7 +26,9 @@ FOLDS = KFold(3)
 
 @pytest.fixture
 def routing():
-    with config_context(enable_metadata_routing=True):
+    # From 1.10, scikit-learn's estimators request weights unasked, unless this is off.
+    by_hand = dict.fromkeys({"enable_metadata_auto_requests"} & get_config().keys(), False)
+    with config_context(enable_metadata_routing=True, **by_hand):
         yield
 
 
@@ -116,6 +118,16 @@ def test_a_preprocessor_that_asks_for_nothing_gets_nothing():
     found = run("candidate", ridge(True), preprocessor=StandardScaler(), sample_weight=WEIGHTS)
     assert not found.errors
     assert_allclose(found.get_estimator("own")[0].mean_, X[N // 3 :].mean(0))
+
+
+@pytest.mark.usefixtures("routing")
+def test_a_default_request_is_followed_as_scikit_learn_follows_it():
+    if "enable_metadata_auto_requests" not in get_config():
+        pytest.skip("needs scikit-learn 1.10")
+    with config_context(enable_metadata_auto_requests=True):
+        found = run("evaluate", Ridge(30), sample_weight=WEIGHTS)
+        expected = cross_val_predict(Ridge(30), X, y, cv=FOLDS, params=WEIGHTED)
+    assert_allclose(found.get_predictions("own")["prediction"], expected)
 
 
 @pytest.mark.usefixtures("routing")

@@ -153,7 +153,7 @@ class Scores:
     def best_of_many(self, models: list[str], baseline: str, level: float) -> float:
         """Return the z that the best of these models' gains stays under by chance (Westfall and Young)."""
         gains = np.array([self._of[model] - self._of[baseline] for model in models])
-        errors = np.sqrt((gains**2).mean(1, keepdims=True))
+        errors = np.sqrt((gains**2).sum(1, keepdims=True) / max(gains.shape[1], 1))
         if self.method != PAIRED or not errors.any():
             return float(ndtri(1 - (1 - level) / len(models)))
         # Both signs: the skew of a resampled score is not the skew of its error.

@@ -86,20 +86,19 @@ class Predictors:
 
     def _logistic(self) -> Tunable:
         options = {"max_iter": _MAX_ITERATIONS, **self._class_weight()}
-        tuning = {
-            "Cs": call(np.logspace, -3.5, 2.5, 9),
-            "cv": self._inner_folds(StratifiedKFold),
-            "scoring": self._inner_scoring(),
-        }
-        if "use_legacy_attributes" in signature(LogisticRegressionCV).parameters:  # unset, these warn
+        accepted = signature(LogisticRegressionCV).parameters
+        # scikit-learn 1.10 replaced C by its inverse, alpha. The strongest penalty comes first.
+        penalty, sign = ("alpha", -1) if "alphas" in accepted else ("C", 1)
+        path = call(np.logspace, -3.5 * sign, 2.5 * sign, 9)
+        folds = self._inner_folds(StratifiedKFold)
+        tuning = {f"{penalty}s": path, "cv": folds, "scoring": self._inner_scoring()}
+        if "use_legacy_attributes" in accepted and penalty == "C":  # unset, these warn in 1.8 and 1.9
             tuning |= {"l1_ratios": (0,), "use_legacy_attributes": False}
         plain = call(LogisticRegression, **options)
-        grid = {"": [plain], "C": call(np.logspace, -3, 2, 6)}
+        grid = {"": [plain], penalty: call(np.logspace, -3 * sign, 2 * sign, 6)}
         model = Tunable(call(LogisticRegressionCV, **tuning, **options), grid)
         if self._has_strays:  # LogisticRegressionCV may fail where an inner fold lacks a class
-            search = call(
-                GridSearchCV, plain, {"C": tuning["Cs"]}, cv=tuning["cv"], scoring="balanced_accuracy"
-            )
+            search = call(GridSearchCV, plain, {penalty: path}, cv=folds, scoring="balanced_accuracy")
             model = Tunable(search, grid)
         return model if "class_weight" in options else self._deciding(model)
 

@@ -180,6 +180,8 @@ def _searches(estimator: Any) -> Iterator[Any]:
 
 def _path(estimator: Any) -> tuple[str, Any, Any] | None:
     """Return the parameter, the grid and the choice of an estimator that tunes its own penalty."""
+    if isinstance(getattr(estimator, "Cs", None), str):  # from scikit-learn 1.10, alphas stand in its place
+        return "alpha", estimator.alphas_, estimator.alpha_
     if hasattr(estimator, "Cs_") and hasattr(estimator, "C_"):
         return "C", estimator.Cs_, estimator.C_
     if hasattr(estimator, "alpha_") and np.ndim(getattr(estimator, "alphas", 0)) == 1:

@@ -96,6 +96,8 @@ def test_every_figure_follows_the_event():
     "name", ["f1", "precision_weighted", "recall_macro", "jaccard", "matthews_corrcoef", "d2_brier_score"]
 )
 def test_a_scorer_gives_what_scikit_learn_does(name):
+    if name not in metrics.get_scorer_names():
+        pytest.skip("this scikit-learn has no such scorer")
     y = (LATENT > 0.5).astype(int)
     model = LogisticRegression().fit(X, y)
     weights = np.linspace(0.5, 2, len(y))
