@@ -32,7 +32,7 @@ from separatix._report.diagnostic import DiagnosticReport
 from separatix._report.outcome import NetworkTrial, Outcome, WithoutLeak
 from separatix._report.writing import write_report
 from separatix._settings import Settings
-from separatix._spare_threads import Pending, spare_threads
+from separatix._spare_threads import LONG_ROWS, Pending, spare_threads
 from separatix._verdict import doubts
 from separatix._verdict.networks import SKILL_TRIGGER, NetworkLead, best_skill
 from separatix._verdict.rule import BOTTLENECK, INCONCLUSIVE, USEFUL_SIGNAL, Verdict, decide, insufficient
@@ -169,8 +169,9 @@ class Diagnosis:
         settings = self.settings
         cohort = ladder.cohort
         names, skipped = self._probes_to_run(cohort)
-        findings = Pending(check_data, cohort)
-        shape = Pending(self._geometry, cohort)
+        is_long = len(cohort.rows) >= LONG_ROWS
+        findings = Pending(check_data, cohort, is_long=is_long)
+        shape = Pending(self._geometry, cohort, is_long=is_long)
         study = self._study(ladder, names)
         if self.candidates:
             self.say("Fitting the candidates")

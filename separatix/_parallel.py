@@ -29,6 +29,11 @@ _LIMIT_VARIABLES = (
 )
 
 
+def _count_imports() -> int:
+    """Count the modules that may have loaded a thread pool, which none of Python's own does."""
+    return sum(name.partition(".")[0] not in sys.stdlib_module_names for name in list(sys.modules))
+
+
 @lru_cache(maxsize=1)
 def _find_pools(n_modules: int) -> list[LibController]:
     """Scan the loaded libraries. That is slow, so it is done again only after an import."""
@@ -84,7 +89,7 @@ class _Process:
             if self.holders:
                 self.holders += 1
                 return _sizes(self.own_pools), None
-            pools = _find_pools(len(sys.modules))
+            pools = _find_pools(_count_imports())
             sizes = _sizes(pools)
             self.own_pools = [pool for pool in sizes if _is_per_thread(pool)]
             own = {pool: sizes[pool] for pool in self.own_pools}

@@ -17,6 +17,7 @@ from separatix._parallel import Task, one_blas_thread, run_tasks
 
 _Result = TypeVar("_Result")
 
+LONG_ROWS = 2000  # on fewer, only a probe's whole fit is long enough to share
 _MOST_THREADS = 6  # one for each probe; more would only queue for the interpreter
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("spare_threads", default=None)
 
@@ -40,11 +41,11 @@ def spare_threads(n_jobs: int | None) -> Iterator[None]:
 class Pending(Generic[_Result]):
     """A call that a spare thread may make before its result is wanted."""
 
-    def __init__(self, function: Callable[..., _Result], *arguments: object) -> None:
+    def __init__(self, function: Callable[..., _Result], *arguments: object, is_long: bool = True) -> None:
         self._call = partial(function, *arguments)
         self._future: Future[_Result] | None = None
         self._made: list[_Result] = []
-        if pool := _pool.get():
+        if is_long and (pool := _pool.get()):
             self._future = pool.submit(copy_context().run, Task(self._call))
 
     def take_over(self) -> None:

@@ -22,7 +22,7 @@ from separatix._probes.estimator import Probe
 from separatix._probes.learner import FeatureModel
 from separatix._probes.linear import Linear
 from separatix._probes.polynomial import MAX_PAIRED_COLUMNS
-from separatix._spare_threads import share_tasks
+from separatix._spare_threads import LONG_ROWS, share_tasks
 from separatix.data.tables._containers import Features
 from separatix.metrics._registry import Metric
 
@@ -195,7 +195,7 @@ class _Shuffler:
         parts = [rows for _, rows in table.splits]
         donors = self._donors(parts)
         tasks = [(at, groups, rows, donors[rows], metric.needs) for at, rows in enumerate(parts)]
-        by_fold = share_tasks(self._predict, tasks)
+        by_fold = share_tasks(self._predict, tasks, are_long=len(self.study.table.rows) >= LONG_ROWS)
         names = [_AS_GIVEN, *map(str, range(len(groups)))]
         found = zip(names, np.concatenate(by_fold, axis=1), strict=True)
         return table.having({name: Predictions(each, each, True) for name, each in found})

@@ -5,6 +5,7 @@ real: that sets how far the level is followed, and when the fold stops. No row i
 """
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -238,6 +239,5 @@ class _Growing(TreeRows):
         owner = (np.cumsum(going) - 1)[self.owner[kept]]
         Y = self.Y.take(kept, axis=1)
         raw = self.raw.take(kept, axis=1)
-        spans = zip(self.bounds[:-1][going], self.bounds[1:][going], strict=True)
-        bins = np.hstack([self.bins[:, start:end] for start, end in spans])
+        bins = np.hstack([self.bins[:, span] for span in compress(self.spans, going)])
         return _Growing(self.folds[going], owner, bins, Y, self.weights[kept], self.parts[kept], raw)

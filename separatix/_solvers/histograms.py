@@ -14,7 +14,7 @@ def packed(channels: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.nda
     """
     totals = np.add.reduceat(np.abs(channels), np.minimum(bounds[:-1], channels.shape[1] - 1), axis=1)
     units = totals.max(0) / _LARGEST_SUM + np.float32(1e-30)
-    whole = (channels / units.repeat(np.diff(bounds))).astype(np.int64)
+    whole = (channels / units.repeat(bounds[1:] - bounds[:-1])).astype(np.int64)
     return whole[::2] + (whole[1::2] << 32), units[:, None]
 
 

@@ -6,6 +6,7 @@ random places, as extra trees do: that makes deep trees cheap, and their sum smo
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -33,6 +34,10 @@ class TreeRows:
     def bounds(self) -> np.ndarray:
         """Where each fold's rows start, and where the last one's end."""
         return np.searchsorted(self.owner, np.arange(len(self.folds) + 1))
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        return [slice(*ends) for ends in pairwise(self.bounds.tolist())]
 
     @cached_property
     def places(self) -> np.ndarray:
@@ -106,7 +111,7 @@ class TreeGrower:
     def _draw_columns(self, folds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         n_draws = self.n_draws[folds]
         merit = self.merit[folds] / np.maximum(n_draws, 1)
-        usual = merit.mean(1, keepdims=True) + 1e-12
+        usual = merit.sum(1, keepdims=True) / merit.shape[1] + 1e-12
         chance = np.where(n_draws > 0, merit / usual + _LEAST_CHANCE, _UNTRIED_CHANCE) * (
             self.tops[folds] > 0
         )
@@ -121,9 +126,8 @@ class TreeGrower:
         added = (shifts + first_cells * widths).astype(np.uint16)[:, :, None]
         divisors = widths.astype(np.uint16)[:, :, None]
         cells = np.empty((self.n_columns, len(rows.owner)), dtype=np.uint16)
-        for fold, columns in enumerate(drawn):
-            own = slice(*rows.bounds[fold : fold + 2])
-            np.floor_divide(rows.bins[columns, own] + added[fold], divisors[fold], out=cells[:, own])
+        for own, columns, shift, divisor in zip(rows.spans, drawn, added, divisors, strict=True):
+            np.floor_divide(rows.bins[columns, own] + shift, divisor, out=cells[:, own])
         return cells
 
     def _best_splits(self, left: np.ndarray, n_nodes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -159,4 +163,4 @@ def _channels(slope: np.ndarray, curvature: np.ndarray, rng: np.random.Generator
     if len(slope) > _SKETCH:
         slope = rng.standard_normal((_SKETCH, len(slope)), dtype=np.float32) @ slope
     padding = np.zeros((1 - len(slope) % 2, slope.shape[1]), dtype=np.float32)
-    return np.concatenate([slope, padding, curvature.mean(0, keepdims=True)])
+    return np.concatenate([slope, padding, curvature.sum(0, keepdims=True) / len(curvature)])

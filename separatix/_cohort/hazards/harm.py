@@ -20,7 +20,7 @@ from separatix._cohort.scaling import NARROW
 from separatix._cohort.standards import MAX_OUTPUTS, MIN_CASES, SAMPLE
 from separatix._cohort.survey import MAX_SURVEYED
 from separatix._solvers.neighbors import nearest
-from separatix._spare_threads import share_tasks
+from separatix._spare_threads import LONG_ROWS, share_tasks
 
 MIN_HARM = 0.04  # of the target's variance, or of the rows: less seldom moves a score past its interval
 CLEAR = 2.0  # standard errors
@@ -105,7 +105,7 @@ class Gauge:
         if not asked:
             return Harm()
         truth = self.outputs[np.concatenate(asked)]
-        predicted = share_tasks(self._predict, tasks)
+        predicted = share_tasks(self._predict, tasks, are_long=len(self.points) >= LONG_ROWS)
         return _compare(truth, np.concatenate(predicted[::2]), np.concatenate(predicted[1::2]))
 
     def _asked(self, share: float, rng: np.random.Generator) -> np.ndarray:
