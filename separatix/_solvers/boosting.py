@@ -27,7 +27,8 @@ _FEWEST_ROUNDS = 10  # to find an exclusive or
 # The gain on unseen rows runs out early, since earlier trees fitted them: the more so, the fewer they are.
 # So a fold goes on for a further share of its rounds: this over its rows and the rate.
 _OVERRUN = 240
-_LONGEST_OVERRUN = 0.5
+# At most these shares at these rows: on under a thousand, a longer overrun gains less than 0.001.
+_LONGEST_OVERRUN = ((900, 1500), (0.25, 0.5))
 _FEWEST_ROWS_AT_ONCE = 200
 _FEW_OUTPUTS = 3  # more are summed by a sparse product
 _CELLS_AT_ONCE = 30_000  # trees × rows, which then stay in the cache
@@ -201,7 +202,7 @@ class _Stopper:
 
     def __init__(self, n_rows: np.ndarray, rate: float) -> None:
         self.rate = max(rate, 1e-6)
-        self.stretch = 1 + np.minimum(_OVERRUN / (self.rate * n_rows), _LONGEST_OVERRUN)
+        self.stretch = 1 + np.minimum(_OVERRUN / (self.rate * n_rows), np.interp(n_rows, *_LONGEST_OVERRUN))
         self.recent = np.zeros(len(n_rows))
         self.total = np.zeros(len(n_rows))
         self.last_round = np.zeros(len(n_rows))
