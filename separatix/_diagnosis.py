@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from math import prod
 from time import perf_counter
 
+import numpy as np
 from sklearn.base import clone
 
 from separatix._cohort.building import build_cohort, with_resubstitution
@@ -42,6 +43,7 @@ from separatix.checks._overlooked import find_overlooked
 from separatix.checks._suite import check_data
 from separatix.geometry import Geometry, describe_geometry
 
+_REUSED_BYTES = 2**24
 _ROWS_WORTH_THREADS = 600
 _CELLS_WORTH_THREADS = 20_000
 _WITHOUT_FEATURE_MAPS = (BASELINE, "linear")
@@ -79,6 +81,8 @@ class Diagnosis:
             print(f"[{perf_counter() - self.start:5.1f}s] {step}", file=sys.stderr, flush=True)
 
     def run(self) -> Outcome:
+        # Once glibc has freed a block, it reuses smaller ones instead of asking the system for each anew.
+        np.empty(_REUSED_BYTES, dtype=np.uint8)
         n_rows = min(self.limit.max_rows, self.inputs.n_usable)
         self.say(f"Preparing {n_rows:,} of {len(self.inputs.target):,} rows")
         ladder = self._ladder(self.limit.max_rows, self.settings.limits.repeat_rows)
