@@ -33,12 +33,12 @@ class Likelihood:
         self.moments = moments
         self.loss = loss
         self.pieces = _cut(moments)
-        self.n_tasks = min(len(self.pieces), _MOST_TASKS)
 
     def __call__(self, coef: np.ndarray, at_mean: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return the loss, its slope in the coefficients and in ``at_mean``, and its summed curvature."""
         intercept = self.moments.intercept(coef, at_mean)
-        tasks = [(self.pieces[at::_MOST_TASKS], coef, intercept) for at in range(self.n_tasks)]
+        n_tasks = min(len(self.pieces), _MOST_TASKS)
+        tasks = [(self.pieces[at::n_tasks], coef, intercept) for at in range(n_tasks)]
         by_task = zip(*share_tasks(self._totals, tasks), strict=True)
         value, gradient, pull, curvature = (reduce(np.add, parts) for parts in by_task)
         return value, gradient - pull[:, :, None] * self.moments.mean[:, None], pull, curvature
@@ -51,12 +51,10 @@ class Likelihood:
         return totals
 
     def _sums(self, piece: _Piece, coef: np.ndarray, intercept: np.ndarray) -> tuple[np.ndarray, ...]:
-        own = coef[piece.folds]
-        raw = product(own.reshape(-1, own.shape[2]), piece.X.T).reshape(*own.shape[:2], -1)
+        raw = product(coef[piece.folds], piece.X.T)
         raw += intercept[piece.folds, :, None]
         value, slope, curvature = self.loss.evaluate(raw, piece.Y, piece.weights)
-        gradient = product(slope.reshape(-1, slope.shape[2]), piece.X).reshape(own.shape)
-        return value, gradient, slope.sum(2), curvature
+        return value, product(slope, piece.X), slope.sum(2), curvature
 
 
 def _cut(moments: Moments) -> list[_Piece]:

@@ -88,12 +88,12 @@ class Moments:
 
     def against(self, values: np.ndarray) -> np.ndarray:
         """Multiply (folds, outputs, rows) by the centred features."""
-        products = product(values.reshape(-1, values.shape[2]), self.X).reshape(*values.shape[:2], -1)
+        products = product(values, self.X)
         return products - values.sum(2, keepdims=True) * self.mean[:, None]
 
     def outputs(self, coef: np.ndarray, at_mean: np.ndarray) -> np.ndarray:
         """Return linear models' outputs (folds, outputs, rows), given their values at the mean row."""
-        raw = product(coef.reshape(-1, coef.shape[2]), self.X.T).reshape(*coef.shape[:2], -1)
+        raw = product(coef, self.X.T)
         raw += self.intercept(coef, at_mean)[:, :, None]
         return raw
 
@@ -153,9 +153,10 @@ def _gram(X: np.ndarray, rows: np.ndarray, roots: np.ndarray) -> np.ndarray:
 
 def product(vectors: np.ndarray, X: Matrix) -> np.ndarray:
     """Return ``vectors @ X``. For a few vectors, BLAS takes longer to repack X than to read it for each."""
-    if len(vectors) <= _FEW_VECTORS and isinstance(X, np.ndarray):
-        return (vectors[:, None] @ X)[:, 0]
-    return np.ascontiguousarray(vectors @ X)
+    flat = vectors.reshape(-1, vectors.shape[-1])
+    are_few = len(flat) <= _FEW_VECTORS and isinstance(X, np.ndarray)
+    products = flat[:, None] @ X if are_few else np.ascontiguousarray(flat @ X)
+    return products.reshape(*vectors.shape[:-1], -1)
 
 
 def significance_bar(n_tested: int, n_outputs: int, false_finds: float) -> float:
