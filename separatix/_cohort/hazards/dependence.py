@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy
+from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy, renumbered
 from separatix._cohort.hazards.harm import MIN_HARM, Gauge, Harm
 from separatix._cohort.hazards.order import lasts_across, propose_file_order
 from separatix._cohort.hazards.sorting import is_sorted_by, rises_through_file
@@ -160,10 +160,10 @@ def _proposals(cohort: Cohort, survey: Survey, gauge: Gauge) -> Iterator[Setting
 
 
 def _in_distinct_orders(columns: Iterator[tuple[int, np.ndarray]]) -> dict[int, np.ndarray]:
-    """A date and its serial number propose the same folds."""
+    """A date and its serial number propose the same folds. A year, having more ties, proposes others."""
     by_order: dict[bytes, tuple[int, np.ndarray]] = {}
     for source, values in columns:
-        by_order.setdefault(np.argsort(values, kind="stable").tobytes(), (source, values))
+        by_order.setdefault(renumbered(values).tobytes(), (source, values))
     return dict(by_order.values())
 
 
