@@ -6,13 +6,15 @@ family, stricter folds decide, rows or columns are left out, or a leak or a sele
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 from scipy.spatial import KDTree
-from sklearn.feature_selection import SelectKBest, f_classif, f_regression
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import RFE, SelectKBest, SelectPercentile, f_classif, f_regression
+from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import QuantileTransformer, scale
 
 MISSED, CAUGHT = "missed", "caught by mistake"
@@ -23,6 +25,7 @@ class Case:
     make: Callable  # X and y, from a random generator
     error: str
     is_wrong: Callable  # of a report
+    front: object = None  # a step in front of the diagnostic, in a Pipeline
 
 
 CASES: dict[str, Case] = {}
@@ -56,6 +59,14 @@ def was_caught(report):
 hazard = among(MISSED, lambda report: report.recommended_probe is not None)
 leak = among(MISSED, lambda report: "'leak'" not in " ".join(report.summary["alerts"]))
 twin = among(CAUGHT, was_caught)
+
+
+def behind(step):
+    def register(make):
+        CASES[make.__name__] = replace(CASES[make.__name__], front=step)
+        return make
+
+    return register
 
 
 def fault(words):
@@ -131,14 +142,14 @@ def a_join(rng):
     return np.c_[own[rows], rng.lognormal(size=(len(rows), rng.integers(1, 6)))], noise(rng, n_units)[rows]
 
 
-def oversampled(rng, X):
-    """Return X with SMOTE's rows for a rare class of noise, shuffled."""
+def oversampled(rng, X, shuffles=True):
+    """Return X with SMOTE's rows for a rare class of noise."""
     y = rng.random(len(X)) < rng.uniform(0.05, 0.25)
     rare = X[y]
     first = rng.integers(len(rare), size=len(X) - 2 * len(rare))
     second = KDTree(rare).query(rare, 6)[1][first, rng.integers(1, 6, len(first))]
     X = np.r_[X, rare[first] + rng.random((len(first), 1)) * (rare[second] - rare[first])]
-    rows = rng.permutation(len(X))
+    rows = rng.permutation(len(X)) if shuffles else slice(None)
     return X[rows], np.r_[y, np.ones(len(first), bool)][rows]
 
 
@@ -155,6 +166,20 @@ def smote_saved_with_few_digits(rng):
     X, y = oversampled(rng, measures(rng))
     X[:, 0] /= rng.uniform(1, 30)
     return X.round(rng.integers(3, 5)), y
+
+
+@hazard
+def smote_cut_to_whole_numbers(rng):
+    """imbalanced-learn gives each column its type back."""
+    X, y = oversampled(rng, rng.integers(rng.integers(300, 3000), size=measures(rng).shape))
+    return X.astype(int), y
+
+
+@hazard
+def smote_appended_to_a_survey(rng):
+    X = rng.integers(rng.integers(2, 8), size=(rng.integers(500, 1500), rng.integers(15, 30)))
+    X, y = oversampled(rng, X, shuffles=False)
+    return X.astype(int), y
 
 
 @hazard
@@ -195,6 +220,35 @@ def selection_upstream(rng):
     y = noise(rng, rng.integers(80, 400))
     selector = SelectKBest(f_classif if y.dtype == bool else f_regression, k=rng.integers(8, 60))
     return selector.fit_transform(rng.normal(size=(len(y), rng.integers(500, 5000))), y), y
+
+
+def wide_noise(rng):
+    n_rows = rng.integers(80, 400)
+    return rng.normal(size=(n_rows, rng.integers(200, 1000))), rng.integers(2, size=n_rows)
+
+
+@hazard
+def half_the_columns_selected(rng):
+    X, y = wide_noise(rng)
+    return SelectPercentile(percentile=rng.uniform(30, 55)).fit_transform(X, y), y
+
+
+@behind(SelectKBest(k=2))
+@hazard
+def two_columns_selected_in_a_pipeline(rng):
+    return wide_noise(rng)
+
+
+@behind(RFE(RidgeClassifier(), n_features_to_select=10, step=0.2))
+@hazard
+def columns_eliminated_in_a_pipeline(rng):
+    return wide_noise(rng)
+
+
+@behind(LinearDiscriminantAnalysis())
+@hazard
+def a_discriminant_in_a_pipeline(rng):
+    return wide_noise(rng)
 
 
 @hazard
@@ -469,6 +523,21 @@ def discrete_rows_that_repeat(rng):
 def weak_columns_that_nobody_selected(rng):
     y = rng.integers(2, size=rng.integers(200, 400))
     return rng.normal(size=(len(y), rng.integers(15, 50))) + rng.uniform(0.35, 0.5) * y[:, None], y
+
+
+@behind(SelectKBest(k=3))
+@twin
+def real_columns_selected_in_a_pipeline(rng):
+    X = measures(rng)
+    return X, signal(rng, X) > 0
+
+
+@twin
+def a_survey_in_two_sorted_batches(rng):
+    X = rng.integers(rng.integers(2, 6), size=(rng.integers(500, 1500), rng.integers(4, 20)))
+    y = signal(rng, X) > 0
+    rows = np.lexsort([y, rng.integers(2, size=len(y))])
+    return X[rows], y[rows]
 
 
 @twin

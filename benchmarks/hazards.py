@@ -12,8 +12,10 @@ import argparse
 import numpy as np
 from hazard_ablation import ablate
 from hazard_cases import CASES
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 
-from separatix import diagnose
+from separatix import SeparabilityDiagnostic, diagnose
 
 
 def error_rates(names, seeds):
@@ -28,7 +30,10 @@ def error_rates(names, seeds):
 
 
 def is_wrong(case, X, y):
-    return case.is_wrong(diagnose(X, y, topology="off"))
+    if case.front is None:
+        return case.is_wrong(diagnose(X, y, topology="off"))
+    pipeline = make_pipeline(clone(case.front), SeparabilityDiagnostic(topology="off"))
+    return case.is_wrong(pipeline.fit(X, y)[-1].report_)
 
 
 def main() -> None:

@@ -17,6 +17,7 @@ from separatix._cohort.hazards.dependence import dependence_of, in_same_setting,
 from separatix._cohort.inputs import Inputs
 from separatix._cohort.preparation import front_steps
 from separatix._cohort.sampling import limit_predictions, limit_rows
+from separatix._cohort.upstream import supervised_upstream
 from separatix._display.text import setting_label
 from separatix._evidence.estimators import name_estimators, run_estimators
 from separatix._evidence.ladder import Ladder
@@ -61,7 +62,7 @@ class Diagnosis:
     def __post_init__(self) -> None:
         settings = self.settings
         self.seed = settings.draw_seed()
-        self.inputs = self.inputs.without_target_codes()
+        self.inputs = replace(self.inputs.without_target_codes(), upstream=supervised_upstream())
         self.inputs.target.check_scoring(settings.scoring)
         self.candidates = {} if settings.candidates is None else name_estimators(settings.candidates, LADDER)
         limit = limit_rows(
@@ -232,7 +233,7 @@ class Diagnosis:
         """Claim no signal that selection explains, and rule none out that a raw column shows."""
         verdict = outcome.verdict
         selection = ladder.cohort.found(Selection)
-        if verdict.family and selection and selection.may_be_all:
+        if verdict.family and selection and outcome.scores and best_skill(outcome.scores) < selection.reach:
             return replace(outcome, verdict=Verdict(INCONCLUSIVE, "low"))
         if verdict.recommendation != BOTTLENECK:
             return outcome

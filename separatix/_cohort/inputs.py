@@ -12,6 +12,7 @@ from sklearn.utils import check_array, column_or_1d
 from separatix._arrays import check_weights, sorted_codes
 from separatix._cohort.codes import target_codes
 from separatix._cohort.outcome import unpack, with_originals
+from separatix._cohort.upstream import SupervisedStep
 from separatix._messages import either, named
 from separatix._targets import Quantities, Target, read_target
 from separatix._targets.quantities import EXTREME
@@ -51,6 +52,7 @@ class Inputs:
     times: np.ndarray | None = None
     time_source: int | None = None
     target_name: str | None = None  # of a y that is one named column
+    upstream: tuple[SupervisedStep, ...] = ()
 
     @cached_property
     def n_usable(self) -> int:

@@ -16,10 +16,10 @@ from sklearn.base import BaseEstimator
 from sklearn.datasets import load_digits, load_iris
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer, scale
 
 from separatix import DiagnosticReport, SeparabilityDiagnostic, diagnose, evaluate
+from separatix._cohort.hazards.dependence import dependence_of
 from separatix._cohort.ranks import rank_test
 from separatix._cohort.scaling import fit_scaling
 
@@ -110,6 +110,15 @@ def test_cv_time_follows_the_date_or_else_the_file(rng):
         assert all(order[train].max() < order[test].min() for train, test in splits)
 
 
+def test_a_year_beside_the_date_does_not_hide_it(rng):
+    days = pd.date_range("2010", periods=1500)
+    walks = rng.normal(size=(1500, 4)).cumsum(0)
+    X = pd.DataFrame({"year": days.year, "timestamp": 1.5e9 + np.arange(1500), "t": np.arange(1500)})
+    X[["a", "b", "c"]] = walks[:, 1:]
+    cohort = quick(X, walks[:, 0]).evaluation._study.cohort
+    assert sorted(dependence_of(cohort).measured) == ["timestamp", "year"]
+
+
 def test_groups_leave_the_search_for_time_on(rng):
     walks = lfilter([1], [1, -0.99], rng.normal(size=(4, 900))).T
     report = quick(walks[:, 1:], walks[:, 0], groups=rng.integers(60, size=900))
@@ -192,8 +201,7 @@ def test_a_sampler_changes_the_training_rows_only(rng):
 
 def test_selection_upstream_is_no_signal_but_weak_columns_are(rng):
     y = rng.integers(2, size=200)
-    pipeline = make_pipeline(SelectKBest(k=20), SeparabilityDiagnostic(budget="fast"))
-    report = pipeline.fit(rng.normal(size=(200, 3000)), y)[-1].report_
+    report = quick(SelectKBest(k=20).fit_transform(rng.normal(size=(200, 3000)), y), y)
     assert report.recommendation == "inconclusive" and "selected" in report.summary["alerts"][0]
     assert "no clear" not in report.summary["finding"]
     assert quick(rng.normal(size=(200, 20)) + 0.4 * y[:, None], y).recommended_probe == "linear"

@@ -5,55 +5,53 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc, ndtri
+from scipy.special import betaln, chdtrc, ndtri
+from scipy.stats import foldnorm
 
-from separatix._arrays import dense, spread_rows, standardise
+from separatix._arrays import Matrix, dense, ratio, select_columns, spread_rows, standardise
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy
-from separatix._cohort.standards import MAX_CELLS, MIN_CASES
+from separatix._cohort.hazards.harm import MIN_HARM
+from separatix._cohort.standards import LEVEL, MAX_CELLS, MAX_OUTPUTS, MIN_CASES, SAMPLE
+from separatix._cohort.upstream import SupervisedStep
 from separatix._messages import either
 from separatix._targets import Target
 
-_MIN_COLUMNS = 4  # fewer have no spread to judge
 _BY_CHANCE = 5.5  # the largest z among millions of columns of noise
-_LOWEST_CUT = 1.0  # a laxer selection flatters little
 _LEVEL = 0.01  # laxer than that of other tests, since few tables get this far
 
 
 @dataclass(frozen=True)
 class Selection(Hazard):
-    """Their z-scores are bunched above a cut, where honest ones spread by 1 or more.
+    """A supervised ``step`` made them, or their z-scores are bunched above a cut as honest ones are not.
 
-    Nothing can undo it. Unless some column is beyond chance, no signal may be claimed.
+    Nothing can undo it. No signal may be claimed, unless some probe's skill is beyond its ``reach``.
     """
 
     n_columns: int = 0
-    may_be_all: bool = False
+    reach: float = 0.0
+    step: str | None = None
 
     @classmethod
     def defuse(cls, cohort: Cohort, policy: Policy) -> Cohort:
-        n_rows, n_columns = cohort.matrix.shape
-        target = cohort.target
-        if n_columns < _MIN_COLUMNS or n_rows // 2 < MIN_CASES or n_rows * n_columns > MAX_CELLS:
+        if len(cohort.rows) // 2 < MIN_CASES:
             return cohort
-        if target.n_classes == 1 and target.matrix(float).shape[1] > 1:
+        basis = _basis(cohort.target)
+        columns = _without_flags(cohort)
+        shares = _shares_explained(columns, basis)
+        z = _z_scores(shares, *basis.shape)
+        if cohort.inputs.upstream:
+            return _behind_steps(cohort, shares, z, basis.shape[1])
+        is_weak = z < _BY_CHANCE
+        if 2 * is_weak.sum() < len(z) or not _are_bunched(columns, basis, z):
             return cohort
-        basis = _basis(target)
-        first = standardise(dense(cohort.matrix[:, spread_rows(n_columns, _MIN_COLUMNS)]))
-        look = _z_scores(first, basis)
-        if look.min() < _LOWEST_CUT or look.min() > _BY_CHANCE:
-            return cohort
-        columns = standardise(dense(cohort.matrix))
-        z = _z_scores(columns, basis)
-        weak = z < _BY_CHANCE
-        if z.min() < _LOWEST_CUT or weak.sum() < max(_MIN_COLUMNS, n_columns / 2):
-            return cohort
-        left = columns[:, weak] - basis @ (basis.T @ columns[:, weak])
-        signs = np.sign(basis[:, 0] @ columns[:, weak])
-        if _chance_of_bunching(z[weak], standardise(left * signs)) > _LEVEL:
-            return cohort
-        return cohort.noting(cls(int(weak.sum()), bool(weak.all())))
+        return cohort.noting(cls(int(is_weak.sum()), np.inf if is_weak.all() else 0.0))
 
     def describe(self, cohort: Cohort) -> str:
+        if self.step:
+            return (
+                f"{self.step} was fitted to the target of these very rows, which makes noise score like "
+                "signal. Pass it as preprocessor=, which is fitted inside each fold."
+            )
         remedy = either(" A selector is safe as preprocessor=.")
         return (
             f"{self.n_columns:,} columns look as if they were selected by the target on these very rows: "
@@ -69,18 +67,90 @@ class Selection(Hazard):
 
 def _basis(target: Target) -> np.ndarray:
     """Return orthonormal columns that span the centred target."""
-    outputs = target.matrix(float)[:, target.n_classes > 1 :]
-    centred = outputs - outputs.mean(0) if target.n_classes > 1 else standardise(outputs)
+    if target.n_classes > 1:
+        outputs = target.matrix(float)[:, 1:]
+        centred = outputs - outputs.mean(0)
+    else:
+        centred = standardise(target.main_outputs(MAX_OUTPUTS))
     sizes, axes = np.linalg.eigh(centred.T @ centred)
     return centred @ (axes / np.sqrt(np.maximum(sizes, np.finfo(float).eps)))
 
 
-def _z_scores(columns: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """Return the normal deviation that is as unlikely as each column's link with the target."""
-    n_rows, freedom = basis.shape
-    explained = ((basis.T @ columns) ** 2).sum(0) / (n_rows - 1)
-    statistic = -(n_rows - 2 - freedom / 2) * np.log1p(-explained.clip(max=1 - 1 / n_rows))
-    return -ndtri(chdtrc(freedom, statistic) / 2)
+def _without_flags(cohort: Cohort) -> Matrix:
+    """Return the scaled columns that the caller gave. Nobody selected the flags of their missing cells."""
+    scaling = cohort.scaling
+    flags = len(scaling.centred) + np.arange(len(scaling.flagged) + len(scaling.codes))
+    if not len(flags):
+        return cohort.scaled
+    return select_columns(cohort.scaled, np.delete(np.arange(cohort.scaled.shape[1]), flags))
+
+
+def _shares_explained(columns: Matrix, basis: np.ndarray) -> np.ndarray:
+    """Return the share of each column's variance that goes with the target."""
+    n_rows = len(basis)
+    terms = np.column_stack([np.full(n_rows, n_rows ** -(1 / 2)), basis]).astype(columns.dtype)
+    parts = (columns.T @ terms).astype(float) ** 2
+    if isinstance(columns, np.ndarray):
+        squares = np.einsum("ij,ij->j", columns, columns)
+    else:
+        squares = columns.power(2).sum(0)
+    return ratio(parts[:, 1:].sum(1), squares - parts[:, 0]).clip(0, 1 - 1 / n_rows)
+
+
+def _z_scores(shares: np.ndarray, n_rows: int, n_outputs: int) -> np.ndarray:
+    """Return the normal deviation that is as unlikely as each share."""
+    statistic = -(n_rows - 2 - n_outputs / 2) * np.log1p(-shares)
+    return -ndtri(chdtrc(n_outputs, statistic) / 2)
+
+
+def _behind_steps(cohort: Cohort, shares: np.ndarray, z: np.ndarray, n_outputs: int) -> Cohort:
+    """Bound what the supervised steps could have made of noise, and see whether some column is beyond it."""
+    steps = cohort.inputs.upstream
+    n_rows = cohort.inputs.n_usable
+    freedom = sum(map(_freedom, steps))
+    # The largest correlation by chance, which is at least the skill that it gives by any metric.
+    reach = float((np.sqrt(freedom) + np.sqrt(n_outputs - 1) - ndtri(LEVEL)) / np.sqrt(n_rows))
+    is_real = np.sqrt(shares) > reach
+    flattery = freedom / n_rows
+    if not any(step.is_mixed for step in steps):
+        is_real |= z >= _BY_CHANCE
+        flattery = min(flattery, shares[~is_real].sum())
+    if is_real.any() and flattery < MIN_HARM:
+        return cohort
+    return cohort.noting(Selection(len(z), 0.0 if is_real.any() else reach, steps[0].name))
+
+
+def _freedom(step: SupervisedStep) -> float:
+    """Return how many coefficients it is worth. A choice among many sets costs twice their logarithm."""
+    if step.n_picked is None:
+        return step.n_given
+    log_sets = -betaln(step.n_picked + 1, step.n_given - step.n_picked + 1) - np.log(step.n_given + 1)
+    return min(step.n_given, 2 * log_sets)
+
+
+def _are_bunched(columns: Matrix, basis: np.ndarray, z: np.ndarray) -> bool:
+    """Say whether the weak columns go with the target, and all too equally for real ones."""
+    weak = np.flatnonzero(z < _BY_CHANCE)
+    if len(weak) <= 2 or chdtrc(len(weak), (z[weak] ** 2).sum()) > LEVEL:
+        return False
+    if z[weak].std() > foldnorm.std(_strength(z[weak])):
+        return False
+    weak = weak[spread_rows(len(weak), max(1, min(SAMPLE, MAX_CELLS // len(basis))))]
+    values = dense(select_columns(columns, weak))
+    if z[weak].min() <= 1:  # a rare word can have only a few z-scores, and those are low
+        is_common = np.count_nonzero(values, axis=0) >= MIN_CASES
+        weak, values = weak[is_common], values[:, is_common]
+    if len(weak) <= 2:
+        return False
+    values = standardise(values)
+    residuals = values - basis @ (basis.T @ values)
+    signs = np.sign(basis[:, 0] @ values)
+    return _chance_of_bunching(z[weak], standardise(residuals * signs)) <= _LEVEL
+
+
+def _strength(z: np.ndarray) -> float:
+    """Return the one true effect that would give these z-scores."""
+    return float(np.sqrt(max((z**2).mean() - 1, 0)))
 
 
 def _chance_of_bunching(z: np.ndarray, residuals: np.ndarray) -> float:
@@ -88,8 +158,7 @@ def _chance_of_bunching(z: np.ndarray, residuals: np.ndarray) -> float:
     rng = np.random.default_rng(0)
     factor = np.linalg.qr(residuals, mode="r") / np.sqrt(len(residuals) - 1)
     noise = rng.standard_normal((round(MIN_CASES / _LEVEL), len(factor))) @ factor
-    strength = np.sqrt(max((z**2).mean() - 1, 0))
     # The draws are cut as the z-scores were, or strong real columns would look bunched below the cut.
-    drawn = np.abs(strength + noise)
+    drawn = np.abs(_strength(z) + noise)
     drawn = _BY_CHANCE - np.abs(drawn - _BY_CHANCE)
     return float((drawn.std(1) <= z.std()).mean())
