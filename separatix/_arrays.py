@@ -118,6 +118,14 @@ def summing(codes: np.ndarray, size: int, weights: np.ndarray | None = None) -> 
     return sparse.csc_array((cells, codes, starts), shape=(size, len(codes)))
 
 
+def mixed_down(values: np.ndarray, at_most: int, rng: np.random.Generator) -> np.ndarray:
+    """Return ``values`` (..., outputs, rows), or if its outputs are more, so many random mixtures of them."""
+    n_outputs = values.shape[-2]
+    if n_outputs <= at_most:
+        return values
+    return rng.standard_normal((at_most, n_outputs), dtype=np.float32) @ values
+
+
 def distinct(values: np.ndarray) -> np.ndarray:
     """Return the sorted distinct numbers. Asked for no counts, NumPy hashes them, at five times the cost."""
     return np.unique(values, return_counts=True)[0]

@@ -18,7 +18,7 @@ from separatix._cohort.scaling import fit_scaling
 from separatix._evidence.estimators import FoldFit, Run
 from separatix._evidence.polishing import Attempt, polish
 from separatix._evidence.table import Predictions
-from separatix._probes.batch import Batch, make_batch
+from separatix._probes.batch import Batch, make_batch, training_mask
 from separatix._probes.calibration import fit_calibrations
 from separatix._probes.estimator import Probe
 from separatix._probes.learner import Fit, Learner, Size
@@ -159,10 +159,9 @@ class Ladder:
 
         A fold gets those of its own training rows, so nothing that it predicts has a say.
         """
-        may_learn = np.zeros((len(self.cohort.splits) + 1, len(self.cohort.rows)), dtype=bool)
-        for fold, (train, _) in enumerate(self.cohort.splits):
-            may_learn[fold, train] = True
-        may_learn[-1] = True
+        n_rows = len(self.cohort.rows)
+        refit = (np.arange(n_rows), np.arange(0))
+        may_learn = training_mask((*self.cohort.splits, refit), n_rows)
         return may_learn[:, self._tested[predictions]]
 
     @cached_property

@@ -7,9 +7,11 @@ import numpy as np
 
 from separatix._arrays import spread_rows
 from separatix._cohort.cohort import Cohort
+from separatix._cohort.folds import Splits
 from separatix._cohort.hazards.dependence import Dependence
 from separatix._evidence.intervals import Interval
 from separatix._probes.batch import make_batch
+from separatix._probes.inner_folds import inner_splits, unit_codes
 from separatix._probes.learner import Size
 from separatix._probes.registry import PROBES
 from separatix._spare_threads import share_tasks
@@ -19,7 +21,7 @@ from separatix.metrics._deviance import unit_deviance
 _ROWS = 4000
 _FEWEST_ROWS = 50
 _N_FOLDS = 3
-_ROWS_FOR_TWO_FOLDS = 3000
+_UNITS_FOR_TWO_FOLDS = 3000
 _SKEWED = 0.5  # a log-linear truth with less skew than this is all but linear
 _LONGER_SIDE = 1.5  # the upper half of a long-tailed amount is this much wider than the lower
 _FAR = 5.0  # robust deviations; a normal variable passes this once in two million rows
@@ -88,13 +90,10 @@ class _Trial:
         return self.cohort.weights[self.rows]
 
     @cached_property
-    def splits(self) -> tuple:
-        units = np.unique(self.cohort.units[self.rows], return_inverse=True)[1]
-        if units.max() < _N_FOLDS:
-            units = np.arange(len(units))
-        n_folds = 2 if units.max() >= _ROWS_FOR_TWO_FOLDS else _N_FOLDS
-        folds = np.random.default_rng(self.seed).permutation(units.max() + 1)[units] % n_folds
-        return tuple((np.flatnonzero(folds != at), np.flatnonzero(folds == at)) for at in range(n_folds))
+    def splits(self) -> Splits:
+        codes = unit_codes(self.cohort.units[self.rows], at_least=_N_FOLDS + 1)
+        n_folds = 2 if codes.max() >= _UNITS_FOR_TWO_FOLDS else _N_FOLDS
+        return inner_splits(codes, n_folds, self.seed)
 
     def predict(self, scale: Scale, *probes: str) -> list[np.ndarray]:
         """Return each probe's held-out predictions on a scale."""
@@ -106,9 +105,8 @@ class _Trial:
             cohort.scaled[self.rows], target, self.weights, head, self.splits, self.seed, layout
         )
         size = Size(len(self.rows), len(batch.columns), 1)
-        places = np.argsort(np.concatenate(batch.tests))
         learners = filter(None, (PROBES[probe].sized(size) for probe in probes))
-        held_out = (np.concatenate(learner.sketched().fit(batch).held_out)[places] for learner in learners)
+        held_out = (batch.in_row_order(learner.sketched().fit(batch).held_out) for learner in learners)
         return [head.tuned(outputs).decode(outputs)[0][:, 0] for outputs in held_out]
 
     def deviances(self, predicted: np.ndarray, power: float = _BETWEEN) -> np.ndarray:

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from separatix._arrays import Matrix, dense, distinct, spread_rows, take_columns
+from separatix._arrays import Matrix, dense, mixed_down, spread_rows, take_columns
 from separatix._cohort.folds import Splits
 from separatix._cohort.preparation import Layout
 from separatix._cohort.scaling import NARROW
+from separatix._probes.inner_folds import deal_parts, unit_codes
 from separatix._probes.levels import N_PARTS, Levels, Statistics, find_levels, fit_statistics
 from separatix._solvers.losses import Loss
 from separatix._solvers.moments import Moments, top_mask
@@ -18,6 +19,7 @@ from separatix._targets import Head, Target
 
 _ROWS_FOR_COMPONENTS = 2000
 _ROWS_FOR_SCREENING = 4000
+_RESIDUAL_DIRECTIONS = 3  # more outputs are mixed down to this many
 
 _WIDE_POOL = 48
 
@@ -117,18 +119,16 @@ class Residuals:
 
 
 def scaled_residuals(moments: Moments, outputs: np.ndarray, seed: int) -> Residuals:
-    """Return the residuals of linear outputs (folds, outputs, rows), in at most three directions."""
+    """Return the residuals of linear outputs (folds, outputs, rows), in a few directions."""
     rng = np.random.default_rng(seed)
     weights = moments.row_weights
     # Heavy rows, such as those of a rare class, carry most of the information.
     rows = np.argsort(rng.random(len(weights)) / weights)[:_ROWS_FOR_SCREENING]
     values = (moments.Y[:, rows] - outputs[:, :, rows]) * moments.weights[:, None, rows]
-    if values.shape[1] > 3:
-        values = rng.standard_normal((3, values.shape[1]), dtype=np.float32) @ values
-    values -= (
-        moments.train[:, None, rows]
-        * (values.sum(2) / np.maximum(moments.train[:, rows].sum(1), 1)[:, None])[:, :, None]
-    )
+    values = mixed_down(values, _RESIDUAL_DIRECTIONS, rng)
+    is_training = moments.train[:, None, rows]
+    means = values.sum(2) / np.maximum(is_training.sum(2), 1)
+    values -= is_training * means[:, :, None]
     values /= np.sqrt(np.vecdot(values, values))[:, :, None] + 1e-12
     return Residuals(rows, values, (values**2).mean(1))
 
@@ -179,6 +179,14 @@ class Batch:
         """Turn raw outputs (folds, outputs, rows) into each fold's predictions (test rows, outputs)."""
         return [self.loss.mean(fold[:, test]).T for fold, test in zip(raw, self.tests, strict=True)]
 
+    def in_row_order(self, held_out: list[np.ndarray]) -> np.ndarray:
+        """Join the predictions of folds that test each row once."""
+        return np.concatenate(held_out)[self._places]
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        return np.argsort(np.concatenate(self.tests))
+
     @property
     def real_weights(self) -> np.ndarray:
         return self.weights if self.unfavoured is None else self.unfavoured
@@ -186,11 +194,9 @@ class Batch:
     @cached_property
     def parts(self) -> np.ndarray:
         """Each row's inner part, for what a fold must learn from some of its rows and try on others."""
-        units = self.units
-        if units is None or len(distinct(units)) < N_PARTS:
-            units = np.arange(len(self.weights))
-        units = np.unique(units, return_inverse=True)[1]
-        return np.random.default_rng(self.seed).permutation(units.max() + 1)[units] % N_PARTS
+        n_rows = len(self.weights)
+        codes = np.arange(n_rows) if self.units is None else unit_codes(self.units, N_PARTS)
+        return deal_parts(codes, N_PARTS, self.seed)
 
     @cached_property
     def levels(self) -> Levels:
@@ -292,15 +298,12 @@ def make_batch(
     splits = splits or ((np.arange(len(target)), np.arange(0)),)
     Y, favoured = head.encode(target, weights)
     exposures = head.exposures(target)
-    train = np.zeros((len(splits), len(target)), dtype=bool)
-    for fold, (rows, _) in enumerate(splits):
-        train[fold, rows] = True
     return Batch(
         X,
         np.ascontiguousarray(Y, dtype=np.float32),
         _about_one(favoured),
         head.loss,
-        train,
+        training_mask(splits, len(target)),
         tuple(test for _, test in splits),
         seed,
         layout,
@@ -308,6 +311,14 @@ def make_batch(
         _about_one(weights if exposures is None else favoured),
         None if exposures is None else exposures.astype(np.float32),
     )
+
+
+def training_mask(splits: Splits, n_rows: int) -> np.ndarray:
+    """Mark each fold's training rows, (folds, rows)."""
+    mask = np.zeros((len(splits), n_rows), dtype=bool)
+    for fold, (train, _) in enumerate(splits):
+        mask[fold, train] = True
+    return mask
 
 
 def _about_one(weights: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from separatix._arrays import Matrix, ratio
 from separatix._probes.batch import Batch, Projection
-from separatix._probes.learner import Fit, Learner, Size
+from separatix._probes.learner import Fit, Learner, Size, running_mean
 from separatix._solvers.losses import Softmax
 
 _LEAST_SHRINKAGE = 1e-6  # so that collinear columns can be solved for
@@ -64,5 +64,5 @@ class DiscriminantModel:
 
     def absorb(self, batch: Batch, share: float) -> "DiscriminantModel":
         coef, intercept = _discriminate(self.projection(batch.X).astype(float), batch.Y, batch.weights)
-        coef = self.coef + share * (coef - self.coef)
-        return replace(self, coef=coef, intercept=self.intercept + share * (intercept - self.intercept))
+        coef = running_mean(self.coef, coef, share)
+        return replace(self, coef=coef, intercept=running_mean(self.intercept, intercept, share))

@@ -12,6 +12,7 @@ from separatix._arrays import Matrix, batches
 from separatix._probes.batch import Batch, Space
 from separatix._probes.learner import Fit, Learner, Size, between, fit_features
 from separatix._solvers.glm import Effort
+from separatix._solvers.losses import LOWEST_EXPONENT
 from separatix._solvers.neighbors import kmeans_step, lift, squared_distances
 from separatix._spare_threads import share_tasks
 
@@ -23,7 +24,6 @@ _ROWS_IN_CACHE = 512
 _ROWS_PER_TASK = 2048
 _FEATURES_PER_BLOCK = 104
 _SHARES = (1, 0.3)  # of the wide kernel and the narrow one
-_FLOOR = -30  # lower exponents only make slow, denormal numbers
 _JITTER = 1e-3  # landmarks may coincide, and the features are in single precision
 
 
@@ -99,6 +99,7 @@ class Nystrom:
 
 def fit_nystrom(space: Space, landmarks: np.ndarray, gammas: tuple[float, ...] | None = None) -> Nystrom:
     distances = squared_distances(landmarks.astype(float), landmarks.astype(float))
+    np.maximum(distances, 0, out=distances)
     gammas = gammas or _bandwidths(distances)
     root = cholesky(_kernel(distances, gammas) + _JITTER * np.eye(len(landmarks)), check_finite=False)
     whitener = solve_triangular(root, np.eye(len(root)), check_finite=False)
@@ -119,6 +120,6 @@ def _bandwidths(distances: np.ndarray) -> tuple[float, float]:
 def _kernel(distances: np.ndarray, gammas: tuple[float, ...]) -> np.ndarray:
     terms = [distances * -gamma for gamma in gammas]
     for term, share in zip(terms, _SHARES, strict=False):
-        np.exp(term.clip(_FLOOR, 0, out=term), out=term)
+        np.exp(term.clip(LOWEST_EXPONENT, 0, out=term), out=term)
         term *= share
     return reduce(iadd, terms)

@@ -73,6 +73,25 @@ def between(value: float, low: int, high: int) -> int:
     return int(np.clip(value, low, high))
 
 
+def running_mean(old: np.ndarray, new: np.ndarray, share: float) -> np.ndarray:
+    """Average in what was learnt from a batch that is this share of all rows so far."""
+    return old + share * (new - old)
+
+
+def allocate_features(
+    base: np.ndarray, widths: Sequence[int], dtype: np.dtype
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Allocate features (rows, features) that start with ``base``, and go on in blocks of these widths.
+
+    Also return every block, the base's first, as a view (features, rows). The caller fills the others.
+    """
+    ends = np.cumsum([base.shape[1], *widths])
+    features = np.empty((ends[-1], len(base)), dtype=dtype)
+    blocks = np.split(features, ends[:-1])
+    blocks[0][:] = base.T
+    return features.T, blocks
+
+
 @dataclass(frozen=True)
 class FeatureModel:
     """A linear or logistic model on a fixed map of the columns."""
@@ -93,8 +112,8 @@ class FeatureModel:
         """Average the coefficients of the batches, which on this many rows is as good as one fit."""
         (new,) = fit_features(self.features, self.scale, batch, self.effort).models
         assert isinstance(new, FeatureModel)
-        coef = self.coef + share * (new.coef - self.coef)
-        intercept = self.intercept + share * (new.intercept - self.intercept)
+        coef = running_mean(self.coef, new.coef, share)
+        intercept = running_mean(self.intercept, new.intercept, share)
         return replace(self, coef=coef, intercept=intercept)
 
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from separatix._arrays import Matrix, dense, distinct, ratio, spread_rows
+from separatix._arrays import Matrix, dense, distinct, mixed_down, ratio, spread_rows
 from separatix._cohort.preparation import Layout
-from separatix._solvers.losses import Loss
+from separatix._solvers.losses import Loss, Squared
 
 N_PARTS = 6  # inner parts of the rows, which keep their units whole
 _MANY_LEVELS = 24  # past this, the statistic stands in for the indicators of the thin levels
@@ -166,8 +166,7 @@ def _few_outputs(Y: np.ndarray, loss: Loss) -> tuple[np.ndarray, Loss]:
     """Return the outputs, and the loss whose link puts their means on a model's scale."""
     if len(Y) <= _MAX_OUTPUTS:
         return Y, loss
-    mixture = np.random.default_rng(0).standard_normal((_MAX_OUTPUTS, len(Y)), dtype=np.float32)
-    return mixture @ Y, Loss()
+    return mixed_down(Y, _MAX_OUTPUTS, np.random.default_rng(0)), Squared()
 
 
 def _sums_by_part(

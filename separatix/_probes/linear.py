@@ -7,7 +7,7 @@ import numpy as np
 
 from separatix._arrays import Matrix, distinct
 from separatix._probes.batch import Batch, usual_sizes
-from separatix._probes.learner import Fit, Learner, Size, fit_features
+from separatix._probes.learner import Fit, Learner, Size, fit_features, running_mean
 from separatix._solvers.glm import Effort
 from separatix._solvers.losses import Squared
 
@@ -36,7 +36,7 @@ class Constant:
         return np.tile(self.value, (X.shape[0], 1))
 
     def absorb(self, batch: Batch, share: float) -> "Constant":
-        return Constant(self.value + share * (_mean(batch) - self.value))
+        return Constant(running_mean(self.value, _mean(batch), share))
 
 
 def _mean(batch: Batch, rows: np.ndarray | None = None) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from separatix._arrays import Matrix
 from separatix._probes.batch import Batch, Space
-from separatix._probes.learner import Fit, Learner
+from separatix._probes.learner import Fit, Learner, running_mean
 from separatix._solvers.losses import Loss
 from separatix._solvers.perceptron import Perceptron, train
 
@@ -55,7 +55,7 @@ class TrainedNetwork:
         """Train on from here, and average the weights, which stay comparable as they start alike."""
         old = self.network.parameters
         new = _trained(self.network, self.space(batch.X), batch, _EPOCHS_TO_ABSORB).parameters
-        return replace(self, network=replace(self.network, parameters=old + share * (new - old)))
+        return replace(self, network=replace(self.network, parameters=running_mean(old, new, share)))
 
     def outputs(self, points: np.ndarray) -> np.ndarray:
         return self.loss.mean(self.network.activations(points)[-1][0]).T

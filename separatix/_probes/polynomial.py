@@ -8,7 +8,7 @@ import numpy as np
 
 from separatix._arrays import Matrix, batches, take_columns
 from separatix._probes.batch import Base, Batch, Projection, Residuals, fit_projection
-from separatix._probes.learner import Fit, Learner, Size, between, fit_features
+from separatix._probes.learner import Fit, Learner, Size, allocate_features, between, fit_features
 from separatix._solvers.glm import Effort
 from separatix._solvers.moments import significance_bar, top_mask
 
@@ -87,14 +87,12 @@ class _Products:
         points = base if self.base.projection.axes is None else base[:, len(self.base.pool.columns) :]
         directions = self.directions(points) / self.spread
         used, pairs = np.unique(self.pairs, return_inverse=True)
-        ends = np.cumsum([base.shape[1], *map(len, self.powers), len(pairs)])
-        features = np.empty((ends[-1], len(base)), dtype=np.result_type(base, directions))
-        linear, *blocks, screened = np.split(features, ends[:-1])
-        linear[:] = base.T
+        widths = [*map(len, self.powers), len(pairs)]
+        features, (_, *blocks, screened) = allocate_features(base, widths, np.result_type(base, directions))
         for power, block in zip(self.powers, blocks, strict=True):
             _multiply(directions, power, block)
         _multiply(take_columns(X, used), pairs, screened)
-        return features.T
+        return features
 
 
 def _multiply(columns: np.ndarray, terms: np.ndarray, products: np.ndarray) -> np.ndarray:

@@ -97,8 +97,7 @@ def make_probe_estimator(
     >>> make_probe_estimator(recipe).fit(X, y).predict(X[:2])
     array([0, 0])
     """
-    if version_policy not in ("warn", "error", "ignore"):
-        raise ValueError(f'version_policy must be "warn", "error" or "ignore", not {version_policy!r}.')
+    check_choice("version_policy", version_policy, ("warn", "error", "ignore"))
     read = _within_limits(recipe)
     if read.get("recipe_version") != RECIPE_VERSION:
         raise ValueError(

@@ -4,6 +4,7 @@ import numpy as np
 
 from separatix._arrays import Matrix, spread_rows
 from separatix._probes.batch import make_batch
+from separatix._probes.inner_folds import inner_splits
 from separatix._probes.learner import Learner, Size
 from separatix._probes.linear import Linear
 from separatix._probes.polynomial import Polynomial
@@ -22,15 +23,13 @@ def refine_head(head: Head, X: Matrix, target: Target, weights: np.ndarray, seed
     X = X[rows]
     target = target.take(rows)
     weights = weights[rows]
-    folds = np.random.default_rng(seed).permutation(len(rows)) % _N_FOLDS
-    splits = tuple((np.flatnonzero(folds != at), np.flatnonzero(folds == at)) for at in range(_N_FOLDS))
-    places = np.argsort(np.concatenate([test for _, test in splits]))
-    for left in reversed(range(head.refinements)):
+    splits = inner_splits(np.arange(len(rows)), _N_FOLDS, seed)
+    for step in range(1, head.refinements + 1):
         batch = make_batch(X, target, weights, head, splits, seed)
-        size = Size(len(rows), len(batch.columns), len(batch.Y))
-        learners: list[Learner] = (
-            [Linear()] if left else [Linear(), Polynomial.sized(size), Trees.sized(size)]
-        )
-        outputs = np.hstack([np.concatenate(learner.fit(batch).held_out)[places] for learner in learners])
+        learners: list[Learner] = [Linear()]
+        if step == head.refinements:
+            size = Size(len(rows), len(batch.columns), len(batch.Y))
+            learners += [Polynomial.sized(size), Trees.sized(size)]
+        outputs = np.hstack([batch.in_row_order(learner.fit(batch).held_out) for learner in learners])
         head = head.refined(outputs, target, weights)
     return head

@@ -7,7 +7,7 @@ import numpy as np
 
 from separatix._arrays import Matrix
 from separatix._probes.batch import Base, Batch
-from separatix._probes.learner import Fit, Learner, Size, between, fit_features
+from separatix._probes.learner import Fit, Learner, Size, allocate_features, between, fit_features
 from separatix._solvers.glm import Effort
 from separatix._solvers.moments import significance_bar, top_mask
 
@@ -104,10 +104,8 @@ class _Curves:
 
     def __call__(self, X: Matrix) -> np.ndarray:
         base = self.base(X)
-        ends = np.cumsum([base.shape[1], *(curve.n_waves for curve in self.curves)])
-        features = np.empty((ends[-1], len(base)), dtype=base.dtype)
-        linear, *blocks = np.split(features, ends[:-1])
-        linear[:] = base.T
+        widths = [curve.n_waves for curve in self.curves]
+        features, (linear, *blocks) = allocate_features(base, widths, base.dtype)
         for curve, block in zip(self.curves, blocks, strict=True):
             block[:] = curve(linear.T).T
-        return features.T
+        return features

@@ -9,7 +9,7 @@ import numpy as np
 
 from separatix._arrays import Matrix, batches, spread_rows, take_columns
 from separatix._probes.batch import Batch
-from separatix._probes.learner import Fit, Learner, Size, between
+from separatix._probes.learner import Fit, Learner, Size, between, running_mean
 from separatix._probes.levels import LevelTables
 from separatix._solvers.boosting import Boosting, FoldRows, TreeSum, boost, refitted_values
 from separatix._solvers.losses import Logistic, Loss
@@ -167,8 +167,7 @@ class Ensemble:
 
     def absorb(self, batch: Batch, share: float) -> "Ensemble":
         """Keep the splits, and average in the leaf values that this batch gives them."""
-        old = self.tree_sum.values
-        new = refitted_values(
-            self.tree_sum, _fold_rows(batch, self.binning(batch.X), batch.train[0]), self.loss, self.settings
-        )
-        return replace(self, tree_sum=replace(self.tree_sum, values=old + share * (new - old)))
+        rows = _fold_rows(batch, self.binning(batch.X), batch.train[0])
+        new = refitted_values(self.tree_sum, rows, self.loss, self.settings)
+        values = running_mean(self.tree_sum.values, new, share)
+        return replace(self, tree_sum=replace(self.tree_sum, values=values))

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, xlogy
 
-from separatix._solvers.losses import Squared, weighted_sum
+from separatix._solvers.losses import TINY, Squared, log_odds, weighted_sum
 
-_TINY = 1e-6
 _LARGEST_EXPONENT = 20  # targets have a mean of about 1, and single precision must hold the squares
 
 
@@ -26,7 +25,7 @@ class Poisson(Quasi):
         return np.exp(np.clip(raw, -_LARGEST_EXPONENT, _LARGEST_EXPONENT))
 
     def link(self, mean: np.ndarray) -> np.ndarray:
-        return np.log(np.maximum(mean, 0) + _TINY)
+        return np.log(np.maximum(mean, 0) + TINY)
 
     def curvature(self, mean: np.ndarray) -> np.ndarray:
         return mean
@@ -47,7 +46,7 @@ class Binomial(Quasi):
         return expit(raw)
 
     def link(self, mean: np.ndarray) -> np.ndarray:
-        return np.log((mean + _TINY) / (np.maximum(1 - mean, 0) + _TINY))
+        return log_odds(mean)
 
     def curvature(self, mean: np.ndarray) -> np.ndarray:
         return mean * (1 - mean)

@@ -4,13 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_TINY = 1e-6
-_FLOOR = -30  # exponents below this only make slow, denormal numbers
+TINY = 1e-6  # added to a mean, so that its logarithm is finite
+LOWEST_EXPONENT = -30  # lower ones only make slow, denormal numbers
+_HIGHEST_EXPONENT = 80  # single precision overflows past 88
 
 
 def weighted_sum(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Sum (folds, outputs, rows) over rows, with weights (folds, rows)."""
     return (values @ weights[:, :, None])[:, :, 0]
+
+
+def log_odds(mean: np.ndarray) -> np.ndarray:
+    """Return the logit, which here is finite at 0 and 1."""
+    return np.log((mean + TINY) / (np.maximum(1 - mean, 0) + TINY))
 
 
 @dataclass(frozen=True)
@@ -42,10 +48,10 @@ class Logistic(Squared):
     """Log loss of independent yes-or-no outputs."""
 
     def mean(self, raw: np.ndarray) -> np.ndarray:
-        return 1 / (1 + np.exp(np.clip(-raw, _FLOOR, -_FLOOR)))
+        return 1 / (1 + np.exp(np.clip(-raw, LOWEST_EXPONENT, -LOWEST_EXPONENT)))
 
     def link(self, mean: np.ndarray) -> np.ndarray:
-        return np.log((mean + _TINY) / (np.maximum(1 - mean, 0) + _TINY))
+        return log_odds(mean)
 
     def curvature(self, mean: np.ndarray) -> np.ndarray:
         return mean * (1 - mean)
@@ -53,9 +59,8 @@ class Logistic(Squared):
     def evaluate(self, raw: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
         sign = 1 - 2 * Y
         raw *= sign
-        wrong = np.exp(
-            raw.clip(_FLOOR, 80, out=raw), out=raw
-        )  # the odds, then the chance, of the wrong answer
+        raw.clip(LOWEST_EXPONENT, _HIGHEST_EXPONENT, out=raw)
+        wrong = np.exp(raw, out=raw)  # the odds, then the chance, of the wrong answer
         total = wrong + 1
         wrong /= total
         curvature = weighted_sum(wrong / total, weights)
@@ -72,16 +77,16 @@ class Softmax(Logistic):
     coupled = True
 
     def mean(self, raw: np.ndarray) -> np.ndarray:
-        odds = np.exp(np.maximum(raw - raw.max(-2, keepdims=True), _FLOOR))
+        odds = np.exp(np.maximum(raw - raw.max(-2, keepdims=True), LOWEST_EXPONENT))
         return odds / odds.sum(-2, keepdims=True)
 
     def link(self, mean: np.ndarray) -> np.ndarray:
-        return np.log(mean + _TINY)
+        return np.log(mean + TINY)
 
     def evaluate(self, raw: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
         raw -= raw.max(1, keepdims=True)
         of_truth = np.einsum("fkn,kn->fn", raw, Y)
-        proba = np.exp(np.maximum(raw, _FLOOR, out=raw), out=raw)
+        proba = np.exp(np.maximum(raw, LOWEST_EXPONENT, out=raw), out=raw)
         total = proba.sum(1)
         value = np.vecdot(np.log(total) - of_truth, weights)[:, None] / len(Y)
         proba /= total[:, None]
@@ -92,4 +97,4 @@ class Softmax(Logistic):
         return np.broadcast_to(value, curvature.shape), slope, curvature
 
 
-Loss = Squared
+Loss = Squared  # every loss extends it, so only `type(loss) is Squared` tells least squares

@@ -7,7 +7,6 @@ import numpy as np
 
 from separatix._arrays import batches, spread_rows, summing
 
-_CELLS_AT_ONCE = 500_000
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly between 0 and 1
 _STRIPS = 16
 _N_CELLS = 64
@@ -24,13 +23,13 @@ def lift(points: np.ndarray, as_query: bool) -> np.ndarray:
 
 
 def squared_distances(queries: np.ndarray, references: np.ndarray) -> np.ndarray:
-    distances = lift(queries, True) @ lift(references, False).T
-    return np.maximum(distances, 0, out=distances)
+    """Return them as (queries, references), by one product. Rounding may leave some just below zero."""
+    return lift(queries, as_query=True) @ lift(references, as_query=False).T
 
 
 def kmeans_step(points: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """Move each seed to the middle of the points that are nearest to it, and drop those with none."""
-    closest = (lift(points, True) @ lift(seeds, False).T).argmin(1)
+    closest = squared_distances(points, seeds).argmin(1)
     members = summing(closest, len(seeds), np.ones(len(points), dtype=points.dtype))
     counts = np.bincount(closest, minlength=len(seeds))
     return (members @ points)[counts > 0] / counts[counts > 0, None].astype(points.dtype)
@@ -66,7 +65,7 @@ def fit_inverted_file(points: np.ndarray, rows: np.ndarray) -> InvertedFile:
     references = points[rows]
     sample = references[spread_rows(len(rows), _ROWS_FOR_CELLS)]
     centres = kmeans_step(sample, sample[spread_rows(len(sample), _N_CELLS)])
-    beyond = lift(centres, as_query=True) @ lift(references, as_query=False).T
+    beyond = squared_distances(centres, references)
     beyond -= beyond.min(0)
     reach = np.partition(beyond, n_searched, axis=1)[:, n_searched]
     return InvertedFile(
@@ -76,7 +75,8 @@ def fit_inverted_file(points: np.ndarray, rows: np.ndarray) -> InvertedFile:
 
 def nearest(queries: np.ndarray, references: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the positions of each query's ``count`` nearest references, and the squared distances."""
-    return _search(lift(queries, True), lift(references, False), np.arange(len(references)), count)
+    among = np.arange(len(references))
+    return _search(lift(queries, as_query=True), lift(references, as_query=False), among, count)
 
 
 def _search(
@@ -89,7 +89,7 @@ def _search(
     searched[len(among) :, -1] = np.finfo(searched.dtype).max / 2  # the padding is far from everything
     positions = np.empty((len(queries), count), dtype=np.intp)
     distances = np.empty(positions.shape, dtype=queries.dtype)
-    for rows in batches(len(queries), len(padded), at_least=16, cells_at_once=_CELLS_AT_ONCE):
+    for rows in batches(len(queries), len(padded), at_least=16):
         positions[rows], distances[rows] = _least(queries[rows] @ searched.T, count, strips)
     return padded[positions], np.maximum(distances, 0, out=distances)
 

@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from separatix._arrays import mixed_down
 from separatix._solvers.histograms import Adder, Histograms, packed
 
 _SKETCH = 3  # splits are sought in this many random mixtures of the outputs
@@ -160,7 +161,6 @@ class TreeGrower:
 
 def _channels(slope: np.ndarray, curvature: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return an odd number of slopes, and the curvature."""
-    if len(slope) > _SKETCH:
-        slope = rng.standard_normal((_SKETCH, len(slope)), dtype=np.float32) @ slope
+    slope = mixed_down(slope, _SKETCH, rng)
     padding = np.zeros((1 - len(slope) % 2, slope.shape[1]), dtype=np.float32)
     return np.concatenate([slope, padding, curvature.sum(0, keepdims=True) / len(curvature)])
