@@ -1,7 +1,7 @@
 """What the fitted models say of other rows: their training rows, and held-out rows with a column shuffled."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -74,7 +74,7 @@ def permutation_importance(
 
 
 def _importance(study: Study, model: str, metric: Metric, n_repeats: int, max_rows: int) -> Importance:
-    sides = [study.table.splits[fold][1] for fold in study.first_pass]
+    sides = study.first_tests
     table, X = _predict_samples(study, model, sides, max(_MIN_ROWS_PER_FOLD, max_rows // len(sides)))
     rng = np.random.default_rng(study.seed)
     # Values are shuffled across folds, so that a fold of one row or one group is shuffled too.
@@ -96,13 +96,9 @@ def sample_table(study: Study, sides: list[np.ndarray], cap: int) -> tuple[Predi
     """Return a table that tests at most ``cap`` rows of each side, and those rows' places in the cohort."""
     whole = study.table
     drawn = [subsample(whole.target.take(side), whole.weights[side], cap, study.seed) for side in sides]
-    rows = np.concatenate([side[chosen] for side, (chosen, _) in zip(sides, drawn, strict=True)])
+    taken = [side[chosen] for side, (chosen, _) in zip(sides, drawn, strict=True)]
     weights = np.concatenate([weights for _, weights in drawn])
-    parts = np.split(np.arange(len(rows)), np.cumsum([len(chosen) for chosen, _ in drawn])[:-1])
-    splits = tuple((part[:0], part) for part in parts)
-    return PredictionTable(
-        whole.target.take(rows), weights, whole.units[rows], whole.rows[rows], splits, {}
-    ), rows
+    return replace(whole.testing(taken), weights=weights), np.concatenate(taken)
 
 
 def _predict_samples(

@@ -15,6 +15,7 @@ from separatix.metrics._registry import Metric
 
 # Sums of independent units are independent too, so pooling units keeps the variance and caps the cost.
 _MAX_BUCKETS = 1000
+_FEW_RESAMPLES = 100  # where only a standard error is read from them
 
 PAIRED = "paired_oof_bootstrap"
 MARGINAL = "marginal_standard_error_fallback"
@@ -22,10 +23,6 @@ MIN_UNITS_TO_RESAMPLE = 6
 Z_95 = 1.96
 _RULE_OF_THREE = 3  # what never happened in n trials has a rate below 3 / n, with 95% confidence
 _ROUNDING = 1e-6
-
-
-# The weights are those of Rubin's Bayesian bootstrap. No unit ever gets weight zero, so a rare class is
-# present in every resample, with or without groups.
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,11 @@ class Resamples:
 
 
 def draw_resamples(table: PredictionTable, count: int, seed: int) -> Resamples:
-    """Draw ``count`` resamples of the table's units. The same arguments give the same resamples."""
+    """Draw ``count`` resamples of the table's units. The same arguments give the same resamples.
+
+    The weights are those of Rubin's Bayesian bootstrap. No unit ever gets weight zero, so a rare class is
+    present in every resample, with or without groups.
+    """
     rng = np.random.default_rng(seed)
     found, units = np.unique(table.units[table.tested], return_inverse=True)
     buckets = rng.permutation(len(found))[units] % _MAX_BUCKETS
@@ -176,24 +177,29 @@ def score_models(table: PredictionTable, metric: Metric, resamples: Resamples) -
     points = dict(zip(compress(table.columns, scored), matrix[0, scored].tolist(), strict=True))
     draws = _finite(matrix[1:, scored])
     n_units = resamples.n_units
-    n_tested = min(len(table.tested), len(table.rows))
+    n_tested = table.n_tested
     if n_units >= MIN_UNITS_TO_RESAMPLE and 2 * len(draws) >= len(matrix):
         # The Bayesian bootstrap's variance is (n - 1) / (n + 1) of the unbiased one.
         deviations = (draws - draws.mean(0)) * np.sqrt((n_units + 1) / (n_units - 1))
         return Scores(metric, points, deviations, PAIRED, n_units - 1, resamples.plan_id, n_units, n_tested)
     folds = _finite(score_matrix(table, metric, table.by_fold())[:, scored])
     freedom = min(len(folds), n_units) - 1
-    deviations = (folds - folds.mean(0)) / np.sqrt(freedom) if freedom > 0 else folds[:0]
+    deviations = folds[:0]
     if freedom > 0:
-        deviations = _at_least_row_noise(deviations, table, metric, scored)
+        deviations = _at_least_row_noise((folds - folds.mean(0)) / np.sqrt(freedom), table, metric, scored)
     return Scores(metric, points, deviations, MARGINAL, max(freedom, 1), n_units=n_units, n_tested=n_tested)
+
+
+def score_roughly(table: PredictionTable, metric: Metric, seed: int) -> Scores:
+    """Score the models on a few resamples of the table's own."""
+    return score_models(table, metric, draw_resamples(table, _FEW_RESAMPLES, seed))
 
 
 def _at_least_row_noise(
     deviations: np.ndarray, table: PredictionTable, metric: Metric, scored: np.ndarray
 ) -> np.ndarray:
     """A few folds may agree by luck, but no score is surer than independent rows would make it."""
-    by_row = draw_resamples(replace(table, units=np.arange(len(table.units))), _MAX_BUCKETS // 10, 0)
+    by_row = draw_resamples(replace(table, units=np.arange(len(table.units))), _FEW_RESAMPLES, 0)
     draws = _finite(score_matrix(table, metric, by_row.weighting)[1:, scored])
     if not len(draws):
         return deviations

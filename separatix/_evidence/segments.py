@@ -1,7 +1,7 @@
 """The held-out score in each period, and in each level of a category, where it differs between them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from itertools import islice, permutations
 
@@ -10,11 +10,11 @@ from scipy.special import ndtri
 
 from separatix._cohort.cohort import Cohort
 from separatix._cohort.hazards.dependence import dependence_of
-from separatix._evidence.intervals import Interval, draw_resamples, score_models
+from separatix._evidence.intervals import Interval, score_roughly
 from separatix._evidence.quoted import quick_metric
 from separatix._evidence.settings import swing
 from separatix._evidence.study import Study
-from separatix._evidence.table import Predictions, PredictionTable
+from separatix._evidence.table import PredictionTable
 from separatix._targets import Quantities
 from separatix.data.tables._containers import as_array, first_row, take_rows
 from separatix.data.tables._frames import columns_at, is_frame
@@ -25,7 +25,6 @@ _MAX_CATEGORIES = 4  # tried, the most important first
 _MAX_LEVELS = 8  # the commonest
 _FEWEST_ROWS = 50  # in a level; fewer have no steady score, and their name could point at a person
 _MAX_ROWS = 4000
-_N_RESAMPLES = 100  # only a standard error is read from them
 _WORTH_KNOWING = 0.05  # a gap between two scores
 _WORTH_KNOWING_IN_LOSS = 0.3  # as a share of the larger loss
 
@@ -96,8 +95,7 @@ def _by_category(study: Study, probe: str, important: Sequence[int]) -> Segmenta
     table = study.table
     # R² within a level mostly tells how much that level varies. The size of a miss is what people ask.
     metric = table.target.metric("mae") if type(table.target) is Quantities else quick_metric(study)
-    n_tested = min(len(table.tested), len(table.rows))
-    places = np.random.default_rng(study.seed).permutation(n_tested)[:_MAX_ROWS]
+    places = np.random.default_rng(study.seed).permutation(table.n_tested)[:_MAX_ROWS]
     tried = dict(islice(_categories(study, places, important), _MAX_CATEGORIES))
     points = {source: _points(table, probe, metric, parts) for source, parts in tried.items()}
     scored = [source for source in tried if np.isfinite(points[source]).sum() > 1]
@@ -151,7 +149,7 @@ def _scored(study: Study, probe: str, metric: Metric, parts: Parts) -> tuple[Seg
     segments = []
     for label, places in parts:
         table = _only(study.table, probe, places)
-        scores = score_models(table, metric, draw_resamples(table, _N_RESAMPLES, study.seed))
+        scores = score_roughly(table, metric, study.seed)
         if probe in scores.points:
             segments.append(Segment(label, len(places), scores.interval(probe), scores.bounds(probe)))
     return tuple(segments)
@@ -159,16 +157,4 @@ def _scored(study: Study, probe: str, metric: Metric, parts: Parts) -> tuple[Seg
 
 def _only(table: PredictionTable, probe: str, places: np.ndarray) -> PredictionTable:
     """Return a table of just these of the probe's predictions, as one split."""
-    rows = table.tested[places]
-    column = table.columns[probe]
-    scores = None if column.scores is None else column.scores[places]
-    kept: Predictions = replace(column, decisions=column.decisions[places], scores=scores)
-    split = (rows[:0], np.arange(len(rows)))
-    return PredictionTable(
-        table.target.take(rows),
-        table.weights[rows],
-        table.units[rows],
-        table.rows[rows],
-        (split,),
-        {probe: kept},
-    )
+    return table.testing([table.tested[places]]).having({probe: table.columns[probe].take(places)})

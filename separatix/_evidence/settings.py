@@ -10,6 +10,7 @@ from separatix._cohort.planning import Setting
 from separatix._evidence.intervals import Scores
 from separatix._evidence.ladder import Ladder
 from separatix._evidence.study import Study
+from separatix._evidence.table import count_leading
 from separatix._probes.registry import BASELINE
 
 _ENOUGH_TESTED = 2000  # rows, for a score that is stated beside the verdict and does not decide it
@@ -33,10 +34,11 @@ class SettingScore:
 
     @classmethod
     def of(cls, setting: Setting, scores: Scores, probe: str, decides: bool = False) -> "SettingScore":
-        gain = max(scores.gain(probe, BASELINE).point, 0)
+        lead = scores.gain(probe, BASELINE)
+        gain = max(lead.point, 0)
         # Periods that disagree widen the interval, but they are no reason to trust shuffled folds.
         error = min(scores.interval(probe).error / scores.unit, 1 / np.sqrt(scores.n_tested))
-        shown = scores.gain(probe, BASELINE).stands_out()
+        shown = lead.stands_out()
         return cls(setting, probe, scores.points[probe], *scores.bounds(probe), gain, error, shown, decides)
 
     @property
@@ -56,8 +58,7 @@ def score_briefly(
     if not cohort.splits:
         return None
     if cohort.plan != "forward":  # its periods differ, so each one counts
-        tested = np.cumsum([len(test) for _, test in cohort.splits])
-        count = np.searchsorted(tested, min(_ENOUGH_TESTED, len(cohort.rows))) + 1
+        count = count_leading(cohort.splits, min(_ENOUGH_TESTED, len(cohort.rows)))
         ladder = replace(ladder, cohort=cohort.rearranged(splits=cohort.splits[:count]))
     study = Study.of(ladder.cohort, n_resamples=like.n_resamples, scoring=like.scoring, seed=like.seed)
     learners = ladder.learners(BASELINE, *probes)

@@ -16,7 +16,7 @@ from separatix._cohort.narration import IN_SAMPLE, describe_plan, describe_rows,
 from separatix._display.text import blanked, listed
 from separatix._evidence.estimators import FoldFit, Run
 from separatix._evidence.intervals import Resamples, Scores, draw_resamples, score_models
-from separatix._evidence.table import PredictionTable
+from separatix._evidence.table import PredictionTable, count_leading
 from separatix._messages import named
 from separatix._targets import Target
 from separatix.data.tables._containers import Features, column_names, take_rows
@@ -191,8 +191,12 @@ class Study:
     @cached_property
     def first_pass(self) -> range:
         """The leading splits that test as many rows as there are: one repeat of repeated folds."""
-        tested = np.cumsum([len(test) for _, test in self.table.splits])
-        return range(min(len(tested), int(np.searchsorted(tested, len(self.table.rows))) + 1))
+        return range(count_leading(self.table.splits, len(self.table.rows)))
+
+    @property
+    def first_tests(self) -> list[np.ndarray]:
+        """The test rows of each split in the first pass."""
+        return [self.table.splits[fold][1] for fold in self.first_pass]
 
     # The rows
 

@@ -33,6 +33,16 @@ class Predictions:
             return self.decisions
         return self.scores if needs == "scores" or self.are_probabilities else None
 
+    def take(self, places: np.ndarray | slice) -> "Predictions":
+        scores = None if self.scores is None else self.scores[places]
+        return replace(self, decisions=self.decisions[places], scores=scores)
+
+
+def count_leading(splits: Splits, n_rows: int) -> int:
+    """Return how many of the first splits it takes to test so many rows, or else the number of all."""
+    tested = np.cumsum([len(test) for _, test in splits])
+    return min(len(splits), int(np.searchsorted(tested, n_rows)) + 1)
+
 
 def join(parts: Sequence[Predictions], seconds: float = 0.0) -> Predictions:
     """Put predictions one after another. Scores are kept if all parts give the same kind."""
@@ -75,6 +85,11 @@ class PredictionTable:
         """The encoded target of each prediction."""
         return self.target.values[self.tested]
 
+    @property
+    def n_tested(self) -> int:
+        """The number of predictions, without those of later repeats of the folds."""
+        return min(len(self.tested), len(self.rows))
+
     def pooled(self) -> Weighting:
         """Return the one weighting that counts every prediction."""
         return Weighting.single(self.weights[self.tested])
@@ -99,6 +114,15 @@ class PredictionTable:
         """Return the same rows and splits with these models."""
         return replace(self, columns=columns)
 
+    def testing(self, sides: Sequence[np.ndarray]) -> "PredictionTable":
+        """Return a table with no models, of just these cohort rows. Each side is one split's test rows."""
+        rows = np.concatenate(sides)
+        ends = accumulate(map(len, sides), initial=0)
+        splits = tuple((np.arange(0), np.arange(start, stop)) for start, stop in pairwise(ends))
+        return PredictionTable(
+            self.target.take(rows), self.weights[rows], self.units[rows], self.rows[rows], splits, {}
+        )
+
     def split_slices(self) -> list[slice]:
         """Return where each split's predictions lie in the columns."""
         ends = accumulate((len(test) for _, test in self.splits), initial=0)
@@ -108,12 +132,7 @@ class PredictionTable:
         """Return the table of one split alone, with an equal share of the time."""
         part = self.split_slices()[fold]
         columns = {
-            name: replace(
-                column,
-                decisions=column.decisions[part],
-                scores=None if column.scores is None else column.scores[part],
-                seconds=column.seconds / len(self.splits),
-            )
+            name: replace(column.take(part), seconds=column.seconds / len(self.splits))
             for name, column in self.columns.items()
         }
         return replace(self, splits=(self.splits[fold],), columns=columns)

@@ -14,7 +14,7 @@ from scipy.special import ndtri
 from separatix._arrays import spread_rows
 from separatix._evidence.column_groups import Blocks, feature_sources
 from separatix._evidence.importance import cells_per_row, predict_swapped, sample_table
-from separatix._evidence.intervals import draw_resamples, score_models
+from separatix._evidence.intervals import score_roughly
 from separatix._evidence.quoted import quick_metric
 from separatix._evidence.study import Study
 from separatix._evidence.table import Predictions, PredictionTable
@@ -38,7 +38,6 @@ _ROWS_TO_ASSOCIATE = 2000
 _SCORED_ROWS = (400, 2400)  # at least, and at most
 _SCORED_SHARE = 0.12  # of the rows, so that all the groups together cost one more pass over them
 _CELLS = 8_000_000  # that one step may predict from
-_N_RESAMPLES = 100  # only a standard error is read from them
 # Random sets of columns are shuffled to find those that matter only together. A column is as suspect as
 # the calmest of its sets, and three rounds of 16 sets tell 4,096 columns apart.
 _ROUNDS = 3
@@ -73,7 +72,7 @@ def measure_top_columns(study: Study, probe: str) -> TopColumns:
     groups = _shortlist(shuffler)
     metric = quick_metric(study)
     table = shuffler.scored_table(groups, metric)
-    scores = score_models(table, metric, draw_resamples(table, _N_RESAMPLES, study.seed))
+    scores = score_roughly(table, metric, study.seed)
     # These groups were picked from among many, so their intervals must hold for that many (Bonferroni).
     picked = sum(map(len, groups)) / len(shuffler.columns)
     z = float(-ndtri(0.025 * picked))
@@ -173,7 +172,7 @@ class _Shuffler:
         table = self.study.table
         scaled = self.study.cohort.scaled
         n_rows = np.clip(_CELLS // cells_per_row(scaled), _ROWS_TO_RELATE, _ROWS_TO_ASSOCIATE)
-        once = np.arange(min(len(table.tested), len(table.rows)))
+        once = np.arange(table.n_tested)
         taken = once[spread_rows(len(once), int(n_rows))]
         column = table.columns[self.probe]
         predicted = column.scores if column.are_probabilities else column.decisions
@@ -215,7 +214,7 @@ class _Shuffler:
         fewest, most = _SCORED_ROWS
         wanted = np.clip(_SCORED_SHARE * len(study.table.rows), fewest, most)
         n_rows = max(min(wanted, self.affordable_rows / MAX_GROUPS), _FEWEST_ROWS)
-        sides = [study.table.splits[fold][1] for fold in study.first_pass]
+        sides = study.first_tests
         table, rows = sample_table(study, sides, max(2, int(n_rows / len(sides))))
         return table, study.cohort.raw(rows) if self.is_raw else study.cohort.scaled[rows]
 
@@ -233,8 +232,7 @@ class _Shuffler:
 
 
 def _predict(fit: Probe, needs: str, is_raw: bool, X: Features) -> np.ndarray:
-    decisions, proba = fit._head.decode(fit._outputs(fit._preparation(X) if is_raw else X))
-    return decisions if needs == "decisions" or proba is None else proba
+    return fit._decoded(fit._outputs(fit._preparation(X) if is_raw else X), needs)
 
 
 def _narrowed(fit: Probe, X: np.ndarray, swaps: np.ndarray) -> tuple[Probe, np.ndarray, np.ndarray]:

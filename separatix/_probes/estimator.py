@@ -247,11 +247,11 @@ class Probe(Predictor):
         return np.array([*names, *self._preparation.scaling.flag_names(names)], dtype=object)
 
     def _predict(self, X: Any, needs: str) -> np.ndarray:
-        parts = []
-        for outputs in self._outputs_in_batches(X):
-            decisions, proba = self._head.decode(outputs)
-            parts.append(decisions if needs == "decisions" or proba is None else proba)
-        return np.concatenate(parts)
+        return np.concatenate([self._decoded(outputs, needs) for outputs in self._outputs_in_batches(X)])
+
+    def _decoded(self, outputs: np.ndarray, needs: str) -> np.ndarray:
+        decisions, proba = self._head.decode(outputs)
+        return decisions if needs == "decisions" or proba is None else proba
 
     def _outputs_in_batches(self, X: Any) -> Iterator[np.ndarray]:
         check_is_fitted(self)
