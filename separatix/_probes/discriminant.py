@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from separatix._arrays import Matrix, ratio
-from separatix._probes.batch import Batch, Projection
+from separatix._probes.batch import Batch
 from separatix._probes.learner import Fit, Learner, Size, running_mean
+from separatix._probes.views import Projection
 from separatix._solvers.losses import Softmax
 
 _LEAST_SHRINKAGE = 1e-6  # so that collinear columns can be solved for

@@ -9,8 +9,9 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from separatix._arrays import Matrix, batches
-from separatix._probes.batch import Batch, Space
+from separatix._probes.batch import Batch
 from separatix._probes.learner import Fit, Learner, Size, between, fit_features
+from separatix._probes.views import Space
 from separatix._solvers.glm import Effort
 from separatix._solvers.losses import LOWEST_EXPONENT
 from separatix._solvers.neighbors import kmeans_step, lift, squared_distances

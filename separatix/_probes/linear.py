@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from separatix._arrays import Matrix, distinct
-from separatix._probes.batch import Batch, usual_sizes
+from separatix._probes.batch import Batch
 from separatix._probes.learner import Fit, Learner, Size, fit_features, running_mean
+from separatix._probes.views import usual_sizes
 from separatix._solvers.glm import Effort
 from separatix._solvers.losses import Squared
 

@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from separatix._arrays import Matrix
-from separatix._probes.batch import Batch, Space
+from separatix._probes.batch import Batch
 from separatix._probes.learner import Fit, Learner, Size, between
+from separatix._probes.views import Space
 from separatix._solvers.neighbors import InvertedFile, fit_inverted_file
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from separatix._arrays import Matrix
-from separatix._probes.batch import Batch, Space
+from separatix._probes.batch import Batch
 from separatix._probes.learner import Fit, Learner, running_mean
+from separatix._probes.views import Space
 from separatix._solvers.losses import Loss
 from separatix._solvers.perceptron import Perceptron, train
 

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from separatix._arrays import Matrix, batches, take_columns
-from separatix._probes.batch import Base, Batch, Projection, Residuals, fit_projection
+from separatix._probes.batch import Batch
 from separatix._probes.learner import Fit, Learner, Size, allocate_features, between, fit_features
+from separatix._probes.views import Base, Projection, Residuals, fit_projection
 from separatix._solvers.glm import Effort
-from separatix._solvers.moments import significance_bar, top_mask
+from separatix._solvers.selection import significance_bar, top_mask
 
 _MOST_FOR_ALL_COLUMNS = 20  # so few columns get every product
 _MOST_DIRECTIONS = 16  # of more columns; on public tables, further ones add nothing to the screened pairs

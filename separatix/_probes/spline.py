@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 
 from separatix._arrays import Matrix
-from separatix._probes.batch import Base, Batch
+from separatix._probes.batch import Batch
 from separatix._probes.learner import Fit, Learner, Size, allocate_features, between, fit_features
+from separatix._probes.views import Base
 from separatix._solvers.glm import Effort
-from separatix._solvers.moments import significance_bar, top_mask
+from separatix._solvers.selection import significance_bar, top_mask
 
 _N_WAVES = 15
 _N_COARSE = 2

@@ -12,12 +12,13 @@ from sklearn.neighbors import KNeighborsRegressor, NearestNeighbors
 from sklearn.neural_network import MLPRegressor
 from sklearn.tree import DecisionTreeRegressor
 
-from separatix._probes.batch import Batch, Projection, Space
+from separatix._probes.batch import Batch
 from separatix._probes.kernel import fit_nystrom
 from separatix._probes.learner import Size, fit_features
 from separatix._probes.neighbors import Neighbors
 from separatix._probes.network import Network
 from separatix._probes.trees import Trees
+from separatix._probes.views import Projection, Space
 from separatix._solvers.glm import Effort
 from separatix._solvers.losses import Logistic, Softmax, Squared
 from separatix._solvers.neighbors import fit_inverted_file, nearest
