@@ -8,6 +8,7 @@ import numpy as np
 from separatix._arrays import Matrix, ratio
 from separatix._probes.batch import Batch
 from separatix._probes.learner import Fit, Learner, Size, running_mean
+from separatix._probes.linear import Linear
 from separatix._probes.views import Projection
 from separatix._solvers.losses import Softmax
 
@@ -23,6 +24,8 @@ class Discriminant(Learner):
         return cls() if size.has_many_classes else None
 
     def fit(self, batch: Batch) -> Fit:
+        if not batch.loss.coupled:  # a recipe may meet two classes, or labels, which a softmax cannot give
+            return Linear().fit(batch)
         points = batch.projection(batch.X).astype(float)
         fitted = (_discriminate(points[rows], batch.Y[:, rows], batch.weights[rows]) for rows in batch.train)
         models = [DiscriminantModel(batch.projection, *each) for each in fitted]

@@ -67,6 +67,16 @@ def test_a_small_fold_uses_fewer_neighbours():
     assert probe.fit(X[:4], [0, 1, 0, 1]).predict(X[:4]).tolist() == [0, 1, 0, 1]
 
 
+@pytest.mark.parametrize("kind", ["binary", "labels"])
+def test_a_discriminant_of_many_classes_also_learns_other_targets(kind):
+    probes = report("classes").metrics["probes"]
+    found, expected = (
+        make_probe_estimator(probes[name]["probe_recipe"]).fit(X, TARGETS[kind]).predict_proba(X)
+        for name in ("linear_discriminant", "linear")
+    )
+    np.testing.assert_allclose(found, expected)
+
+
 def test_a_preprocessor_is_described_and_passed_back_in():
     probes = diagnose(X, TARGETS["binary"], budget="fast", preprocessor=SelectKBest(k=1)).metrics["probes"]
     with pytest.raises(ValueError, match=r"SelectKBest\(k=1\).*preprocessor="):
