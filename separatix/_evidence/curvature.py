@@ -21,7 +21,8 @@ _KNOTS = (0.2, 0.5, 0.8, 0.95)  # quantiles; a long tail bends far out
 _MAX_TERMS = 3
 _MAX_FEATURES = 4  # a column with more is text, a date or a long category, which no one multiplies by hand
 _WORTH_NAMING = 0.12  # of the difference between the two probes
-_SURE = 1e-4  # a probability's logit is cut off here
+_LEAST_MEAN = 1e-4  # a probability, or a share of the mean amount, is cut off here before its logarithm
+_RIDGE = 1e-4  # so that collinear terms can be solved for
 
 
 def main_terms(study: Study, probe: str, columns: Sequence[int]) -> tuple[Term, ...]:
@@ -57,15 +58,15 @@ def _linked(table: PredictionTable, probe: str) -> np.ndarray:
     """Return the predictions on the scale where the linear probe is linear."""
     column = table.columns[probe]
     if table.target.facts(table.weights).get("scale") in ("log", "log hazard"):
-        return np.log(np.maximum(column.decisions, _SURE * column.decisions.mean()))
+        return np.log(np.maximum(column.decisions, _LEAST_MEAN * column.decisions.mean()))
     if table.target.mode == "classification" and column.scores is not None:
-        return logit(np.clip(column.scores, _SURE, 1 - _SURE, dtype=float))
+        return logit(np.clip(column.scores, _LEAST_MEAN, 1 - _LEAST_MEAN, dtype=float))
     return column.decisions
 
 
 def _forward_selection(gap: np.ndarray, known: np.ndarray, terms: dict[Term, np.ndarray]) -> tuple[Term, ...]:
     def beyond(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        gram = columns.T @ columns + _SURE * np.eye(columns.shape[1])
+        gram = columns.T @ columns + _RIDGE * np.eye(columns.shape[1])
         return values - columns @ np.linalg.solve(gram, columns.T @ values)
 
     gap = beyond(gap, known)

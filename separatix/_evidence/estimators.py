@@ -77,7 +77,9 @@ def _will_predict(estimator: Any) -> bool:
 
 def numbered(names: Sequence[str], taken: Collection[str] = ()) -> list[str]:
     """Number the names that repeat or are taken."""
-    counts, used, distinct = Counter(names), {*taken, *names}, []
+    counts = Counter(names)
+    used = {*taken, *names}
+    distinct = []
     for name in names:
         if counts[name] > 1 or name in taken:
             name = next(f"{name}_{k}" for k in range(1, len(used) + 2) if f"{name}_{k}" not in used)

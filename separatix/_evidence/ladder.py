@@ -66,38 +66,24 @@ class Ladder:
         """The folds, as many together as share their columns and fit in memory."""
         cohort = self.cohort
         if self.preprocessor is not None:
-            steps = front_steps(cohort.hidden, self.preprocessor)
-            metadata = cohort.inputs.metadata(cohort.rows, cohort.weights)
-            shared = (
-                cohort.raw(),
-                cohort.target,
-                cohort.weights,
-                cohort.units,
-                metadata,
-                self.head,
-                steps,
-                self.seed,
-            )
-            return share_tasks(_preprocess_fold, [(*shared, *split) for split in cohort.splits], self.n_jobs)
-        per_fold = max(
-            len(cohort.target.names) * max(cohort.scaled.shape), _OUTPUTS_PER_BATCH // _FOLDS_PER_BATCH
-        )
-        return [
-            PreparedFolds(
-                cohort.preparation,
-                make_batch(
-                    cohort.scaled,
-                    cohort.target,
-                    cohort.weights,
-                    self.head,
-                    cohort.splits[folds],
-                    self.seed,
-                    cohort.preparation.layout,
-                    cohort.units,
-                ),
-            )
-            for folds in batches(len(cohort.splits), per_fold, cells_at_once=_OUTPUTS_PER_BATCH)
-        ]
+            return self._preprocessed_folds()
+        n_outputs = len(cohort.target.names) * max(cohort.scaled.shape)
+        per_fold = max(n_outputs, _OUTPUTS_PER_BATCH // _FOLDS_PER_BATCH)
+        data = (cohort.scaled, cohort.target, cohort.weights, self.head)
+        layout = cohort.preparation.layout
+        parts = []
+        for folds in batches(len(cohort.splits), per_fold, cells_at_once=_OUTPUTS_PER_BATCH):
+            batch = make_batch(*data, cohort.splits[folds], self.seed, layout, cohort.units)
+            parts.append(PreparedFolds(cohort.preparation, batch))
+        return parts
+
+    def _preprocessed_folds(self) -> list[PreparedFolds]:
+        cohort = self.cohort
+        steps = front_steps(cohort.hidden, self.preprocessor)
+        metadata = cohort.inputs.metadata(cohort.rows, cohort.weights)
+        data = (cohort.raw(), cohort.target, cohort.weights, cohort.units, metadata)
+        tasks = [(*data, self.head, steps, self.seed, *split) for split in cohort.splits]
+        return share_tasks(_preprocess_fold, tasks, self.n_jobs)
 
     @property
     def size(self) -> Size:
@@ -132,10 +118,10 @@ class Ladder:
         """Fit each learner on every split. One that fails gives its exception."""
         attempts = self._attempt(learners, say)
         drafts = {name: each for name, each in attempts.items() if isinstance(each, Attempt)}
-        batches = [part.batch for part in self.parts]
-        attempts |= polish(drafts, lambda name, finer: self._attempt({name: finer})[name], batches, self.size)
+        fitted = [part.batch for part in self.parts]
+        attempts |= polish(drafts, lambda name, finer: self._attempt({name: finer})[name], fitted, self.size)
         return {
-            name: each if isinstance(each, Exception) else self._gather(each, name != BASELINE)
+            name: each if isinstance(each, Exception) else self._gather(each, name == BASELINE)
             for name, each in attempts.items()
         }
 
@@ -182,18 +168,18 @@ class Ladder:
         shared = (np.ascontiguousarray(Y[:, rows[chosen]]), weights.astype(np.float32), self.head.loss)
         return once[chosen], (*shared, *frequencies)
 
-    def _gather(self, attempt: Attempt, is_calibrated: bool) -> Run:
+    def _gather(self, attempt: Attempt, is_baseline: bool) -> Run:
         learner = attempt.learner
         held_out = [outputs for fit in attempt.fits for outputs in fit.held_out]
         calibrations: list = [None] * (len(held_out) + 1)
-        if is_calibrated and self.head.needs_calibration:
+        if not is_baseline and self.head.needs_calibration:
             sample, known = self._calibration_rows
             calibrations = fit_calibrations(np.concatenate(held_out)[sample], *known)
             held_out = [
                 calibrate(outputs) for calibrate, outputs in zip(calibrations, held_out, strict=False)
             ]
         predictions, head = self.predictions(np.concatenate(held_out), sum(attempt.seconds))
-        if not is_calibrated:
+        if is_baseline:
             predictions = self._as_best_guess(predictions)
         fits: list[FoldFit] = []
         for part, fit, seconds in zip(self.parts, attempt.fits, attempt.seconds, strict=True):

@@ -24,6 +24,7 @@ _N_FOLDS = 3
 _UNITS_FOR_TWO_FOLDS = 3000
 _SKEWED = 0.5  # a log-linear truth with less skew than this is all but linear
 _LONGER_SIDE = 1.5  # the upper half of a long-tailed amount is this much wider than the lower
+_NORMAL_80 = 1.2816  # deviations, within which 80% of a normal variable lie
 _FAR = 5.0  # robust deviations; a normal variable passes this once in two million rows
 _RULING = 0.3  # the share of the variance at which far rows start to decide every comparison
 _MOST_WILD = 0.15  # of the rows; more are a part of the target
@@ -138,7 +139,7 @@ class _Trial:
 
 def _deviation(misses: np.ndarray) -> float:
     """Return the deviation of a normal variable that has the same 80% of sizes."""
-    return float(np.quantile(np.abs(misses), 0.8)) / 1.2816
+    return float(np.quantile(np.abs(misses), 0.8)) / _NORMAL_80
 
 
 def _is_long_tailed(y: np.ndarray) -> bool:
@@ -147,6 +148,7 @@ def _is_long_tailed(y: np.ndarray) -> bool:
 
 
 def _rules(y: np.ndarray, far: np.ndarray) -> bool:
+    """Whether the far rows are few, and yet hold much of the variance."""
     squares = (y - np.median(y)) ** 2
     return bool(0 < far.mean() <= _MOST_WILD and squares[far].sum() > _RULING * squares.sum())
 

@@ -123,7 +123,8 @@ def _categories(study: Study, places: np.ndarray, important: Sequence[int]) -> I
             continue
         column = columns_at(X, [source])[0] if is_frame(X) else X[:, source]
         cells, _, missing = as_array(take_rows(column, rows))
-        levels, codes, counts = np.unique(np.where(missing, "no value", cells.astype(str)), False, True, True)
+        labels = np.where(missing, "no value", cells.astype(str))
+        levels, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
         common = [at for at in np.argsort(-counts, kind="stable")[:_MAX_LEVELS] if counts[at] >= _FEWEST_ROWS]
         if len(common) > 1 and 2 * counts[common].sum() > len(rows):
             yield source, [(str(levels[at]), places[codes == at]) for at in common]

@@ -246,9 +246,8 @@ class Study:
             return
         for name in self.candidates:
             if (error := self.runs[name].unreadable) is not None:
-                cause = shorten(blanked(error.partition("\n")[0]), _LONGEST_CAUSE, placeholder="...").rstrip(
-                    "."
-                )
+                first_line = blanked(error.partition("\n")[0])
+                cause = shorten(first_line, _LONGEST_CAUSE, placeholder="...").rstrip(".")
                 yield (
                     f"{name!r} could not read X as it is ({cause}), so it got the built-in encoding: "
                     "indicators for levels, scaled numbers and filled gaps."

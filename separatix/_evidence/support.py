@@ -16,7 +16,7 @@ from separatix.metrics._registry import Metric
 MIN_ROWS = 15
 TESTED_IN_TRAINING = "most test rows of the given splits are also among their training rows"
 
-_SHARE = 0.2
+_GROWTH_SHARE = 0.2  # of the cohort, on which the probes run again
 _RESAMPLES = 200
 
 
@@ -103,7 +103,7 @@ class Growth:
 
 def measure_growth(ladder: Ladder, probe: str, rival: str, metric: Metric, lead: Interval) -> Growth | None:
     """Run the two probes again on a fifth of the cohort. None if that cannot be done."""
-    smaller = replace(ladder, cohort=ladder.cohort.shrunk(_SHARE, ladder.seed))
+    smaller = replace(ladder, cohort=ladder.cohort.shrunk(_GROWTH_SHARE, ladder.seed))
     if not smaller.cohort.splits:
         return None
     study = Study.of(smaller.cohort, n_resamples=_RESAMPLES, seed=ladder.seed)

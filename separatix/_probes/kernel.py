@@ -18,13 +18,19 @@ from separatix._solvers.neighbors import kmeans_step, lift, squared_distances
 from separatix._spare_threads import share_tasks
 
 _DRAFT_LANDMARKS = 200  # on a noisy target, more gain under 0.01 at four times the work
-_FULL_LANDMARKS = 400  # or, if fewer, six times the root of the rows
+_FULL_LANDMARKS = 400  # at most
+_LANDMARKS_PER_ROOT = 6  # of the rows
 _WORTH_A_STEP = 1.5  # times as many landmarks
 _ROWS_PER_LANDMARK = 6
 _ROWS_IN_CACHE = 512
 _ROWS_PER_TASK = 2048
 _FEATURES_PER_BLOCK = 104
 _SHARES = (1, 0.3)  # of the wide kernel and the narrow one
+# Each kernel's exponent: the wide one's at a landmark's median distance, the narrow one's at its fifth least.
+_WIDE_DECAY = 0.25
+_NARROW_DECAY = 0.4
+_NEAR_RANK = 4
+_LANDMARKS_FOR_BANDWIDTHS = 64
 _JITTER = 1e-3  # landmarks may coincide, and the features are in single precision
 
 
@@ -43,12 +49,10 @@ class Kernel(Learner):
         return cls(min(size.n_rows, _DRAFT_LANDMARKS))
 
     def polished(self, size: Size) -> "Kernel | None":
-        full = between(np.sqrt(size.n_rows) * 6, 1, _FULL_LANDMARKS)
-        return (
-            Kernel(full)
-            if full > _WORTH_A_STEP * self.n_landmarks
-            else FineKernel(2 * max(full, self.n_landmarks))
-        )
+        full = between(np.sqrt(size.n_rows) * _LANDMARKS_PER_ROOT, 1, _FULL_LANDMARKS)
+        if full > _WORTH_A_STEP * self.n_landmarks:
+            return Kernel(full)
+        return FineKernel(2 * max(full, self.n_landmarks))
 
     def fit(self, batch: Batch) -> Fit:
         rng = np.random.default_rng(batch.seed)
@@ -108,14 +112,15 @@ def fit_nystrom(space: Space, landmarks: np.ndarray, gammas: tuple[float, ...] |
 
 
 def _bandwidths(distances: np.ndarray) -> tuple[float, float]:
-    apart = np.sort(np.where(distances > 1e-9, distances, np.inf)[:64], axis=1)
+    """Return the gammas of the wide kernel and the narrow one."""
+    apart = np.sort(np.where(distances > 1e-9, distances, np.inf)[:_LANDMARKS_FOR_BANDWIDTHS], axis=1)
     if not np.isfinite(apart[:, 0]).all():
         return 1.0, 1.0
     counts = np.isfinite(apart).sum(1)
-    typical, near = (
-        np.median(apart[np.arange(len(apart)), at]) for at in (counts // 2, np.minimum(counts - 1, 4))
-    )
-    return float(0.25 / typical), float(0.4 / near)
+    each = np.arange(len(apart))
+    typical = np.median(apart[each, counts // 2])
+    near = np.median(apart[each, np.minimum(counts - 1, _NEAR_RANK)])
+    return float(_WIDE_DECAY / typical), float(_NARROW_DECAY / near)
 
 
 def _kernel(distances: np.ndarray, gammas: tuple[float, ...]) -> np.ndarray:

@@ -148,12 +148,9 @@ def fit_features(
     models = []
     for fold, own_scale in enumerate(np.broadcast_to(scale, (len(coefs), values.shape[1]))):
         own = (np.arange(values.shape[1]) < n_shared) | (own_scale > 0)
-        reads = (
-            features
-            if own.sum() == n_shared
-            else _WithStatistics(features, batch.linear_statistics[fold].tables)
-        )
-        models.append(
-            FeatureModel(reads, own_scale[own], effort, batch.loss, coefs[fold][:, own], intercepts[fold])
-        )
+        reads = features
+        if own.sum() > n_shared:
+            reads = _WithStatistics(features, batch.linear_statistics[fold].tables)
+        coef = coefs[fold][:, own]
+        models.append(FeatureModel(reads, own_scale[own], effort, batch.loss, coef, intercepts[fold]))
     return Fit(models, batch.held_out(moments.outputs(coefs, at_mean)))

@@ -20,6 +20,9 @@ _FEW_LEVELS = 4  # trees find any grouping of so few by their indicators
 _FEWEST_CODES = 12  # distinct whole numbers; trees can cut between fewer
 _FEWEST_LINEAR_CODES = 40  # fewer, however rough, may be hours or ages, which are no linear effect
 _ROWS_TO_SEE_REPEATS = 2000
+_MOST_DISTINCT = 0.95  # values for each row; with more, they hardly repeat
+_FEWEST_ROWS_PER_LEVEL = 1.2  # the variance within levels needs some repeats
+_PRIOR_ROWS = (0.5, 1000)  # at least, and at most
 _MAX_NUMBERS = 128  # more whole-number columns are pixels or counts
 _MAX_OUTPUTS = 6  # more are mixed down to this many
 _MAX_STATISTICS = 48
@@ -74,7 +77,7 @@ def find_levels(X: Matrix, layout: Layout) -> Levels:
     offsets = sample * layout.scale[plain]
     raw = offsets + layout.centre[plain]
     is_whole = np.abs(raw - np.rint(raw)) <= 1e-3 + 1e-6 * np.abs(offsets)  # as far as float32 can tell
-    repeats = (n_distinct >= _FEWEST_CODES) & (n_distinct < 0.95 * len(sample))
+    repeats = (n_distinct >= _FEWEST_CODES) & (n_distinct < _MOST_DISTINCT * len(sample))
     codes = plain[repeats & (is_whole.mean(0) > 0.5)]  # the others were missing, and have been filled
     numbers = {int(column): distinct(dense(X[:, [column]])) for column in codes}
     levels = Levels(layout, categories, numbers, [])
@@ -124,6 +127,15 @@ class _Effects:
     prior_weight: np.ndarray  # for each output, the rows at which a level is trusted by half
 
 
+@dataclass(frozen=True)
+class _Fitted:
+    """One column's statistic in one fold."""
+
+    effects: _Effects
+    of_rows: np.ndarray
+    of_levels: np.ndarray
+
+
 def fit_statistics(
     levels: Levels,
     found: list[np.ndarray],
@@ -141,23 +153,23 @@ def fit_statistics(
     mean = outputs @ weights / weights.sum()
     centred = outputs - mean[:, None]
     variance = centred**2 @ weights / weights.sum()
-    fitted = {}
+    fitted: dict[int, _Fitted] = {}
     for at, (level, size) in enumerate(zip(found, levels.sizes, strict=True)):
         sums = _sums_by_part(level, size, parts, centred, weights)
         is_number = at >= len(levels.categories)
         effects = _measure_effects(sums.sum(1), variance, is_number)
         if effects.is_clear:
-            fitted[at] = effects, *_shrunken_means(sums, effects, level, parts, weights > 0, mean, link)
-    strongest = sorted(fitted, key=lambda at: -fitted[at][0].share)[: _MAX_STATISTICS // len(outputs)]
+            of_rows, of_levels = _shrunken_means(sums, effects, level, parts, weights > 0, mean, link)
+            fitted[at] = _Fitted(effects, of_rows, of_levels)
+    strongest = sorted(fitted, key=lambda at: -fitted[at].effects.share)[: _MAX_STATISTICS // len(outputs)]
     for_trees = {at: np.ones(levels.sizes[at], dtype=np.float32) for at in strongest}
-    for_linear = {at: _without_indicators(levels, at, fitted[at][0]) for at in strongest}
+    for_linear = {at: _without_indicators(levels, at, fitted[at].effects) for at in strongest}
 
     def gathered(masks: dict[int, np.ndarray]) -> Statistics:
         used = {at: mask[:, None] for at, mask in masks.items() if mask.any()}
-        values = _side_by_side([fitted[at][1] * mask[found[at]] for at, mask in used.items()], len(weights))
-        return Statistics(
-            values, LevelTables(levels, {at: fitted[at][2] * mask for at, mask in used.items()})
-        )
+        blocks = [fitted[at].of_rows * mask[found[at]] for at, mask in used.items()]
+        tables = {at: fitted[at].of_levels * mask for at, mask in used.items()}
+        return Statistics(_side_by_side(blocks, len(weights)), LevelTables(levels, tables))
 
     return gathered(for_trees), gathered(for_linear)
 
@@ -186,7 +198,7 @@ def _measure_effects(sums: np.ndarray, variance: np.ndarray, is_number: bool) ->
     rows = sums[0, seen]
     means = sums[1:, seen] / rows
     n_levels = len(rows)
-    if n_levels < 2 or rows.sum() < 1.2 * n_levels:
+    if n_levels < 2 or rows.sum() < _FEWEST_ROWS_PER_LEVEL * n_levels:
         return _Effects(0.0, False, False, variance)
     between = means**2 @ rows
     within = np.maximum(variance * rows.sum() - between, 0) / (rows.sum() - n_levels) + 1e-6 * variance
@@ -205,7 +217,8 @@ def _measure_effects(sums: np.ndarray, variance: np.ndarray, is_number: bool) ->
         trend = float(ratio(_along_ranks(rows, means), excess.sum()))
     is_clear = f_ratio > 1 + _CLEAR * np.sqrt(2 / (n_levels - 1)) and share * min(roughness, 1) > _LEAST_SHARE
     has_no_order = roughness > _ROUGH and trend < _TREND
-    return _Effects(share, bool(is_clear), has_no_order, np.clip(ratio(within, spread, np.inf), 0.5, 1000))
+    prior_weight = np.clip(ratio(within, spread, np.inf), *_PRIOR_ROWS)
+    return _Effects(share, bool(is_clear), has_no_order, prior_weight)
 
 
 def _along_ranks(rows: np.ndarray, means: np.ndarray) -> float:

@@ -13,6 +13,10 @@ from separatix._solvers.glm import Effort
 from separatix._solvers.losses import Squared
 
 _MAX_PRECISE_RANK = 320
+_LONG_TAILED = 0.15  # a column's usual size, in deviations; a normal one has 0.67
+_MANY_TAILS = 0.4  # of the columns
+_FAR_ROW = 4  # times the median squared length; a row beyond counts in inverse proportion
+_LEAST_SPREAD = 0.4  # of a column's usual size
 
 
 @dataclass(frozen=True)
@@ -66,11 +70,12 @@ class Linear(Learner):
 def _allow_for_tails(X: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """Far rows rule the sums of squares but say nothing of a boundary, so scale and steer by the others."""
     usual = usual_sizes(X)
-    if (usual < 0.15).mean() < 0.4:
+    if (usual < _LONG_TAILED).mean() < _MANY_TAILS:
         return np.ones(1), None
     reach = X**2 @ usual**-2
-    calm = np.minimum(1, 4 * np.median(reach[reach > 0]) / (reach + 1e-12)).astype(np.float32)
-    return 1 / np.sqrt(np.maximum(calm @ X**2 / calm.sum(), (0.4 * usual) ** 2)).clip(max=1), calm
+    calm = np.minimum(1, _FAR_ROW * np.median(reach[reach > 0]) / (reach + 1e-12)).astype(np.float32)
+    variances = np.maximum(calm @ X**2 / calm.sum(), (_LEAST_SPREAD * usual) ** 2)
+    return 1 / np.sqrt(variances).clip(max=1), calm
 
 
 @dataclass(frozen=True)

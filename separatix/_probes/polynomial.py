@@ -20,6 +20,9 @@ _FACTOR_LIMIT = 8  # deviations; further out, one row's square would rule the fi
 _CELLS_IN_CACHE = 100_000
 _SCREENING_COST = 4e8  # rows × columns² in each fold
 _FEWEST_SCREENING_ROWS = 800  # whatever the cost: on fewer, a product is lost among a million pairs
+# The shortlist is by a rougher score, so it is longer and its bar lower, by these factors.
+_SHORTLIST_LENGTH = 3
+_SHORTLIST_LENIENCE = 6
 MAX_PAIRED_COLUMNS = 2048  # two million pairs; time and memory grow with their number
 
 
@@ -121,16 +124,15 @@ def screen_products(batch: Batch, count: int) -> tuple[np.ndarray, np.ndarray]:
     n_tried = n_columns if everything else int(batch.pool.allowed.sum(1).max())
     bar = significance_bar(n_tried * (n_tried + 1) // 2, residuals.values.shape[1], false_finds=0.5)
     shortlists = [
-        _shortlist(values, residuals, fold, 3 * count, bar, True if everything else allowed)
+        _shortlist(values, residuals, fold, _SHORTLIST_LENGTH * count, bar, True if everything else allowed)
         for fold, allowed in enumerate(batch.pool.allowed)
     ]
     listed = np.unique(np.concatenate(shortlists))
     pairs = np.column_stack(np.divmod(listed, len(columns)))
     products = _multiply(values, pairs, np.empty((len(pairs), len(values)), dtype=values.dtype))
     scores = residuals.association(products.T)
-    picked = top_mask(
-        scores * [np.isin(listed, own, assume_unique=True, kind="sort") for own in shortlists], count, bar
-    )
+    is_listed = [np.isin(listed, own, assume_unique=True, kind="sort") for own in shortlists]
+    picked = top_mask(scores * is_listed, count, bar)
     return columns[pairs[picked.any(0)]], picked[:, picked.any(0)]
 
 
@@ -142,8 +144,9 @@ def _shortlist(
     n_rows = max(n_rows, _FEWEST_SCREENING_ROWS)
     rows = np.flatnonzero(residuals.shares[fold])[:n_rows]
     outputs = residuals.values[fold][: max(1, n_rows // max(1, len(rows))), rows]
-    values, shares = values[rows] * allowed, residuals.shares[fold, rows]
+    values = values[rows] * allowed
+    shares = residuals.shares[fold, rows]
     values /= np.sqrt(shares @ values**2 / (shares.sum() + 1e-12) + 1e-4)
     scores = np.triu(sum(((values * output[:, None]).T @ values) ** 2 for output in outputs)).ravel()
-    likely = np.flatnonzero(scores > bar / 6 * shares.sum())
+    likely = np.flatnonzero(scores > bar / _SHORTLIST_LENIENCE * shares.sum())
     return likely[top_mask(scores[None, likely], count)[0]]

@@ -26,11 +26,11 @@ MAX_DEPTH = 12
 
 _LEARNERS = {learner.__name__: learner for learner in LEARNERS}
 _PROBE_LIMITS = {"threshold": (0.0, 1.0), "batch_rows": (10, 10**8), "random_state": (0, 2**32 - 1)}
-_LATER_PARAMETERS = ("pos_label", "horizon", "scale")  # a recipe has them only where they are set
+_OPTIONAL_PARAMETERS = ("pos_label", "horizon", "scale")  # a recipe has them only where they are set
 _PLAIN_PARAMETERS = [
     name
     for name in vars(Probe())
-    if name not in ("learner", "preprocessor", "calibration", *_LATER_PARAMETERS)
+    if name not in ("learner", "preprocessor", "calibration", *_OPTIONAL_PARAMETERS)
 ]
 
 
@@ -46,7 +46,9 @@ def write_recipe(probe: Probe) -> dict[str, Any]:
     learner = probe.learner
     assert learner is not None
     parameters = {name: getattr(probe, name) for name in _PLAIN_PARAMETERS}
-    parameters |= {name: value for name in _LATER_PARAMETERS if (value := getattr(probe, name)) is not None}
+    parameters |= {
+        name: value for name in _OPTIONAL_PARAMETERS if (value := getattr(probe, name)) is not None
+    }
     parameters["scoring"] = probe.scoring and scorer_name(probe.scoring)
     parameters["leave_out"] = list(probe.leave_out)
     parameters["rung"] = {"class": type(learner).__name__, "parameters": asdict(learner)}
@@ -183,13 +185,14 @@ def _build_learner(node: Any) -> Learner:
 
 def _build_probe(node: Any) -> Probe:
     _class_name(node, ["Probe"])
-    later = [name for name in _LATER_PARAMETERS if name in _mapping(node.get("parameters"), "parameters")]
-    parameters = _parameters(node, [*_PLAIN_PARAMETERS, *later, "rung"], _PROBE_LIMITS)
+    optional = [
+        name for name in _OPTIONAL_PARAMETERS if name in _mapping(node.get("parameters"), "parameters")
+    ]
+    parameters = _parameters(node, [*_PLAIN_PARAMETERS, *optional, "rung"], _PROBE_LIMITS)
     learner = _build_learner(parameters.pop("rung"))
     leave_out = parameters.pop("leave_out")
-    if not isinstance(leave_out, list | tuple) or not all(
-        isinstance(at, int) and at >= 0 for at in leave_out
-    ):
+    is_list = isinstance(leave_out, list | tuple)
+    if not is_list or not all(isinstance(at, int) and at >= 0 for at in leave_out):
         raise ValueError("leave_out in the recipe must be a list of column positions.")
     modes = dict.fromkeys(kind.mode for kind in KINDS.values())
     check_choice("target_mode in the recipe", parameters["target_mode"], modes)

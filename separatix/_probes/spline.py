@@ -13,11 +13,14 @@ from separatix._solvers.glm import Effort
 from separatix._solvers.selection import significance_bar, top_mask
 
 _N_WAVES = 15
-_N_COARSE = 2
+_N_COARSE = 2  # waves of a coarse curve
+_N_SCREENED = 8  # the smoothest waves, which show whether a column bends
+_TESTS_PER_CURVE = 4  # that those count as, for the significance bar
+_FINE_PRIOR = 1.5  # the prior size of a fine curve's first wave; wave k has 1 / k of it
+_COARSE_PRIOR = 0.4
 _EVEN = np.linspace(0, 1, _N_WAVES + 2)
-_QUANTILES = (
-    _EVEN + (1 - np.cos(np.pi * _EVEN)) / 2
-) / 2  # closer together in the tails, where values spread out
+# Knots lie closer together in the tails, where values spread out.
+_QUANTILES = (_EVEN + (1 - np.cos(np.pi * _EVEN)) / 2) / 2
 _WAVES = np.arange(1, _N_WAVES + 1)
 
 
@@ -35,27 +38,26 @@ class Spline(Learner):
         return cls(n_fine=between(size.n_rows / 80, 4, 16), n_coarse=between(size.n_rows / 16, 12, 48))
 
     def fit(self, batch: Batch) -> Fit:
-        residuals = batch.residuals
-        values = batch.pool(batch.X)
-        curves = [fit_curve(at, column) for at, column in enumerate(np.sort(values[residuals.rows].T))]
+        sample = batch.pool(batch.X)[batch.residuals.rows]
+        curves = [fit_curve(at, column) for at, column in enumerate(np.sort(sample.T))]
         curves = [curve for curve in curves if curve.n_waves]
-        scale = batch.base.allowed().astype(np.float32)
-        if curves:
-            sample = values[residuals.rows]
-            scores = np.column_stack([residuals.association(curve(sample)[:, :8]).max(1) for curve in curves])
-            scores = np.where(batch.pool.allowed[:, [curve.column for curve in curves]], scores, -1)
-            fine = top_mask(
-                scores,
-                self.n_fine,
-                significance_bar(4 * len(curves), residuals.values.shape[1], false_finds=0.5),
-            )
-            coarse = top_mask(scores, self.n_coarse, 0)
-            priors = [_prior(curve, fine[:, at], coarse[:, at]) for at, curve in enumerate(curves)]
-            curves = [
-                curve.first(prior.shape[1]) for curve, prior in zip(curves, priors, strict=True) if prior.size
-            ]
-            scale = np.hstack([scale, *priors])
+        priors = self._priors(curves, sample, batch) if curves else []
+        curves = [
+            curve.first(prior.shape[1]) for curve, prior in zip(curves, priors, strict=True) if prior.size
+        ]
+        scale = np.hstack([batch.base.allowed().astype(np.float32), *priors])
         return fit_features(_Curves(batch.base, curves), scale, batch, Effort(), with_statistics=True)
+
+    def _priors(self, curves: list["Curve"], sample: np.ndarray, batch: Batch) -> list[np.ndarray]:
+        """Let each fold choose its fine and coarse curves, by how they fit the linear residual."""
+        residuals = batch.residuals
+        by_wave = (residuals.association(curve(sample)[:, :_N_SCREENED]) for curve in curves)
+        scores = np.column_stack([each.max(1) for each in by_wave])
+        scores = np.where(batch.pool.allowed[:, [curve.column for curve in curves]], scores, -1)
+        bar = significance_bar(_TESTS_PER_CURVE * len(curves), residuals.values.shape[1], false_finds=0.5)
+        fine = top_mask(scores, self.n_fine, bar)
+        coarse = top_mask(scores, self.n_coarse, 0)
+        return [_prior(curve, fine[:, at], coarse[:, at]) for at, curve in enumerate(curves)]
 
 
 @dataclass(frozen=True)
@@ -86,15 +88,16 @@ def fit_curve(column: int, ordered: np.ndarray) -> Curve:
         distinct = np.unique(ordered)
         knots = distinct[np.unique(np.round(np.linspace(0, len(distinct) - 1, 6)).astype(int))]
     waves = _WAVES[: len(knots) - 1 if len(knots) > 2 else 0]
-    return Curve(
-        column, knots, np.cos(np.pi * np.linspace(0, 1, len(knots))[:, None] * waves).astype(np.float32)
-    )
+    heights = np.cos(np.pi * np.linspace(0, 1, len(knots))[:, None] * waves)
+    return Curve(column, knots, heights.astype(np.float32))
 
 
 def _prior(curve: Curve, fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
     """Return the prior size of each wave that some fold uses, (folds, waves)."""
     waves = _WAVES[: curve.n_waves]
-    prior = np.where(fine[:, None], 1.5 / waves, coarse[:, None] * (waves <= _N_COARSE) * 0.4)
+    prior = np.where(
+        fine[:, None], _FINE_PRIOR / waves, coarse[:, None] * (waves <= _N_COARSE) * _COARSE_PRIOR
+    )
     return prior[:, prior.any(0)]
 
 

@@ -123,9 +123,8 @@ def _edges(ordered: np.ndarray, n_bins: int) -> np.ndarray:
         # By rows, by distinct values and by distance, so sparse columns and long tails keep their detail.
         distance = (ordered[ends] - ordered[0]) / (ordered[ends[-1]] - ordered[0])
         progress = (ends + 1) / len(ordered) + np.arange(len(ends)) / len(ends) + 0.7 * distance
-        ends = ends[
-            np.unique(np.searchsorted(progress, np.linspace(progress[0], progress[-1], n_bins + 1)[1:-1]))
-        ]
+        wanted = np.linspace(progress[0], progress[-1], n_bins + 1)[1:-1]
+        ends = ends[np.unique(np.searchsorted(progress, wanted))]
     return (ordered[ends] + ordered[ends + 1]) / 2
 
 

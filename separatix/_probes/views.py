@@ -11,6 +11,8 @@ from separatix._solvers.selection import association, top_mask
 
 _ROWS_FOR_COMPONENTS = 2000
 _ROWS_FOR_SCREENING = 4000
+_ROWS_FOR_SIZES = 500
+_REACH = 2.5  # usual sizes, beyond which a value is compressed
 _RESIDUAL_DIRECTIONS = 3  # more outputs are mixed down to this many
 
 
@@ -52,7 +54,7 @@ class Space:
 
 def usual_sizes(X: np.ndarray) -> np.ndarray:
     """Return each column's median distance from zero, among the rows where it is not zero."""
-    sizes = np.sort(np.abs(X[spread_rows(len(X), 500)].T))
+    sizes = np.sort(np.abs(X[spread_rows(len(X), _ROWS_FOR_SIZES)].T))
     usual = sizes[np.arange(len(sizes)), -1 - np.count_nonzero(sizes, axis=1) // 2]
     return np.where(usual > 1e-9, usual, 1)
 
@@ -62,8 +64,10 @@ def fit_space(X: Matrix, projection: Projection) -> Space:
     if projection.axes is not None:
         return Space(projection)
     sample = projection(X[spread_rows(X.shape[0], _ROWS_FOR_COMPONENTS)])
-    reach = 2.5 * usual_sizes(sample)
-    return Space(projection, reach, (sample.std(0) + 1e-6) / (np.arcsinh(sample / reach).std(0) + 1e-6))
+    reach = _REACH * usual_sizes(sample)
+    compressed = np.arcsinh(sample / reach)
+    stretch = (sample.std(0) + 1e-6) / (compressed.std(0) + 1e-6)
+    return Space(projection, reach, stretch)
 
 
 @dataclass(frozen=True)
@@ -79,11 +83,12 @@ class Pool:
 
 def fit_pool(moments: Moments, width: int) -> Pool:
     """Pick each fold's columns by how their value, or distance from the median, goes with the target."""
-    n_folds, n_columns = len(moments.train), moments.X.shape[1]
+    n_folds = len(moments.train)
+    n_columns = moments.X.shape[1]
     if n_columns <= width:
         return Pool(np.arange(n_columns), np.ones((n_folds, n_columns), dtype=bool))
-    folded = replace(moments, X=abs(moments.X))
-    allowed = top_mask(np.maximum(association(moments), association(folded)), width)
+    of_sizes = replace(moments, X=abs(moments.X))
+    allowed = top_mask(np.maximum(association(moments), association(of_sizes)), width)
     columns = np.flatnonzero(allowed.any(0))
     return Pool(columns, allowed[:, columns])
 

@@ -16,10 +16,13 @@ from separatix._solvers.moments import Moments
 from separatix._solvers.ridge import Ridge, fit_ridge
 from separatix._solvers.selection import forward_select
 
+# Past either size, the ridge path is not decomposed, and the descent works on the columns.
 _MAX_EIGEN = 800
 _MAX_BASIS_CELLS = 2_000_000
 _ROWS_PER_FEATURE_THAT_NEED_NO_SELECTION = 100
 _ROWS_PER_CLASS_TO_SELECT = 10  # with fewer, some column picks out each class by chance
+_NOISY = 0.45  # of the target's variance; where least squares leaves less, the classes are cleanly separated
+_STRONG_PENALTY = 0.03  # the first penalty of the columns that stand out, as a share of the others'
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ def fit_glm(moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> 
     rank = min(n_rows, n_features)
     if sparse.issparse(moments.X) or rank > _MAX_EIGEN or rank * n_features > _MAX_BASIS_CELLS:
         return _Descent.on_columns(moments, loss, scale, effort).solve(effort)
-    ridge = _dense_or_sparse_ridge(moments, scale, loss, effort)
+    ridge = _ridge_on_all_or_few(moments, scale, loss, effort)
     if type(loss) is Squared:
         return ridge.coef(), moments.target_mean
     return _Descent.from_ridge(moments.in_single(), loss, ridge.in_single(), effort).solve(effort)
@@ -61,14 +64,16 @@ def _strong_features(moments: Moments, scale: np.ndarray, effort: Effort) -> np.
     return forward_select(moments, scale > 0)
 
 
-def _dense_or_sparse_ridge(moments: Moments, scale: np.ndarray, loss: Loss, effort: Effort) -> Ridge:
+def _ridge_on_all_or_few(moments: Moments, scale: np.ndarray, loss: Loss, effort: Effort) -> Ridge:
     """Fit all features, and only the strong ones; keep, per fold, whichever has more evidence."""
-    tied, n_features = loss.coupled, np.count_nonzero(scale, axis=1)
+    tied = loss.coupled
+    n_features = np.count_nonzero(scale, axis=1)
     ridge = fit_ridge(moments, scale, tied, effort.penalty)
     if tied and moments.size.min() < _ROWS_PER_CLASS_TO_SELECT * moments.cross.shape[1]:
         return ridge
     # Least squares overlooks the columns that sharpen a clean boundary, so there it must drop very many.
-    trusted = ((ridge.noise * moments.size / moments.target_squares).min(1) > 0.45) | (type(loss) is Squared)
+    unexplained = ridge.noise * moments.size / moments.target_squares
+    trusted = (unexplained.min(1) > _NOISY) | (type(loss) is Squared)
     if effort.select != "always" and not trusted.any():
         return ridge
     strong = _strong_features(moments, scale, effort)
@@ -77,9 +82,8 @@ def _dense_or_sparse_ridge(moments: Moments, scale: np.ndarray, loss: Loss, effo
     used = np.flatnonzero(strong.any(0))
     if not len(used):
         return ridge
-    few = fit_ridge(
-        replace(moments, X=take_columns(moments.X, used)), strong[:, used].astype(scale.dtype), tied
-    )
+    of_used = replace(moments, X=take_columns(moments.X, used))
+    few = fit_ridge(of_used, strong[:, used].astype(scale.dtype), tied)
     n_strong = np.maximum(strong.sum(1), 1)
     cost_of_choosing = n_strong * (1 + np.log(np.maximum(n_features / n_strong, 1)))
     basis = np.zeros((*few.basis.shape[:2], scale.shape[1]), dtype=scale.dtype)
@@ -120,20 +124,21 @@ class _Descent:
         # Among words, the signal is spread thin, and favouring a few of them costs more than it finds.
         strong = None if issparse(moments.X) else _strong_features(moments, scale, effort)
         spectrum = moments.squares * scale**2
-        guess = (spectrum.sum(1, keepdims=True) / moments.size + 1e-3) * (
-            loss.curvature(moments.target_mean) + 1e-3
-        )
+        total_variance = spectrum.sum(1, keepdims=True) / moments.size
+        guess = (total_variance + 1e-3) * (loss.curvature(moments.target_mean) + 1e-3)
         penalty = guess if effort.penalty is None else np.full_like(guess, effort.penalty)
-        return cls(
-            moments, loss, scale, spectrum, np.zeros(moments.cross.shape, dtype=scale.dtype), penalty, strong
-        )
+        start = np.zeros(moments.cross.shape, dtype=scale.dtype)
+        return cls(moments, loss, scale, spectrum, start, penalty, strong)
+
+    @property
+    def _is_on_columns(self) -> bool:
+        return self.basis.ndim == 2
 
     def solve(self, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
         start = _with_last(self.start, self.loss.link(self.moments.target_mean))
         shared = self.penalty.mean(1, keepdims=True) if self.loss.coupled else self.penalty
-        penalty = self._each(
-            shared[:, :, None] * (1 if self.strong is None else np.where(self.strong[:, None], 0.03, 1))
-        )
+        relief = 1 if self.strong is None else np.where(self.strong[:, None], _STRONG_PENALTY, 1)
+        penalty = self._each(shared[:, :, None] * relief)
         retune = partial(self._retune, effort.firmness) if effort.penalty is None else None
         evaluate = partial(self._evaluate, Likelihood(self.moments, self.loss))
         found = minimize(evaluate, self._flat(start), penalty, retune, effort.max_steps, effort.tolerance)
@@ -145,19 +150,15 @@ class _Descent:
         return values.reshape(len(values) * (1 if self.loss.coupled else values.shape[1]), -1)
 
     def _coef(self, position: np.ndarray) -> np.ndarray:
-        return (
-            position[:, :, :-1] @ self.basis
-            if self.basis.ndim == 3
-            else position[:, :, :-1] * self.basis[:, None]
-        )
+        slopes = position[:, :, :-1]
+        return slopes * self.basis[:, None] if self._is_on_columns else slopes @ self.basis
 
     def _evaluate(self, likelihood: Likelihood, flat: np.ndarray) -> Point:
-        moments, position = self.moments, flat.reshape(*self.penalty.shape, -1)
+        position = flat.reshape(*self.penalty.shape, -1)
         value, gradient, pull, curvature = likelihood(self._coef(position), position[:, :, -1])
-        gradient = gradient @ self.basis.mT if self.basis.ndim == 3 else gradient * self.basis[:, None]
-        diagonal = _with_last(
-            (curvature / moments.size)[:, :, None] * self.spectrum[:, None], curvature + 1e-3
-        )
+        gradient = gradient * self.basis[:, None] if self._is_on_columns else gradient @ self.basis.mT
+        mean_curvature = curvature / self.moments.size
+        diagonal = _with_last(mean_curvature[:, :, None] * self.spectrum[:, None], curvature + 1e-3)
         value = self._flat(value).sum(1, keepdims=True)
         return Point(flat, value, self._flat(_with_last(gradient, pull)), self._flat(diagonal))
 
@@ -176,21 +177,18 @@ class _Descent:
 
     def _retune(self, firmness: float, point: Point, penalty: np.ndarray) -> np.ndarray:
         """MacKay's update: a penalty is the number of fitted parameters over their sum of squares."""
-        shares, squares = point.curvature / (point.curvature + penalty), point.position**2
+        shares = point.curvature / (point.curvature + penalty)
+        squares = point.position**2
         fitted = [np.vecdot(shares, group) for group in self._groups]
-        if self.basis.ndim == 2:
+        if self._is_on_columns:
             fitted[0] = _bound_by_rows(fitted[0], np.vecdot(shares**2, self._groups[0]), self._rows)
         factor = firmness * self._correction(point, np.sum(fitted, axis=0))
-        ceiling = (
-            10
-            * np.vecdot(point.curvature, self._groups[0])
-            / (self.penalty.shape[1] if self.loss.coupled else 1)
-        )
-        wanted = sum(
-            np.clip(factor * count / (np.vecdot(squares, group) + 1e-12), 1e-7, ceiling + 1e-6)[:, None]
-            * group
-            for count, group in zip(fitted, self._groups, strict=True)
-        )
+        n_outputs = self.penalty.shape[1] if self.loss.coupled else 1
+        ceiling = 10 * np.vecdot(point.curvature, self._groups[0]) / n_outputs
+        wanted: np.ndarray | int = 0
+        for count, group in zip(fitted, self._groups, strict=True):
+            own = factor * count / (np.vecdot(squares, group) + 1e-12)
+            wanted = wanted + np.clip(own, 1e-7, ceiling + 1e-6)[:, None] * group
         return np.minimum(np.maximum(wanted, penalty / 2), penalty * 2)
 
     @cached_property
@@ -204,20 +202,19 @@ class _Descent:
     def _correction(self, point: Point, fitted: np.ndarray) -> np.ndarray | float:
         if type(self.loss) is Squared or isinstance(self.loss, Quasi):
             return 2 * point.loss[:, 0] / np.maximum(self._rows - fitted, 1)  # the noise variance
-        if self.basis.ndim == 2:
+        if self._is_on_columns:
             return 1.0
         # Once classes separate, only rows near a boundary count, and the mean curvature overstates the rank.
-        share = (
-            self._flat(point.curvature.reshape(*self.penalty.shape, -1)[:, :, -1]).sum(1)
-            / self._first_curvature
-        )
+        of_intercepts = point.curvature.reshape(*self.penalty.shape, -1)[:, :, -1]
+        share = self._flat(of_intercepts).sum(1) / self._first_curvature
         return 0.7 * share**0.5 if self.loss.coupled else share**0.25
 
 
 def _bound_by_rows(total: np.ndarray, of_squares: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Columns' own variances overstate the fitted parameters; correct them by the Marchenko-Pastur law."""
     share = np.clip(of_squares / (total + 1e-12), 1e-6, 1 - 1e-6)
-    odds, aspect = share / (1 - share), total / share / rows
+    odds = share / (1 - share)
+    aspect = total / share / rows
     middle = odds + 1 + aspect * odds
     return 2 * rows * aspect * odds / (middle + np.sqrt(np.maximum(middle**2 - 4 * odds**2 * aspect, 0)))
 

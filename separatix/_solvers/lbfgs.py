@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 _HISTORY = 5  # past steps, from which the curvature is estimated
+_BACKTRACK = 4  # a failed step is shortened by this factor, and a good one lengthened again
 
 
 class Point(NamedTuple):
@@ -48,7 +49,7 @@ def minimize(
         better = (_value(trial, penalty) <= value)[:, None]
         history.append((trial.position - point.position, trial.gradient - point.gradient))
         point = trial if better.all() else _choose(better, trial, point)
-        length = np.where(better, np.minimum(4 * length, 1), length / 4)
+        length = np.where(better, np.minimum(_BACKTRACK * length, 1), length / _BACKTRACK)
     return point.position
 
 
@@ -61,10 +62,11 @@ def _choose(first: np.ndarray, one: Point, other: Point) -> Point:
 
 
 def _direction(gradient: np.ndarray, history: deque, penalty: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
-    """The two-loop recursion."""
-    direction, pairs = gradient.copy(), []
+    """Return the inverse Hessian times the gradient, by the two-loop recursion."""
+    direction = gradient.copy()
+    pairs = []
     for move, change in reversed(history):
-        change = change + penalty * move  # exact under today's penalty, which is quadratic
+        change = change + penalty * move  # exact under the current penalty, which is quadratic
         bend = np.vecdot(move, change)[:, None]
         inverse = (bend > 1e-12) / np.maximum(bend, 1e-12)
         share = inverse * np.vecdot(move, direction)[:, None]

@@ -112,7 +112,7 @@ class Moments:
 
     def _summed_grams(self) -> np.ndarray:
         roots = np.sqrt(self.row_weights * (1 if self.calm is None else self.calm))
-        blocks, shares = _blocks(self.train)
+        blocks, shares = _gram_blocks(self.train)
         n_features = self.X.shape[1]
         tasks = [(self.X, rows, roots) for rows in blocks]
         are_long = len(blocks[0]) * n_features**2 > _PRODUCTS_WORTH_A_THREAD
@@ -124,7 +124,7 @@ class Moments:
         return grams
 
 
-def _blocks(train: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+def _gram_blocks(train: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     """Return as few rows as will do, in blocks, and how often each fold counts each block."""
     n_folds = len(train)
     times_in = train.sum(0)

@@ -8,7 +8,7 @@ import numpy as np
 from separatix._arrays import batches, spread_rows, summing
 
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly between 0 and 1
-_STRIPS = 16
+_MOST_STRIPS = 16  # references in each set whose minimum is taken
 _N_CELLS = 64
 # On public tables, searching so many finds 88% to 100% of the ten nearest, and the vote is as good.
 _LEAST_SEARCHED = 1000
@@ -18,7 +18,8 @@ _ROWS_FOR_CELLS = 4000
 
 def lift(points: np.ndarray, as_query: bool) -> np.ndarray:
     """Append two columns, so that a query times a reference is their squared distance."""
-    squares, ones = np.vecdot(points, points)[:, None], np.ones((len(points), 1), dtype=points.dtype)
+    squares = np.vecdot(points, points)[:, None]
+    ones = np.ones((len(points), 1), dtype=points.dtype)
     return np.hstack([-2 * points, squares, ones] if as_query else [points, ones, squares])
 
 
@@ -68,9 +69,8 @@ def fit_inverted_file(points: np.ndarray, rows: np.ndarray) -> InvertedFile:
     beyond = squared_distances(centres, references)
     beyond -= beyond.min(0)
     reach = np.partition(beyond, n_searched, axis=1)[:, n_searched]
-    return InvertedFile(
-        centres, [rows.compress(own <= limit) for own, limit in zip(beyond, reach, strict=True)]
-    )
+    members = [rows.compress(own <= limit) for own, limit in zip(beyond, reach, strict=True)]
+    return InvertedFile(centres, members)
 
 
 def nearest(queries: np.ndarray, references: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -83,7 +83,7 @@ def _search(
     queries: np.ndarray, references: np.ndarray, among: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Search some of the references. They and the queries are lifted."""
-    strips = int(np.clip(np.sqrt(len(among) / count) // 2, 1, _STRIPS))
+    strips = int(np.clip(np.sqrt(len(among) / count) // 2, 1, _MOST_STRIPS))
     padded = np.concatenate([among, among[: -len(among) % strips]])
     searched = references.take(padded, axis=0)
     searched[len(among) :, -1] = np.finfo(searched.dtype).max / 2  # the padding is far from everything

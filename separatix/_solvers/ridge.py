@@ -12,6 +12,11 @@ from separatix._spare_threads import share_tasks
 
 _PATH = np.logspace(-11, 1, 37)  # penalties, as shares of the largest eigenvalue
 _FEATURES_WORTH_A_THREAD = 250
+_FEATURES_PER_ROW_FOR_DUAL = 1.2
+# With about as many features as rows, a perfect fit is chance, and the least penalty is the worst.
+_CROWDED = 0.7  # rank over rows
+_LEAST_NOISE_IF_CROWDED = 0.02  # of the target's variance
+_LEAST_NOISE = 1e-7
 
 
 @dataclass(frozen=True)
@@ -35,10 +40,10 @@ class Ridge:
         """Return this fit for the folds in ``keep``, and the other fit for the rest."""
         if keep.all() or not keep.any():
             return self if keep.all() else other
-        parts = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Ridge(
-            *(_stack([a if k else b for k, a, b in zip(keep, *pair, strict=True)]) for pair in parts)
-        )
+        parts = []
+        for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True):
+            parts.append(_stack([ours[fold] if kept else theirs[fold] for fold, kept in enumerate(keep)]))
+        return Ridge(*parts)
 
 
 def fit_ridge(moments: Moments, scale: np.ndarray, tied: bool, penalty: float | None = None) -> Ridge:
@@ -50,24 +55,25 @@ def fit_ridge(moments: Moments, scale: np.ndarray, tied: bool, penalty: float | 
     shifted = spectrum[:, :, None] + path[:, None]
     total = moments.target_squares[:, :, None]
     explained = projected**2 / np.where(spectrum > 0, spectrum, np.inf)[:, None]
-    # With about as many features as rows, a perfect fit is chance, and the least penalty is the worst.
-    doubt = np.where(np.count_nonzero(spectrum, axis=1) > moments.size[:, 0] * 0.7, 0.02, 1e-7)[:, None, None]
-    unexplained = np.maximum(total - explained.sum(2, keepdims=True), doubt * total)
+    is_crowded = np.count_nonzero(spectrum, axis=1) > moments.size[:, 0] * _CROWDED
+    least_noise = np.where(is_crowded, _LEAST_NOISE_IF_CROWDED, _LEAST_NOISE)[:, None, None]
+    unexplained = np.maximum(total - explained.sum(2, keepdims=True), least_noise * total)
+
+    # Twice the log evidence of each penalty, (folds, outputs, path).
     left = unexplained + explained @ (path[:, None] / shifted)
-    evidence = (
-        -(moments.size[:, :, None] - 1) * np.log(left) - np.log(shifted / path[:, None]).sum(1)[:, None]
-    )
+    complexity = np.log(shifted / path[:, None]).sum(1)[:, None]
+    evidence = -(moments.size[:, :, None] - 1) * np.log(left) - complexity
+
     best = np.broadcast_to(evidence.sum(1, keepdims=True) if tied else evidence, evidence.shape).argmax(2)
     chosen = np.take_along_axis(path, best, 1).astype(basis.dtype)
     left, evidence = (np.take_along_axis(values, best[:, :, None], 2)[:, :, 0] for values in (left, evidence))
     solution = projected / (spectrum[:, None] + chosen[:, :, None])
-    return Ridge(
-        basis, spectrum, solution, chosen, (left / moments.size).astype(basis.dtype), evidence.sum(1) / 2
-    )
+    noise = (left / moments.size).astype(basis.dtype)
+    return Ridge(basis, spectrum, solution, chosen, noise, evidence.sum(1) / 2)
 
 
 def _decompose(moments: Moments, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if np.count_nonzero(scale, axis=1).max() > 1.2 * moments.train.sum(1).max():
+    if np.count_nonzero(scale, axis=1).max() > _FEATURES_PER_ROW_FOR_DUAL * moments.train.sum(1).max():
         parts = [_from_rows(moments, fold, scale[fold]) for fold in range(len(scale))]
     else:
         tasks = list(zip(moments.grams(), scale, strict=True))
@@ -77,9 +83,8 @@ def _decompose(moments: Moments, scale: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def _from_gram(gram: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     used = np.flatnonzero(scale) if scale.any() else np.zeros(1, dtype=np.intp)
-    spectrum, vectors = _eigen(
-        (gram if len(used) == len(gram) else gram[used][:, used]) * scale[used] * scale[used, None]
-    )
+    own = gram if len(used) == len(gram) else gram[used][:, used]
+    spectrum, vectors = _eigen(own * scale[used] * scale[used, None])
     basis = np.zeros((len(spectrum), len(scale)), dtype=gram.dtype)
     basis[:, used] = vectors * scale[used]
     return spectrum, basis
@@ -102,9 +107,8 @@ def _eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _stack(arrays: list[np.ndarray]) -> np.ndarray:
     """Stack arrays, padding the smaller ones with zeros."""
-    stacked = np.zeros(
-        (len(arrays), *np.max([a.shape for a in arrays], axis=0).astype(int)), dtype=arrays[0].dtype
-    )
+    largest = np.max([array.shape for array in arrays], axis=0).astype(int)
+    stacked = np.zeros((len(arrays), *largest), dtype=arrays[0].dtype)
     for at, array in enumerate(arrays):
         stacked[at, ...][tuple(slice(size) for size in array.shape)] = array
     return stacked

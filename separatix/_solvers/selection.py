@@ -6,12 +6,22 @@ from scipy.special import chdtri
 from separatix._solvers.moments import Moments
 
 _MAX_STRONG = 20
+_ROWS_PER_STRONG = 4
+# How many useless features may pass the bar for being kept, and the one for being tried.
+_FALSE_KEPT = 0.3
+_FALSE_TRIED = 1.5
+_LEAST_OWN_VARIANCE = 1e-3  # a feature with a smaller share left is a mixture of those already taken
 
 
 def association(moments: Moments) -> np.ndarray:
     """Return a chi-squared statistic for each feature against the targets, (folds, features)."""
-    explained = ((moments.size / moments.target_squares)[:, None] @ moments.cross**2)[:, 0]
+    explained = _explained(moments.cross, moments.size / moments.target_squares)
     return explained / (moments.squares + 1e-6 * moments.size)
+
+
+def _explained(cross: np.ndarray, precisions: np.ndarray) -> np.ndarray:
+    """Sum the squared products over the outputs, each in units of its variance: (folds, features)."""
+    return (precisions[:, None] @ cross**2)[:, 0]
 
 
 def significance_bar(n_tested: int, n_outputs: int, false_finds: float) -> float:
@@ -21,15 +31,25 @@ def significance_bar(n_tested: int, n_outputs: int, false_finds: float) -> float
 
 def forward_select(moments: Moments, allowed: np.ndarray) -> np.ndarray:
     """Add the feature that most reduces the squared error until none beats chance. One mask per fold."""
-    cross, squares, left = moments.cross.copy(), moments.squares.copy(), moments.target_squares.copy()
-    folds, chosen = np.arange(len(cross)), np.zeros(allowed.shape, dtype=bool)
+    # These three lose what each feature on the path explains.
+    cross = moments.cross.copy()
+    squares = moments.squares.copy()
+    left = moments.target_squares.copy()
+    n_folds, n_outputs, n_features = cross.shape
+    folds = np.arange(n_folds)
+
     # Features that work together look weak one by one, so search past the bar, then go back to the best.
-    bar, loose_bar = (significance_bar(allowed.sum(1).max(), cross.shape[1], finds) for finds in (0.3, 1.5))
-    path, surplus, record = chosen.copy(), np.zeros(len(cross)), np.zeros(len(cross))
-    taken = np.zeros((len(cross), _MAX_STRONG, cross.shape[2]), dtype=cross.dtype)
-    floor = np.where(allowed, 1e-3 * moments.squares + 1e-6, np.inf)
-    for step in range(min(_MAX_STRONG, int(moments.size.min()) // 4)):
-        gain = ((moments.size / left)[:, None] @ cross**2)[:, 0] / np.where(squares > floor, squares, np.inf)
+    n_tested = allowed.sum(1).max()
+    bar = significance_bar(n_tested, n_outputs, _FALSE_KEPT)
+    loose_bar = significance_bar(n_tested, n_outputs, _FALSE_TRIED)
+    path = np.zeros(allowed.shape, dtype=bool)
+    surplus = np.zeros(n_folds)  # of the path's gains over the bar
+    chosen = path.copy()  # the path as it was at its record surplus
+    record = np.zeros(n_folds)
+    taken = np.zeros((n_folds, _MAX_STRONG, n_features), dtype=cross.dtype)
+    floor = np.where(allowed, _LEAST_OWN_VARIANCE * moments.squares + 1e-6, np.inf)
+    for step in range(min(_MAX_STRONG, int(moments.size.min()) // _ROWS_PER_STRONG)):
+        gain = _explained(cross, moments.size / left) / np.where(squares > floor, squares, np.inf)
         best = gain.argmax(1)
         found = (gain[folds, best] > loose_bar) & (surplus > record - bar / 2)
         if not found.any():
@@ -37,15 +57,16 @@ def forward_select(moments: Moments, allowed: np.ndarray) -> np.ndarray:
         path[folds[found], best[found]] = True
         # One step of a pivoted Cholesky factorisation takes the feature out of all the others.
         inverse = (found / np.sqrt(np.maximum(squares[folds, best], 1e-12)))[:, None]
-        taken[:, step] = (
-            moments.gram_columns(best) - (taken[folds, :, best][:, None] @ taken)[:, 0]
-        ) * inverse
+        known = (taken[folds, :, best][:, None] @ taken)[:, 0]
+        taken[:, step] = (moments.gram_columns(best) - known) * inverse
         explained = cross[folds, :, best] * inverse
         cross -= explained[:, :, None] * taken[:, step, None]
         squares -= taken[:, step] ** 2
-        before, left = left, np.maximum(left - explained**2, 1e-4 * moments.target_squares)
+        before = left
+        left = np.maximum(left - explained**2, 1e-4 * moments.target_squares)
         surplus += found * ((moments.size * np.log(before / left)).sum(1) - bar)
-        chosen, record = np.where((surplus > record)[:, None], path, chosen), np.maximum(surplus, record)
+        chosen = np.where((surplus > record)[:, None], path, chosen)
+        record = np.maximum(surplus, record)
     return chosen
 
 

@@ -20,7 +20,7 @@ _FEWEST_COLUMNS = 4
 _MOST_COLUMNS = 24
 _LEAST_CHANCE = 0.3  # of a column that has gained nothing, beside 1.3 for an average one
 _UNTRIED_CHANCE = 100
-_FORBIDDEN = np.float32(1e9)
+_FORBIDDEN = np.float32(1e9)  # taken from the gain of a split that leaves too small a leaf
 
 
 @dataclass(frozen=True)
@@ -113,9 +113,8 @@ class TreeGrower:
         n_draws = self.n_draws[folds]
         merit = self.merit[folds] / np.maximum(n_draws, 1)
         usual = merit.sum(1, keepdims=True) / merit.shape[1] + 1e-12
-        chance = np.where(n_draws > 0, merit / usual + _LEAST_CHANCE, _UNTRIED_CHANCE) * (
-            self.tops[folds] > 0
-        )
+        chance = np.where(n_draws > 0, merit / usual + _LEAST_CHANCE, _UNTRIED_CHANCE)
+        chance *= self.tops[folds] > 0  # a column with one bin cannot be cut
         keys = chance / rng.standard_exponential(chance.shape[1])
         return np.sort(np.argsort(-keys, axis=1, kind="stable")[:, : self.n_columns], axis=1)
 

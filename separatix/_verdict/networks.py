@@ -9,16 +9,17 @@ from separatix._verdict.scores import LadderScores
 
 SKILL_TRIGGER = 0.75
 MIN_GAIN = 0.02
+# In standard errors.
 _CLEAR_OF_SIMPLER = 2.25  # the best of four networks is flattered
 _CLEAR_OF_BASELINE = 3.0
+_SURE = 1.5  # beyond both, for high confidence
 
 
 def best_skill(ladder: LadderScores) -> float:
     """Return the skill of the ladder's best probe, averaged over the deciding metrics."""
     probes = [ladder.best(family) for family in ladder.families]
-    return max(sum(scores.skill(probe) for scores in ladder.metrics) for probe in probes) / len(
-        ladder.metrics
-    )
+    totals = [sum(scores.skill(probe) for scores in ladder.metrics) for probe in probes]
+    return max(totals) / len(ladder.metrics)
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,8 @@ class NetworkLead:
         def holds(scores: Scores) -> bool:
             lead = scores.gain(self.network, self.strongest_simpler(scores) or BASELINE)
             above_chance = self.ladder.gain(scores, self.network).stands_out(0, _CLEAR_OF_BASELINE + extra)
-            return above_chance and lead.stands_out(
-                max(MIN_GAIN, self.ladder.min_gain), _CLEAR_OF_SIMPLER + extra
-            )
+            at_least = max(MIN_GAIN, self.ladder.min_gain)
+            return above_chance and lead.stands_out(at_least, _CLEAR_OF_SIMPLER + extra)
 
         return self.is_complete and self.is_paired and self.ladder.vote(holds)
 
@@ -55,7 +55,7 @@ class NetworkLead:
         return replace(
             verdict,
             recommendation=MLP.verdict,
-            confidence="high" if self.wins(extra=1.5) else "medium",
+            confidence="high" if self.wins(extra=_SURE) else "medium",
             family=MLP,
             probe=self.network,
             doubts=(),

@@ -15,10 +15,16 @@ CONFIDENCE = ("low", "medium", "high")
 USEFUL_SIGNAL = 0.05
 MUCH_BETTER = 0.03
 _ROWS_TO_RULE_OUT = 300
+_ROWS_TO_SURELY_RULE_OUT = 900
 _ROWS_TO_BE_SURE = 120
 # In standard errors. High confidence needs the lead over a simpler family to be this clear,
 _SURELY_AHEAD = 2.3
 _SURELY_NOT_FAR_BEHIND = 1.8  # and a richer one to be short of MUCH_BETTER by this much.
+# Standard errors beyond the signal gate, for high and for medium confidence in a signal.
+_STRONG_SIGNAL = 1.5
+_FAIR_SIGNAL = 0.5
+_NEAR_MISS = -0.75  # a probe so near the gate forbids high confidence that there is none
+_HINT_OF_A_LEAD = 0.5  # standard errors, by which a richer family may yet be better
 
 
 @dataclass(frozen=True)
@@ -83,8 +89,8 @@ def _without_signal(ladder: LadderScores) -> Verdict:
         return Verdict(INCONCLUSIVE, "low")
     sure = (
         bound < MUCH_BETTER
-        and ladder.support.rows >= 3 * _ROWS_TO_RULE_OUT
-        and not ladder.has_signal(extra=-0.75)
+        and ladder.support.rows >= _ROWS_TO_SURELY_RULE_OUT
+        and not ladder.has_signal(extra=_NEAR_MISS)
     )
     return Verdict(BOTTLENECK, "high" if sure else "medium")
 
@@ -93,9 +99,9 @@ def _with_signal(ladder: LadderScores) -> Verdict:
     families = ladder.families
     family = simplest_unbeaten(ladder, families)
     verdict = Verdict(family.verdict, "high", family, ladder.best(family))
-    if not ladder.has_signal(extra=1.5):
+    if not ladder.has_signal(extra=_STRONG_SIGNAL):
         verdict = verdict.doubted(
-            "medium" if ladder.has_signal(extra=0.5) else "low",
+            "medium" if ladder.has_signal(extra=_FAIR_SIGNAL) else "low",
             "The evidence for any signal at all is not strong.",
         )
     if ladder.support.rows < _ROWS_TO_BE_SURE and ladder.vote(
@@ -144,10 +150,10 @@ def _why_despite(ladder: LadderScores, simpler: Family, chosen: Family) -> str:
 def _may_be_better(ladder: LadderScores, richer: Family, chosen: Family) -> bool:
     def holds(scores: Scores) -> bool:
         gap = ladder.gap(scores, richer, chosen)
-        at_most = min(
-            gap.point + gap.margin(_SURELY_NOT_FAR_BEHIND), _short_of_perfect(ladder, scores, chosen)
-        )
-        return gap.stands_out(ladder.min_gain, 0.5) or at_most > max(MUCH_BETTER, ladder.min_gain)
+        if gap.stands_out(ladder.min_gain, _HINT_OF_A_LEAD):
+            return True
+        upper = gap.point + gap.margin(_SURELY_NOT_FAR_BEHIND)
+        return min(upper, _short_of_perfect(ladder, scores, chosen)) > max(MUCH_BETTER, ladder.min_gain)
 
     return ladder.vote(holds)
 

@@ -20,10 +20,8 @@ _WITHOUT_A_FAMILY = {
 def headline(verdict: Verdict) -> str:
     if verdict.family is None:
         return _WITHOUT_A_FAMILY[verdict.recommendation]
-    return (
-        f"{verdict.family.noun.capitalize()} is "
-        f"{'likely sufficient' if verdict.family is LINEAR else 'recommended'}"
-    )
+    standing = "likely sufficient" if verdict.family is LINEAR else "recommended"
+    return f"{verdict.family.noun.capitalize()} is {standing}"
 
 
 def finding(
@@ -54,8 +52,10 @@ def comparison(
     simpler = [ladder.best(each) for each in ladder.families[:at]]
     richer = ladder.families[at + 1 :]
     sentences = [_over_simpler(ladder, probe, simpler, subject)] if simpler else []
-    if richer and (not simpler or ladder.merit(ladder.best(ladder.leader(richer))) > ladder.merit(probe)):
-        sentences.append(_under_richer(ladder, probe, ladder.best(ladder.leader(richer))))
+    if richer:
+        rival = ladder.best(ladder.leader(richer))
+        if not simpler or ladder.merit(rival) > ladder.merit(probe):
+            sentences.append(_under_richer(ladder, probe, rival))
     return " ".join(sentences) or None
 
 
