@@ -44,7 +44,8 @@ def row_pictures(
         charts = evaluation.curves(models, bands=True).chart_data() if models else None
     except ValueError as error:  # such as one class in the test rows; the rest of the page still holds
         charts, notes = None, [f"No curves. {error}"]
-    return RowPictures(rows["view"], charts, str(classes[1]), tuple(notes))
+    event = target.get("positive", classes[1])  # a report that names none is about its second class
+    return RowPictures(rows["view"], charts, str(event), tuple(notes))
 
 
 def _curve_models(report: Mapping[str, Any], evaluation: Evaluation) -> tuple[list[str], list[str]]:

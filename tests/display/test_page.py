@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from separatix import diagnose
 from separatix._display.markup import tag
 from separatix._files import write_whole
 from separatix._report.comparison import compare
@@ -131,6 +132,14 @@ def test_two_classes_get_four_curves_with_bands(report_of, show):
         "linear",
         "naive Bayes",
     ]
+
+
+@pytest.mark.parametrize(("pos_label", "event"), [(None, "churn"), ("stay", "stay")])
+def test_the_curves_are_captioned_with_their_own_class(pos_label, event):
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    report = diagnose(X[:, :2], np.where(X.sum(1) > 1, "churn", "stay"), pos_label=pos_label, budget="fast")
+    assert report.curves().chart("roc").title.endswith(f"(positive: {event})")
+    assert f"probabilities of class {event}," in report.to_html()
 
 
 @pytest.mark.parametrize("case", ["regression", "multilabel", "many_classes", "too_few_rows"])
