@@ -207,3 +207,14 @@ def test_a_file_with_no_header_and_a_pattern_that_the_shell_left(run, frame):
     assert run("diagnose b.csv.gz --no-header --target 4 --drop 2 --budget fast --json bare.json").status == 0
     done = run("compare *.json")
     assert done.status == 0 and "named" in done.out and "bare" in done.out
+
+
+@pytest.mark.parametrize(
+    ("column", "event", "other"),
+    [("alive", "no", "yes"), ("censored", "0", "1"), ("state", "1.0", "2.0"), ("state", "v1.0", "v2.0")],
+)
+def test_the_rows_that_positive_names_are_the_events(run, frame, column, event, other):
+    states = np.where(np.arange(150) % 5, other, event)
+    frame.assign(days=np.exp(frame["size"]), **{column: states}).to_csv("a.csv", index=False)
+    found = checked(run, f"{FAST} days --event {column} --positive {event}")
+    assert found["target"]["positive_share"] == pytest.approx(0.2)
