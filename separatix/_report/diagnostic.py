@@ -20,7 +20,7 @@ from separatix._files import write_whole
 from separatix._messages import check_choice, either
 from separatix._report.damage import ROW_LEVEL_PLAN, check_report
 from separatix._report.evaluation import Evaluation
-from separatix._report.questions import FULL_FORM, NEEDS_DATA, Questions
+from separatix._report.questions import Questions
 from separatix._report.row_pictures import required_view, row_pictures
 from separatix._report.tracking import Tracking
 from separatix._report.upgrading import upgraded
@@ -231,16 +231,7 @@ class DiagnosticReport(Questions, Tracking):
 
     def drivers(self, **options: Any) -> DriverAnalysis:
         """Find the columns that carry the linear signal, as `Evaluation.drivers` does."""
-        if self._study is None and self._stored_evaluation:
-            raise ValueError(f"drivers() {NEEDS_DATA}")
-        return self._evaluated("drivers()").drivers(**options)
-
-    def _evaluated(self, what: str) -> Evaluation:
-        if self.evaluation is not None:
-            return self.evaluation
-        if self._stored_evaluation:
-            raise ValueError(f"{what} needs {FULL_FORM}")
-        raise ValueError(f"{what} has no predictions to work from. {self.summary['finding']}")
+        return self._evaluated_with_data("drivers()").drivers(**options)
 
     def _html(self, is_folded: bool = False) -> Markup:
         values = self._public()

@@ -20,7 +20,7 @@ FULL_FORM = (
     "Store the report with to_json(terse=False), or run the diagnosis again."
 )
 
-NEEDS_DATA = (
+_NEEDS_DATA = (
     "needs the training rows, which JSON and pickles leave out. Run the diagnosis again on your data."
 )
 
@@ -30,6 +30,8 @@ class Questions:
 
     if TYPE_CHECKING:
         _study: Study | None
+        _stored_evaluation: dict[str, Any] | None
+        summary: dict[str, Any]
         config: dict[str, Any]
         recommended_probe: str | None
         ceiling: dict[str, Any] | None
@@ -89,7 +91,7 @@ class Questions:
         takes raw X and gives the scaled columns, then the terms; divide coefficients by its ``scale_`` to get
         them in your units.
 
-
+        Examples
         --------
         >>> from sklearn.datasets import make_circles
         >>> from separatix import diagnose
@@ -135,7 +137,7 @@ class Questions:
         >>> first.row, first.given, first.suggested
         (10, 2, 0)
         """
-        study = self._predicted("suspect_rows")
+        study = self._evaluated("suspect_rows")._study
         probes = [probe for probe in study.ladder if probe != BASELINE] if self.recommended_probe else []
         return suspect_rows(study, probes, confidence, deviations)
 
@@ -206,24 +208,29 @@ class Questions:
         >>> report.decision(cost_false_positive=1, cost_false_negative=4).threshold
         0.2
         """
-        study = self._predicted("decision")
+        study = self._evaluated("decision")._study
         n_rows = study.provenance.whole.n_rows
         stakes = Stakes.read(cost_false_positive, cost_false_negative, capacity, n_rows)
         is_blended = model is None and self.config.get("refit") == "best"
         blend = self.ceiling["weights"] if is_blended and self.ceiling else None
         return decision(study, stakes, model, blend)
 
-    def _predicted(self, question: str) -> Study:
-        """Return the study, which may have been stored without its data."""
-        if self.evaluation is None:
+    def _evaluated(self, question: str) -> Evaluation:
+        """Return the evaluation, which may have been stored without its data, or say why there is none."""
+        if self.evaluation is not None:
+            return self.evaluation
+        if self._stored_evaluation:
             raise ValueError(f"{question} needs {FULL_FORM}")
-        return self.evaluation._study
+        raise ValueError(f"{question} has no predictions to work from. {self.summary['finding']}")
+
+    def _evaluated_with_data(self, question: str) -> Evaluation:
+        if self._study is None and self._stored_evaluation:
+            raise ValueError(f"{question} {_NEEDS_DATA}")
+        return self._evaluated(question)
 
     def _refit(self, question: str) -> tuple[Study, Ladder]:
         """Return the study, and its ladder ready to run again."""
-        study = self._study
-        if study is None:
-            raise ValueError(f"{question} {NEEDS_DATA}")
+        study = self._evaluated_with_data(question)._study
         shortfall = measure_support(study.cohort).shortfall
         if shortfall or BASELINE not in study.ladder:
             reason = shortfall or f"the probes failed ({study.errors.get(BASELINE)})"

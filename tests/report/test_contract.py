@@ -145,6 +145,14 @@ def test_a_skipped_probe_has_a_reason_and_no_recipe():
     ).skipped_diagnostics
 
 
+@pytest.mark.parametrize(
+    "question", ["learning_curve", "nonlinear_terms", "suspect_rows", "decision", "curves"]
+)
+def test_a_report_with_no_predictions_blames_the_data_and_not_its_storage(question):
+    with pytest.raises(ValueError, match="no predictions to work from.*one group"):
+        getattr(report("one group"), question)()
+
+
 def test_too_few_groups_to_pair_use_the_marginal_fallback():
     found = report("few groups")
     assert found.plausible_family_set["decision_method"] == "marginal_standard_error_fallback"
