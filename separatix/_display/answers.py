@@ -6,13 +6,14 @@ from functools import partial
 from itertools import groupby
 from operator import itemgetter
 
-from separatix._display.forest import baseline_score, gain_unit, names_a_loss
+from separatix._display.lookups import baseline_score, gain_unit, main_metric, names_a_loss
 from separatix._display.pictures import short_name
 from separatix._display.text import (
     PlainMapping,
     capitalised,
     counted,
     everyday,
+    negated,
     number,
     number_on_axis,
     setting_label,
@@ -89,15 +90,17 @@ def _settings(report: PlainMapping) -> ScoreList | None:
     advised = " ".join(report["warnings"])
     rows = []
     for entry in report["holds_for"]:
-        argument = entry["selected_by"] or ""
-        remark = "decides" if entry["decides"] else "" if argument in advised else f"with {argument}"
+        argument = entry["selected_by"]
+        remark = f"with {argument}" if argument and argument not in advised else ""
+        if entry["decides"]:
+            remark = "decides"
         name = setting_label(entry["setting"], entry["column"])
         if not report["recommended_probe"]:  # the answer above quotes the best probe, which may be another
             name += f", {entry['probe']} probe"
         rows.append(
             NamedScore(name, entry["score"], entry["lower"], entry["upper"], remark, not entry["decides"])
         )
-    unit = gain_unit(report, report["metrics"]["primary_metrics"][0]) or 1.0
+    unit = gain_unit(report, main_metric(report["metrics"])) or 1.0
     return ScoreList(tuple(rows), partial(number, unit=unit))
 
 
@@ -113,9 +116,8 @@ def _columns(report: PlainMapping) -> FirstAnswer:
     if not rows:
         return FirstAnswer("Columns", spread)
     change = "rises" if names_a_loss(metric["name"]) else "falls"
-    each = (
-        "each, with its near-copies," if any(len(members) > 1 for members in groups[: len(rows)]) else "each"
-    )
+    has_copies = any(len(members) > 1 for members in groups[: len(rows)])
+    each = "each, with its near-copies," if has_copies else "each"
     text = f"How far held-out {everyday(metric['label'])} {change} when {each} is shuffled:"
     if all(row.is_muted for row in rows):
         text = f"{spread} {text}"
@@ -126,16 +128,18 @@ def _columns(report: PlainMapping) -> FirstAnswer:
 def _importance(members: list[PlainMapping]) -> NamedScore:
     point, lower, upper = itemgetter("importance", "lower", "upper")(members[0])
     is_unclear = not (lower or 0) > 0
-    return NamedScore(_group_name(members), point, lower, upper, "not clear" * is_unclear, is_unclear)
+    remark = "not clear" if is_unclear else ""
+    return NamedScore(_group_name(members), point, lower, upper, remark, is_unclear)
 
 
 def _is_spread(report: PlainMapping, groups: list[list[PlainMapping]]) -> bool:
     """Whether the measured columns account for little of the gain, and others went unmeasured."""
     metrics = report["metrics"]
+    metric = main_metric(metrics)
     if report["target"].get("auc"):
         gain = (report["target"]["auc"]["score"] or 0) - 0.5
-    elif metrics["importance_metric"]["name"] == metrics["primary_metrics"][0]:
-        gain = (report["score"] or 0) - (baseline_score(report, metrics["primary_metrics"][0]) or 0)
+    elif metrics["importance_metric"]["name"] == metric:
+        gain = (report["score"] or 0) - (baseline_score(report, metric) or 0)
     else:
         return False
     has_others = report["preprocessing"]["n_columns"] > 2 * len(report["top_columns"])
@@ -150,30 +154,24 @@ def _group_name(members: list[PlainMapping]) -> str:
 
 
 def segment_estimates(found: PlainMapping) -> tuple[str, str, ScoreList]:
-    """Return a title, the score's name and each part's score. A loss is shown positive."""
+    """Return what the rows are split by, the score's name and each part's score. A loss is shown positive."""
     is_loss = names_a_loss(found["metric"])
     rows = []
     for part in found["parts"]:
-        numbers = (
-            itemgetter("score", "upper", "lower")(part)
-            if is_loss
-            else itemgetter("score", "lower", "upper")(part)
-        )
-        point, lower, upper = (-each if is_loss and each else each for each in numbers)
-        rows.append(
-            NamedScore(
-                short_name(part["name"], _NAMES_WIDTH), point, lower, upper, counted(part["n_rows"], "row")
-            )
-        )
+        point, lower, upper = itemgetter("score", "lower", "upper")(part)
+        if is_loss:
+            point, lower, upper = negated(point, lower, upper)
+        name = short_name(part["name"], _NAMES_WIDTH)
+        rows.append(NamedScore(name, point, lower, upper, counted(part["n_rows"], "row")))
     label = everyday(found["label"])
     by = "period" if found["kind"] == "period" else repr(found["column"])
     size = max(row.point for row in rows)
     estimates = ScoreList(tuple(rows), partial(number_on_axis, size=size) if is_loss else number)
-    return f"By {by}", capitalised(label), estimates
+    return by, capitalised(label), estimates
 
 
 def _describe_segments(found: PlainMapping) -> str:
-    title, label, estimates = segment_estimates(found)
+    by, label, estimates = segment_estimates(found)
     lowest, *_, highest = sorted(estimates.rows, key=lambda row: row.point)
     low, high = (f"{estimates.format(row.point)} ({row.name})" for row in (lowest, highest))
-    return f"{label} varies b{title[1:]}, from {low} to {high}."
+    return f"{label} varies by {by}, from {low} to {high}."

@@ -19,9 +19,10 @@ from separatix._display.pictures import (
 )
 from separatix._display.text import PlainMapping
 
+# In SVG units: the margins of a chart, the width of a digit, and the plotting area.
 _LEFT = 46
-_DIGIT = 7  # its width
 _TOP = 8
+_DIGIT = 7
 _WIDTH = 300
 _HEIGHT = 190
 _PAD = 4  # so that a line along an edge is not cut in half
@@ -89,7 +90,7 @@ def _marker(role: str, off_scale: bool = False) -> Markup:
 
 
 def _group(forest: Forest, group: str, rows: list[Row]) -> Markup:
-    kept = any(row.role in ("plausible", "recommended") for row in rows)
+    kept = any(row.is_plausible for row in rows)
     body = (_row(forest, row, None if at else group) for at, row in enumerate(rows))
     return tag("tbody", body, class_="sx-kept" if kept else None)
 

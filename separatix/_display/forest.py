@@ -7,11 +7,20 @@ from itertools import groupby
 from statistics import median
 from typing import Any
 
-from separatix._display.text import PlainMapping, number_on_axis
+from separatix._display.lookups import (
+    BASELINE,
+    baseline_score,
+    family_evidence,
+    gain_unit,
+    is_held_out,
+    main_metric,
+    names_a_loss,
+    probes_and_networks,
+    strongest_simpler,
+    verdict_line,
+)
+from separatix._display.text import PlainMapping, negated, number_on_axis
 from separatix._messages import named
-
-_BASELINE = "dummy"
-
 
 ROLES = {
     "recommended": "Recommended",
@@ -37,6 +46,11 @@ class Row:
     def ends(self) -> list[float]:
         """The point and the bounds that are known."""
         return [value for value in (self.lower, self.point, self.upper) if value is not None]
+
+    @property
+    def is_plausible(self) -> bool:
+        """Whether its family is recommended, or not ruled out."""
+        return self.role in ("plausible", "recommended")
 
 
 @dataclass(frozen=True)
@@ -89,8 +103,10 @@ class Forest:
         base = min(points) if self.baseline is None else self.baseline
         top = max(points)
         widths = [row.ends[-1] - row.ends[0] for row in self.scored] or [0.0]
+        # How far below the baseline a model may lie, and still be drawn.
         reach = max(top - base, 4 * (base - median(points)), median(widths), self.unit / 10)
         near = [row for row in self.rows if row.point is not None and row.point >= base - reach]
+        # An interval is cut off where it would squeeze the rest.
         lowest = base - 2 * reach
         highest = top + 2 * reach
         ends = [min(max(end, lowest), highest) for row in near for end in row.ends]
@@ -125,10 +141,6 @@ _ON_TRAINING_ROWS = (
 )
 
 
-def is_held_out(report: PlainMapping) -> bool:
-    return bool(report["metrics"]["probe_evaluation"]["plan"] != "resubstitution")
-
-
 def ladder_forest(report: PlainMapping, metric: str | None = None) -> Forest:
     """Return every model's score with its interval, simplest first."""
     metric = _chosen(report, metric)
@@ -138,7 +150,7 @@ def ladder_forest(report: PlainMapping, metric: str | None = None) -> Forest:
     where = "Held-out" if is_held_out(report) else "Training"
     interval = ", with 95% interval" if any(row.lower is not None for row in rows) else ""
     forest = Forest(
-        f"{report['summary']['headline']} ({report['confidence']} confidence)",
+        verdict_line(report),
         f"{where} {label}{interval} (higher is better)",
         rows,
         line=baseline,
@@ -162,7 +174,7 @@ def differences_forest(report: PlainMapping, metric: str | None = None) -> Fores
     baseline = baseline_score(report, metric)
     gaps = dict(_gaps(report, reference, metric))
     others = [row for row, entry in _models(report) if metric in entry["intervals"]]
-    others = [row for row in others if row.name not in (reference, _BASELINE)]
+    others = [row for row in others if row.name not in (reference, BASELINE)]
     rows = tuple(replace(row, **gaps[row.name]) for row in others if row.name in gaps)
     paired = metrics["paired_probe_comparisons"]["status"] == "available"
     if not rows or baseline is None:
@@ -194,30 +206,17 @@ def _chosen(report: PlainMapping, metric: str | None) -> str:
         raise ValueError(
             f"metric must be one of {known}, not {metric!r}. For another, diagnose with scoring=."
         )
-    return metric or known[0]
-
-
-def names_a_loss(metric: str) -> bool:
-    return metric.startswith("neg_")
-
-
-def gain_unit(report: PlainMapping, metric: str) -> float:
-    """Return a whole gain: 1, or for a loss the baseline's, of which the rule counts a gain as a share."""
-    return abs(baseline_score(report, metric) or 0.0) if names_a_loss(metric) else 1.0
-
-
-def baseline_score(report: PlainMapping, metric: str) -> float | None:
-    return report["metrics"]["probes"][_BASELINE]["scores"].get(metric)
+    return metric or main_metric(report["metrics"])
 
 
 def _models(report: PlainMapping) -> Iterator[tuple[Row, PlainMapping]]:
     """Yield each model's row, as yet without numbers, and its entry in the report."""
     metrics = report["metrics"]
-    evidence = _evidence(report)
+    evidence = family_evidence(metrics)
     # The set weighs the core families only against each other, so it is moot once trees or a network win.
     core_lost = evidence["recommended_family"] in ("partitioning", "feedforward_mlp")
     plausible = [] if core_lost else evidence["plausible_family_set"]["plausible_families"]
-    for name, entry in (metrics["probes"] | metrics["mlp_probes"]["architectures"]).items():
+    for name, entry in probes_and_networks(metrics).items():
         role = "plausible" if entry["family"] in plausible else "other"
         recommended = evidence["recommended_family"] and name == report["recommended_probe"]
         yield Row(name, _GROUPS[entry["family"]], "recommended" if recommended else role), entry
@@ -230,11 +229,6 @@ def _scored(row: Row, entry: PlainMapping, metric: str) -> Row:
     if interval is None or interval["score"] is None:
         return replace(row, status="no score" if entry["status"] == "ok" else entry["status"])
     return replace(row, point=interval["score"], lower=interval["lower_95"], upper=interval["upper_95"])
-
-
-def strongest_simpler(report: PlainMapping, metric: str) -> str | None:
-    audit = report["metrics"]["mlp_probes"]["pairwise_comparison_audit"]
-    return audit["comparators_by_metric"][metric]["strongest_simpler"]
 
 
 def _network_notes(report: PlainMapping, metric: str, forest: Forest) -> Iterator[str]:
@@ -251,14 +245,16 @@ def _network_notes(report: PlainMapping, metric: str, forest: Forest) -> Iterato
 
 def _reference(report: PlainMapping, metric: str) -> str:
     """A recommended network is shown against the probe that it had to beat."""
-    chosen = next((row.name for row, _ in _models(report) if row.role == "recommended"), _BASELINE)
-    return chosen if chosen in report["metrics"]["probes"] else strongest_simpler(report, metric) or _BASELINE
+    chosen = next((row.name for row, _ in _models(report) if row.role == "recommended"), BASELINE)
+    if chosen in report["metrics"]["probes"]:
+        return chosen
+    return strongest_simpler(report, metric) or BASELINE
 
 
 def _pairs(report: PlainMapping) -> Iterator[tuple[str, str, PlainMapping]]:
     metrics = report["metrics"]
     for pair in (
-        *_evidence(report)["comparisons"],
+        *family_evidence(metrics)["comparisons"],
         *metrics["paired_probe_comparisons"]["comparisons"].values(),
         *metrics["mlp_probes"]["pairwise_comparisons"].values(),
     ):
@@ -274,14 +270,7 @@ def _gaps(report: PlainMapping, reference: str, metric: str) -> Iterator[tuple[s
             continue
         lower, point, upper = (gaps[metric][key] for key in ("lower_95", "point_delta", "upper_95"))
         if first == reference:
-            yield second, {"lower": _negated(upper), "point": _negated(point), "upper": _negated(lower)}
-        elif second == reference:
-            yield first, {"lower": lower, "point": point, "upper": upper}
-
-
-def _negated(value: float | None) -> float | None:
-    return -value if value else value
-
-
-def _evidence(report: PlainMapping) -> PlainMapping:
-    return next(value for key, value in report["metrics"].items() if key.endswith("recommendation_evidence"))
+            point, lower, upper = negated(point, lower, upper)
+        if reference in (first, second):
+            other = second if first == reference else first
+            yield other, {"lower": lower, "point": point, "upper": upper}

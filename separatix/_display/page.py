@@ -14,7 +14,8 @@ from separatix._display.figures import (
     predictions_figure,
     scatter_figure,
 )
-from separatix._display.forest import differences_forest, ladder_forest, names_a_loss
+from separatix._display.forest import differences_forest, ladder_forest
+from separatix._display.lookups import names_a_loss
 from separatix._display.markup import Markup, bullets, card, folded, ink, markup, notes, tag
 from separatix._display.pictures import MUTED, PALETTE, data_scatter
 from separatix._display.table import Table
@@ -28,7 +29,7 @@ _KINDS = {
     "date": "dates",
     "identifier": "IDs",
 }
-_OPEN_COLUMNS = 12
+_OPEN_COLUMNS = 12  # a longer list of columns starts folded
 _MAX_COLUMNS = 200
 
 
@@ -94,19 +95,20 @@ def _predictions(report: PlainMapping, pictures: RowPictures) -> Iterator[Markup
     if not bins and pictures.predictions is None:
         return
     first = target["names"][0]
-    name = first if isinstance(first, str) else "target" if len(target["names"]) == 1 else "first target"
+    unnamed = "target" if len(target["names"]) == 1 else "first target"
+    name = first if isinstance(first, str) else unnamed
     yield tag("h3", "Predicted against actual")
     yield predictions_figure(name, bins, pictures.predictions)
 
 
 def _segments(report: PlainMapping) -> Iterator[Markup]:
     for found in report["segments"]:
-        title, label, estimates = segment_estimates(found)
+        by, label, estimates = segment_estimates(found)
         interval = ", with 95% interval" if any(row.lower is not None for row in estimates.rows) else ""
         caption = f"{label}{interval}."
         if not names_a_loss(found["metric"]):
             caption += " Each part is scored alone, so all can lie below the overall score."
-        yield markup(tag("h3", title), notes([caption]), estimates_figure(estimates))
+        yield markup(tag("h3", f"By {by}"), notes([caption]), estimates_figure(estimates))
 
 
 def _scores(report: PlainMapping) -> Iterator[Markup | None]:
@@ -114,7 +116,8 @@ def _scores(report: PlainMapping) -> Iterator[Markup | None]:
     metrics = report["metrics"]
     summary = report["summary"]
     # Without signal, the finding is among the first answers.
-    reasons = bullets([summary["finding"]] * bool(summary["quality"]) + summary["reasons"])
+    finding = [summary["finding"]] if summary["quality"] else []
+    reasons = bullets(finding + summary["reasons"])
     drawn: list[list[str]] = []
     for metric in metrics["primary_metrics"]:
         ladder = ladder_forest(report, metric)

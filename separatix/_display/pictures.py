@@ -20,12 +20,16 @@ RAMP = ("#3B5BB5", "#56B4E9", "#A9B0B0", "#E69F00", "#C8401A")
 ROLE_COLOURS = {"recommended": PALETTE[0], "plausible": PALETTE[0], "other": MUTED, "candidate": PALETTE[1]}
 
 _MAX_NAME = 40
+_KEPT_END = 12  # characters of a name that is cut
+_GOLDEN_STEP = 0.618034  # the fractional parts of its multiples spread evenly from 0 to 1
 
 
 def short_name(name: str, limit: int = _MAX_NAME) -> str:
     """Return a name on one line, without control characters, and cut to fit."""
     name = blanked(name)
-    return name if len(name) <= limit else f"{name[: limit - 13]}…{name[-12:]}"
+    if len(name) <= limit:
+        return name
+    return f"{name[: limit - _KEPT_END - 1]}…{name[-_KEPT_END:]}"
 
 
 def ticks(low: float, high: float, most: int = 6) -> list[tuple[float, str]]:
@@ -130,7 +134,7 @@ def data_scatter(view: PlainMapping) -> Scatter:
     across, up = view["axes"]
     x, far_x = _placed(view["x"])
     # With one column there is no second axis, so the rows are spread out to be seen.
-    y, far_y = _placed(view["y"] if up else np.arange(len(x)) * 0.618034 % 1)
+    y, far_y = _placed(view["y"] if up else np.arange(len(x)) * _GOLDEN_STEP % 1)
     colours, key = _by_value(view) if view["classes"] is None else _by_class(view)
     notes = []
     if not key:

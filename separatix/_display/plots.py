@@ -1,6 +1,7 @@
 """Pictures drawn with matplotlib, which loads only when one is drawn."""
 
 from collections.abc import Sequence
+from math import ceil
 from textwrap import fill
 from typing import TYPE_CHECKING, Any, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from separatix._display.drivers import cluster_note, gate_line, ranked_rows
 from separatix._display.forest import ROLES, Forest, Row
+from separatix._display.lookups import BASELINE
 from separatix._display.pictures import MUTED, PALETTE, ROLE_COLOURS, Chart, Line, Scatter, short_name, ticks
 from separatix._display.text import PlainMapping, printable
 from separatix._extras import require
@@ -46,8 +48,16 @@ def legend(ax: Axes, keys: Sequence[Artist], labels: Sequence[str], **look: Any)
         text.set_text(literal(label))
 
 
+def legend_above(ax: Axes, side: str, ncols: int = 1) -> None:
+    """Draw the key of the labelled artists above the axes, on the "left" or the "right"."""
+    corner = (0, 1) if side == "left" else (1, 1)
+    place: dict[str, Any] = {"loc": f"lower {side}", "bbox_to_anchor": corner, "borderaxespad": 0}
+    ax.legend(ncols=ncols, frameon=False, fontsize="small", **place)
+
+
 _ROLE_MARKERS = {"recommended": ("D", 8), "candidate": ("s", 6)}
 _NAME_LENGTH = 26
+_POINTS_PER_INCH = 72
 _GREY = "#6B7078"
 
 
@@ -113,9 +123,10 @@ class IntervalDisplay:
     def _draw_groups(self) -> None:
         ax = self.ax_
         start = -0.5
-        widest = max(label.get_window_extent().width for label in ax.get_yticklabels()) * 72 / ax.figure.dpi
+        pixels = max(label.get_window_extent().width for label in ax.get_yticklabels())
+        widest = pixels * _POINTS_PER_INCH / ax.figure.dpi
         for group, rows in self.forest.groups:
-            if any(row.role in ("plausible", "recommended") for row in rows):
+            if any(row.is_plausible for row in rows):
                 ax.axhspan(start, start + len(rows), color=PALETTE[0], alpha=0.08, linewidth=0)
             ax.axhline(start, color=MUTED, alpha=0.3, linewidth=0.6)
             _beside(ax, group, (0, start + 0.5), -widest - 18, ha="right", color=_GREY, size="small")
@@ -205,7 +216,8 @@ def _caption(
         place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.2, "borderpad": 0}
         look = {"frameon": False, "fontsize": "small", "columnspacing": 1.2, "handlelength": 1.4}
         legend(ax, keys, labels, ncols=columns, handletextpad=0.4, **place, **look)
-    pad = 10 + 13 * -(-len(keys) // columns)
+    n_key_rows = ceil(len(keys) / columns)
+    pad = 10 + 13 * n_key_rows  # in points
     ax.set_title(literal(title), loc="left", fontsize="medium", fontweight="bold", pad=pad)
     if notes:
         below: dict[str, Any] = {"xycoords": ax.xaxis.label, "xytext": (0, -6), "textcoords": "offset points"}
@@ -273,9 +285,7 @@ def plot_drivers(
         label += "\nObservational data cannot rank the columns within a cluster."
     ax.set_xlabel(label)
     ax.set_title(literal(gate_line(gate)), loc="left", fontsize="medium", pad=24)
-    ax.legend(
-        loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderaxespad=0, fontsize="small"
-    )
+    legend_above(ax, "left", ncols=3)
     return ax
 
 
@@ -299,12 +309,12 @@ def _bars(ax: Axes, rows: list[dict[str, Any]]) -> None:
     ax.set(xlim=(0, 1.1), ylim=(len(rows) - 0.4, -0.6))
 
 
-_ANSWERS = {
+_LEARNING_TITLES = {
     "yes": "More rows should help",
     "no": "More rows are unlikely to help much",
     "unclear": "Unclear whether more rows would help",
 }
-_MEASURES = {
+_SUSPICION_LABELS = {
     "confidence": "The good probes' confidence in another value than the given one",
     "deviations": "The good probes' smallest miss, in standard deviations of a usual miss",
 }
@@ -323,7 +333,7 @@ def plot_learning_curve(result: PlainMapping, ax: Axes | None = None) -> Axes:
     ax.set(xscale="log", xlabel="Training rows", ylabel=f"Held-out {result['metric']}, with 95% bands")
     ax.set_xticks(sizes, [f"{size:,}" for size in sizes])
     ax.set_xticks([], minor=True)
-    ax.set_title(_ANSWERS[result["answer"]], loc="left")
+    ax.set_title(_LEARNING_TITLES[result["answer"]], loc="left")
     ax.legend(frameon=False, fontsize="small")
     return ax
 
@@ -339,10 +349,10 @@ def plot_terms(result: PlainMapping, ax: Axes | None = None) -> Axes:
     ax.barh(places, gain - before, 0.6, before, color=PALETTE[0] if terms else MUTED)
     ax.errorbar(gain, places, xerr=[gain - lower, upper - gain], fmt="none", ecolor="black", capsize=3)
     ax.axvline(0, color=MUTED, linewidth=0.8)
-    if result["best_probe"] not in ("dummy", "linear"):
+    if result["best_probe"] not in (BASELINE, "linear"):
         label = f"best probe ({result['best_probe']})"
         ax.axvline(result["gap"]["point"], color=PALETTE[1], linestyle="--", label=label)
-        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderaxespad=0, fontsize="small")
+        legend_above(ax, "right")
     ax.set_yticks(places, [literal(fill(printable(row["term"]), 36, max_lines=2)) for row in rows])
     ax.set(ylim=(len(rows) - 0.4, -0.6), xlabel=f"Held-out gain in {result['metric']}, with 95% intervals")
     ax.set_title(
@@ -369,8 +379,8 @@ def plot_suspects(result: PlainMapping, ax: Axes | None = None) -> Axes:
     ax.stairs(listed + histogram["others"], edges, fill=True, color=MUTED, alpha=0.5, label="not listed")
     ax.stairs(listed, edges, fill=True, color=PALETTE[1], label="suspect")
     ax.axvline(result["threshold"], color="black", linestyle=":", linewidth=1, label="threshold")
-    ax.set(yscale="log", ylim=(0.5, None), xlabel=_MEASURES[result["measure"]], ylabel="Count")
+    ax.set(yscale="log", ylim=(0.5, None), xlabel=_SUSPICION_LABELS[result["measure"]], ylabel="Count")
     ax.yaxis.set_major_formatter("{x:,.0f}")
     ax.yaxis.set_minor_formatter("")
-    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderaxespad=0, fontsize="small")
+    legend_above(ax, "right")
     return ax

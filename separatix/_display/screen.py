@@ -1,17 +1,16 @@
 """A report as one screen of text: five answers, then the evidence for them."""
 
-import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from separatix._display.answers import FirstAnswer, ScoreList, first_answers, other_warnings
-from separatix._display.forest import gain_unit
-from separatix._display.text import aligned, blanked, number
+from separatix._display.lookups import BASELINE, gain_unit, main_metric, verdict_line
+from separatix._display.text import aligned, blanked, number, wrapped
 from separatix._messages import either
 
-_WIDTH = 100
 _MARGIN = 11  # the longest question, its colon and a space
-_BAR = 30
+_BAR = 30  # characters
+_LONGEST_NAME = 24
 _MAX_CAVEATS = 5
 
 
@@ -24,7 +23,7 @@ def report_text(report: Mapping[str, Any]) -> str:
         where = either("the report's warnings", "the warnings of --json or --html")
         caveats[_MAX_CAVEATS - 1 :] = [f"{len(caveats) - _MAX_CAVEATS + 1} more in {where}."]
     blocks = [
-        [f"{summary['headline']} ({report['confidence']} confidence)", *_items(summary["alerts"], "! ")],
+        [verdict_line(report), *_items(summary["alerts"], "! ")],
         [line for answer in first_answers(report) for line in _answer(answer)],
         [*_wrap(summary["data"]), *_ladder(report), *_items(summary["why"])],
         ["Caveats", *_items(caveats)] if caveats else [],
@@ -55,7 +54,7 @@ def _estimates(estimates: ScoreList) -> list[str]:
 
 def _ladder(report: Mapping[str, Any]) -> Iterator[str]:
     metrics = report["metrics"]
-    metric = metrics["primary_metrics"][0]
+    metric = main_metric(metrics)
     models = {**metrics["probes"], **metrics["candidates"]}
     intervals = {name: model["intervals"].get(metric) for name, model in models.items()}
     rows = {name: row for name, row in intervals.items() if row and row["score"] is not None}
@@ -65,15 +64,16 @@ def _ladder(report: Mapping[str, Any]) -> Iterator[str]:
         row[key] for row in rows.values() for key in ("score", "lower_95", "upper_95") if row[key] is not None
     ]
     # One probe far below the baseline would squeeze the rest into a corner.
-    baseline = rows.get("dummy", {}).get("score", min(ends))
+    baseline = rows.get(BASELINE, {}).get("score", min(ends))
     axis = max(min(ends), baseline - (max(ends) - baseline)), max(ends)
     unit = gain_unit(report, metric) or 1.0
-    width = min(24, max(map(len, rows)))
+    width = min(_LONGEST_NAME, max(map(len, rows)))
     yield f"  {'':{width}}  {metrics['metric_labels'][metric]}, with 95% interval"
     for name, row in rows.items():
         score, low, high = (number(row[key], unit=unit) for key in ("score", "lower_95", "upper_95"))
         mark = "<- recommended" if name == report["recommended_probe"] else ""
-        label, interval = blanked(name)[:width], f"[{low}, {high}]"
+        label = blanked(name)[:width]
+        interval = f"[{low}, {high}]"
         yield f"  {label:{width}}  {score:>7} {interval:<18} {_bar(row, *axis)} {mark}".rstrip()
 
 
@@ -92,7 +92,4 @@ def _items(texts: list[str], bullet: str = "- ") -> list[str]:
 
 
 def _wrap(text: str, bullet: str = "") -> list[str]:
-    indent = " " * len(bullet)
-    return textwrap.wrap(
-        blanked(text), _WIDTH, initial_indent=bullet, subsequent_indent=indent, break_on_hyphens=False
-    )
+    return wrapped(blanked(text), bullet, " " * len(bullet))

@@ -1,17 +1,14 @@
 """The checks' findings, summed up for one screen."""
 
 from collections.abc import Iterable
-from textwrap import fill
 from typing import Any
 
 from separatix._display.markup import Markup, bullets, card, folded, fragment, notes, tag
 from separatix._display.pictures import MUTED, PALETTE
 from separatix._display.table import Table
-from separatix._display.text import PlainMapping, counted, printable
+from separatix._display.text import PlainMapping, counted, printable, wrapped
 
-_FINDING_WIDTH = 100
-
-
+# The heading and colour of each severity that is shown in full.
 _RAISED = {"issue": ("Issue", PALETTE[1]), "tip": ("Tip", PALETTE[0]), "error": ("Crashed", MUTED)}
 
 
@@ -101,7 +98,7 @@ class ChecksSummaryDisplay:
         rest = [f"Passed {line}" for line in self._codes("passed")]
         rest += [f"Not applicable {line}" for line in self._codes("not_applicable")]
         blocks = [self._headline(), *map(_finding_text, self.issues + self.tips + self.errors)]
-        blocks.append("\n".join(_finding_lines(line, "") for line in rest + self._notes()))
+        blocks.append("\n".join(_finding_lines(line) for line in rest + self._notes()))
         return "\n\n".join(filter(None, blocks))
 
     def _repr_html_(self) -> str:
@@ -122,17 +119,15 @@ def _finding_body(finding: PlainMapping) -> list[str]:
     return [finding["message"], f"Remedy: {finding['remedy']}"]
 
 
-def _finding_lines(text: str, indent: str) -> str:
-    return fill(
-        printable(text), _FINDING_WIDTH, initial_indent=indent, subsequent_indent="  ", break_on_hyphens=False
-    )
+def _finding_lines(text: str, opening: str = "") -> str:
+    return "\n".join(wrapped(printable(text), opening, "  "))
 
 
 def _finding_text(finding: PlainMapping) -> str:
-    heading = f"{_RAISED[finding['severity']][0]} {_finding_label(finding)}: {finding['title']}"
-    return "\n".join(
-        [_finding_lines(heading, ""), *(_finding_lines(line, "  ") for line in _finding_body(finding))]
-    )
+    kind, _ = _RAISED[finding["severity"]]
+    heading = _finding_lines(f"{kind} {_finding_label(finding)}: {finding['title']}")
+    body = (_finding_lines(line, "  ") for line in _finding_body(finding))
+    return "\n".join([heading, *body])
 
 
 def _finding_card(finding: PlainMapping) -> Markup:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separatix._display.markup import Markup, folded, fragment, markup, notes, tag
-from separatix._display.text import aligned, format_value, printable
+from separatix._display.text import aligned, counted, format_value, printable
 
 MAX_ROWS_SHOWN = 60
 MAX_WIDTH = 120
@@ -113,7 +113,7 @@ class Table(dict):
 
     def _notes(self, max_rows: int | None) -> Sequence[str]:
         hidden = 0 if max_rows is None else self.n_rows - max_rows
-        return (f"... and {hidden:,} more rows", *self.notes) if hidden > 0 else self.notes
+        return (f"... and {counted(hidden, 'more row')}", *self.notes) if hidden > 0 else self.notes
 
     def __repr__(self) -> str:
         return self.to_text(MAX_ROWS_SHOWN)

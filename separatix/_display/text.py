@@ -1,12 +1,16 @@
 """Values and users' text, made fit to print or to store as JSON."""
 
-import math
+import textwrap
 from collections.abc import Mapping, Sequence
-from math import floor, isnan, log10
+from math import floor, isfinite, isinf, isnan, log10
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+
+PlainMapping = Mapping[str, Any]
+
+_SCREEN_WIDTH = 100
 
 
 def format_value(value: object) -> str:
@@ -37,6 +41,13 @@ def blanked(text: str) -> str:
     return "".join(char if char.isprintable() else " " for char in text)
 
 
+def wrapped(text: str, opening: str = "", indent: str = "") -> list[str]:
+    """Return lines that fit a screen. The first starts with ``opening``, and the others with ``indent``."""
+    return textwrap.wrap(
+        text, _SCREEN_WIDTH, initial_indent=opening, subsequent_indent=indent, break_on_hyphens=False
+    )
+
+
 def counted(count: int, noun: str) -> str:
     """Return a count with its noun, as in "1 row" and "1,200 rows"."""
     plural = "" if count == 1 else "s"
@@ -61,7 +72,7 @@ def listed(names: Sequence[object] | np.ndarray, at_most: int = 4) -> str:
 
 def number(value: float | None, sign: str = "", unit: float = 1.0) -> str:
     """Format a score. A loss may be in any units, so ``unit`` gives the size of the baseline's."""
-    if value is None or value != value:
+    if value is None or isnan(value):
         return "n/a"
     if unit < 0.05 or abs(value) >= 1e9:
         return f"{value:{sign}.2e}"
@@ -74,6 +85,18 @@ def span(point: float, low: float | None, high: float | None, unit: float = 1.0)
     """Format a difference with its interval."""
     middle, start, end = (number(value, "+", unit) for value in (point, low, high))
     return f"{middle} (95% interval {start} to {end})"
+
+
+def negated(point: Any, lower: Any, upper: Any) -> tuple[Any, Any, Any]:
+    """Return minus a value, with the ends of its interval swapped. None and zero stay as they are.
+
+    Examples
+    --------
+    >>> negated(-2.0, None, 0.0)
+    (2.0, 0.0, None)
+    """
+    point, lower, upper = (-value if value else value for value in (point, lower, upper))
+    return point, upper, lower
 
 
 def number_on_axis(value: float, size: float, sign: str = "") -> str:
@@ -94,7 +117,9 @@ def round_number(value: float) -> str:
 
 def percent(share: float) -> str:
     """Format a share to three digits, so that neither a rare event nor a rare mistake is rounded away."""
-    return f"{min(100 * share, 99.9 if share < 1 - 1e-9 else 100):.3g}%"
+    is_whole = share >= 1 - 1e-9  # but for rounding
+    at_most = 100 if is_whole else 99.9
+    return f"{min(100 * share, at_most):.3g}%"
 
 
 def rough_number(value: float) -> str:
@@ -127,9 +152,6 @@ def aligned(rows: Sequence[Sequence[str]], layout: Sequence[str], gap: str = "  
     return [gap.join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
-PlainMapping = Mapping[str, Any]
-
-
 def plain(value: object, keep_infinite: bool = False) -> Any:
     """Return a copy in dicts, lists, text and Python numbers. Numbers that are not finite become None.
 
@@ -143,7 +165,7 @@ def plain(value: object, keep_infinite: bool = False) -> Any:
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, float):
-        is_kept = math.isfinite(value) or (keep_infinite and math.isinf(value))
+        is_kept = isfinite(value) or (keep_infinite and isinf(value))
         return float(value) if is_kept else None
     if isinstance(value, Mapping):
         return {str(key): plain(item, keep_infinite) for key, item in value.items()}

@@ -5,7 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from separatix._cohort.narration import describe_sample
-from separatix._display.text import capitalised, everyday, listed, number, percent, setting_label, span
+from separatix._display.text import (
+    capitalised,
+    everyday,
+    listed,
+    negated,
+    number,
+    percent,
+    setting_label,
+    span,
+)
 from separatix._evidence.intervals import Scores
 from separatix._evidence.quoted import TOP_SHARE, area_scores, rate_at_the_top
 from separatix._evidence.study import Study
@@ -83,9 +92,11 @@ def _describe_score(scores: Scores, probe: str) -> str:
 
 
 def _with_interval(scores: Scores, probe: str, unit: float = 1.0, words: str = "") -> str:
-    sign = -1 if scores.metric.is_loss else 1
-    low, high = (number(sign * end, unit=unit) for end in scores.bounds(probe)[::sign])
-    return f"{number(sign * scores.points[probe], unit=unit)} ({words}{low} to {high})"
+    values = scores.points[probe], *scores.bounds(probe)
+    if scores.metric.is_loss:
+        values = negated(*values)
+    point, low, high = (number(value, unit=unit) for value in values)
+    return f"{point} ({words}{low} to {high})"
 
 
 def _quotes(outcome: Outcome, study: Study, probe: str) -> Iterator[str]:

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from separatix._display.lookups import probes_and_networks
 from separatix._probes.registry import BASELINE
 from separatix._targets import KINDS
 
@@ -114,12 +115,12 @@ def _lacking(value: Mapping[str, Any], keys: Iterable[str], path: str) -> Faults
 def _report_links(report: Mapping[str, Any]) -> Faults:
     """Yield what a schema cannot say: that a name in one field is a key of another."""
     metrics = report["metrics"]
-    primary, networks = metrics["primary_metrics"], metrics["mlp_probes"]["architectures"]
+    primary = metrics["primary_metrics"]
     if not primary:
         yield "metrics.primary_metrics", "is empty"
     yield from _lacking(metrics["metric_labels"], primary, "metrics.metric_labels")
     if probe := report["recommended_probe"]:
-        yield from _lacking(metrics["probes"] | networks, [probe], "metrics.probes")
+        yield from _lacking(probes_and_networks(metrics), [probe], "metrics.probes")
     yield from _probe_links(metrics)
     if report.get("top_columns") and not metrics.get("importance_metric"):
         yield "metrics.importance_metric", "is missing, though there are top_columns"

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from separatix._display.forest import differences_forest, ladder_forest
+from separatix._display.lookups import family_evidence
 from separatix._display.markup import Markup, fragment, page
 from separatix._display.page import report_body
 from separatix._display.pictures import data_scatter
@@ -130,8 +131,7 @@ class DiagnosticReport(Questions, Tracking):
         different families. ``status`` is "not_applicable" without signal, and "unavailable" when a core
         probe did not finish.
         """
-        key = next(key for key in self.metrics if key.endswith("recommendation_evidence"))
-        return self.metrics[key]["plausible_family_set"]
+        return family_evidence(self.metrics)["plausible_family_set"]
 
     @cached_property
     def evaluation(self) -> Evaluation | None:

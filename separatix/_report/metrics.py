@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from separatix._display.table import Table
+from separatix._display.text import negated
 from separatix._evidence.estimators import FoldFit, numbered, predict
 from separatix._evidence.importance import TRAINING_ROWS, training_table
 from separatix._evidence.intervals import PAIRED
@@ -160,10 +161,9 @@ class Metrics(Section):
         rows = []
         for name in [scoring] if isinstance(scoring, str) else scoring or [study.metric().name]:
             scores = study.scores(study.metric(name))
-            sign = scores.metric.sign(name)
             for model in self._models:
-                lower, upper = [sign * end for end in scores.bounds(model)][::sign]
-                score = sign * scores.interval(model).point
+                values = scores.interval(model).point, *scores.bounds(model)
+                score, lower, upper = negated(*values) if scores.metric.sign(name) < 0 else values
                 rows.append({"model": model, "metric": name, "score": score, "lower": lower, "upper": upper})
         return Table.from_rows(rows, f"{study.basis} scores with 95% intervals")
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.stats import rankdata
 
+from separatix._display.lookups import main_metric, probes_and_networks
 from separatix._display.table import Table
 from separatix._report.diagnostic import DiagnosticReport
 
@@ -10,8 +11,8 @@ from separatix._report.diagnostic import DiagnosticReport
 def results_table(report: DiagnosticReport) -> Table:
     """Return a row for each probe, network and candidate. One that gave no score has NaN, and ranks last."""
     metrics = report.metrics
-    main = metrics["primary_metrics"][0]
-    entries = metrics["probes"] | metrics["mlp_probes"]["architectures"] | metrics["candidates"]
+    main = main_metric(metrics)
+    entries = probes_and_networks(metrics) | metrics["candidates"]
     intervals = [entry["intervals"].get(main, {}) for entry in entries.values()]
     scores, lower, upper = (
         np.array([interval.get(key) for interval in intervals], dtype=float)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from separatix._arrays import spread_rows
-from separatix._display.forest import is_held_out, strongest_simpler
+from separatix._display.lookups import is_held_out, main_metric, strongest_simpler
 from separatix._display.page import RowPictures
 from separatix._report.evaluation import Evaluation
 from separatix._report.questions import FULL_FORM
@@ -29,8 +29,9 @@ def row_pictures(
     report: Mapping[str, Any], rows: Mapping[str, Any], evaluation: Evaluation | None
 ) -> RowPictures:
     """Return the view of the data and, for two classes, the curves."""
-    metrics, target = report["metrics"], report["target"]
-    if not is_held_out(report) or not any(probe["scores"] for probe in metrics["probes"].values()):
+    target = report["target"]
+    probes = report["metrics"]["probes"]
+    if not is_held_out(report) or not any(probe["scores"] for probe in probes.values()):
         return RowPictures()
     classes = [name for name in target["names"] if name not in report["sampling"]["stray_classes"]]
     is_binary = target["kind"] == Classes.kind and len(classes) == 2
@@ -43,26 +44,27 @@ def row_pictures(
     try:
         charts = evaluation.curves(models, bands=True).chart_data() if models else None
     except ValueError as error:  # such as one class in the test rows; the rest of the page still holds
-        charts, notes = None, [f"No curves. {error}"]
+        charts = None
+        notes = [f"No curves. {error}"]
     event = target.get("positive", classes[1])  # a report that names none is about its second class
     return RowPictures(rows["view"], charts, str(event), tuple(notes))
 
 
 def _curve_models(report: Mapping[str, Any], evaluation: Evaluation) -> tuple[list[str], list[str]]:
     """Return the models whose curves are drawn, and a note on each that has none."""
-    columns, probe, notes = evaluation._study.table.columns, report["recommended_probe"], []
+    columns = evaluation._study.table.columns
+    probe = report["recommended_probe"]
+    notes = []
     if probe and probe not in columns:
         notes.append(
             f"No curves for {probe}: the report keeps the networks' scores, but not their predictions."
         )
-        probe = strongest_simpler(report, report["metrics"]["primary_metrics"][0])
-    ran = [
-        name for name in dict.fromkeys([probe, "linear", *report["metrics"]["candidates"]]) if name in columns
-    ]
+        probe = strongest_simpler(report, main_metric(report["metrics"]))
+    wanted = dict.fromkeys([probe, "linear", *report["metrics"]["candidates"]])
+    ran = [name for name in wanted if name in columns]
     models = [name for name in ran if columns[name].are_probabilities]
-    return models, notes + [
-        f"No curves for {name}, which gives no probabilities." for name in ran if name not in models
-    ]
+    notes += [f"No curves for {name}, which gives no probabilities." for name in ran if name not in models]
+    return models, notes
 
 
 def _predictions(report: Mapping[str, Any], evaluation: Evaluation) -> np.ndarray | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from separatix._display.lookups import main_metric
 from separatix._display.markup import fragment, tag
 from separatix._display.table import Table
 from separatix._report.diagnostic import DiagnosticReport
@@ -73,7 +74,7 @@ def stability(results: Iterable[Any] | Mapping[str, Any]) -> Stability:
     reports = {name: _read(name, item) for name, item in _named(results).items()}
     if len(reports) < 2:
         raise ValueError(f"stability needs two or more runs, and got {len(reports)}. Fit on other rows too.")
-    metrics = dict.fromkeys(report.metrics["primary_metrics"][0] for report in reports.values())
+    metrics = dict.fromkeys(main_metric(report.metrics) for report in reports.values())
     if len(metrics) > 1:
         raise ValueError(
             f"These runs were decided by different metrics ({', '.join(metrics)}), so their scores do not "

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, Self
 
-from separatix._display.forest import is_held_out
+from separatix._display.lookups import is_held_out, main_metric
 from separatix._extras import require
 
 _JSON = "separatix/report.json"
@@ -102,7 +102,7 @@ def _metrics(report: Mapping[str, Any]) -> dict[str, float | None]:
         found.setdefault(f"holds_for_{entry['setting']}", entry["score"])
         if entry["decides"]:
             found |= {"score_lower": entry["lower"], "score_upper": entry["upper"]}
-    metric = report["metrics"]["primary_metrics"][0]
+    metric = main_metric(report["metrics"])
     return found | {
         f"probe_{name}": each["scores"].get(metric) for name, each in report["metrics"]["probes"].items()
     }
@@ -113,7 +113,7 @@ def _tags(report: Mapping[str, Any]) -> dict[str, Any]:
         "verdict": report["recommendation"],
         "confidence": report["confidence"],
         "probe": report["recommended_probe"],
-        "metric": report["metrics"]["primary_metrics"][0],
+        "metric": main_metric(report["metrics"]),
         "setting": next((entry["setting"] for entry in report["holds_for"] if entry["decides"]), None),
         "target": report["target"].get("name"),
         "target_fingerprint": (report["evaluation"] or {}).get("target_fingerprint"),

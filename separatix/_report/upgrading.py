@@ -3,6 +3,7 @@
 from typing import Any
 
 from separatix._cohort.planning import ROWS, SUBJECTS
+from separatix._display.lookups import main_metric, probes_and_networks
 
 
 def upgraded(data: dict[str, Any]) -> dict[str, Any]:
@@ -20,8 +21,8 @@ def _with_settings(data: dict[str, Any]) -> dict[str, Any]:
     data = data | {"ceiling": None}
     metrics = data["metrics"]
     probe = data["recommended_probe"] or "linear"
-    entry = (metrics["probes"] | metrics["mlp_probes"]["architectures"]).get(probe, {})
-    interval = entry.get("intervals", {}).get(metrics["primary_metrics"][0])
+    entry = probes_and_networks(metrics).get(probe, {})
+    interval = entry.get("intervals", {}).get(main_metric(metrics))
     if interval is None:
         return data | {"score": None, "holds_for": []}
     only = {

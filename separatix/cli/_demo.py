@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn import datasets
 
+from separatix._display.lookups import main_metric
 from separatix._display.text import number
 from separatix._estimator import diagnose
 from separatix._report.diagnostic import DiagnosticReport
@@ -34,12 +35,12 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _line(name: str, report: DiagnosticReport) -> str:
-    metric, probes = report.metrics["primary_metrics"][0], report.metrics["probes"]
-    scores = {
-        probe: entry["scores"][metric] for probe, entry in probes.items() if entry["scores"].get(metric)
-    }
+    metric = main_metric(report.metrics)
+    probes = report.metrics["probes"]
+    scores = {probe: entry["scores"][metric] for probe, entry in probes.items() if metric in entry["scores"]}
     verdict = f"{report.summary['headline']} ({report.confidence})"
-    linear, best = number(scores.get("linear")), number(max(scores.values(), default=None))
+    linear = number(scores.get("linear"))
+    best = number(max(scores.values(), default=None))
     return _LINE.format(name, f"{report.sampling['n_rows']:,}", linear, best, verdict)
 
 
@@ -60,7 +61,8 @@ def _datasets() -> Iterator[tuple[Any, ...]]:
 
 
 def _spirals(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    turn, arm = 4 * np.pi * np.sqrt(rng.random(1000)), rng.integers(2, size=1000)
+    turn = 4 * np.pi * np.sqrt(rng.random(1000))
+    arm = rng.integers(2, size=1000)
     point = turn * np.exp(1j * (turn + np.pi * arm))
     return np.c_[point.real, point.imag] + rng.normal(0, 0.4, (1000, 2)), arm
 

@@ -4,6 +4,7 @@ import argparse
 import math
 from collections.abc import Iterator
 
+from separatix._display.lookups import main_metric, names_a_loss
 from separatix._probes.registry import LINEAR
 from separatix._report.diagnostic import DiagnosticReport
 from separatix._verdict.rule import INSUFFICIENT
@@ -59,9 +60,10 @@ def _about_score(report: DiagnosticReport, min_score: float | None) -> Iterator[
     if report.score is None or report.recommendation == INSUFFICIENT:
         yield f"{unmet}: the data cannot support a held-out score."
     elif report.score < min_score:
-        metric = report.metrics["primary_metrics"][0]
+        metric = main_metric(report.metrics)
         label = report.metrics["metric_labels"][metric]
-        shown = f"{report.score:.4g}"
-        yield f"{unmet}: the held-out {label} is {shown if float(shown) < min_score else report.score}."
-        if metric.startswith("neg_") and min_score > 0:
+        rounded = f"{report.score:.4g}"
+        shown = rounded if float(rounded) < min_score else report.score  # or it would seem to be enough
+        yield f"{unmet}: the held-out {label} is {shown}."
+        if names_a_loss(metric) and min_score > 0:
             yield f"A loss is negated, so to allow at most {min_score:g}, pass --min-score={-min_score:g}."

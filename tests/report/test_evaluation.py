@@ -287,6 +287,7 @@ def test_a_wide_or_long_table_prints_within_bounds():
     lines = repr(Table({f"column_{j}": np.arange(100) / 3 for j in range(30)})).splitlines()
     assert max(map(len, lines)) <= 120 and lines[-1] == "... and 40 more rows"
     assert sum(line.count("column_29") for line in lines) == 1
+    assert repr(Table({"row": range(61)})).endswith("... and 1 more row")
 
 
 @pytest.mark.parametrize(
