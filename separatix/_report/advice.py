@@ -1,6 +1,6 @@
 """The next step: mend the data, or else the model to tune, in this table's own terms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -49,7 +49,7 @@ def next_step(outcome: Outcome) -> str:
 
 def _with_signal(outcome: Outcome) -> Iterator[str]:
     if dominant := _dominant_columns(outcome):
-        yield f"Check that you will have {listed(dominant)} at the time of a prediction: little else counts."
+        yield f"{_check_availability(dominant)}: little else counts."
     candidate = _better_candidate(outcome)
     yield f"Go on with your {candidate!r}." if candidate else _model_to_tune(outcome)
     if not candidate and (rival := _open_rival(outcome)):
@@ -60,6 +60,10 @@ def _with_signal(outcome: Outcome) -> Iterator[str]:
     if not candidate and not outcome.study.table.target.follow_up():
         start = either("Start", "In Python, start")
         yield f"{start} from a fitted SeparabilityDiagnostic's to_sklearn() or to_code()."
+
+
+def _check_availability(columns: Sequence[str]) -> str:
+    return f"Check that you will have {listed(columns)} at the time of a prediction"
 
 
 def _judge_more() -> str:
@@ -127,7 +131,8 @@ def _needs_screening(outcome: Outcome) -> bool:
     """Whether the screened probe is recommended, and gains enough on the plain one to be worth the steps."""
     if outcome.judged is None or outcome.verdict.probe != "linear_screened":
         return False
-    return not outcome.judged.metrics[0].gain("linear_screened", "linear").point < _WORTH_SCREENING
+    gain = outcome.judged.metrics[0].gain("linear_screened", "linear").point
+    return not gain < _WORTH_SCREENING
 
 
 def _linear_model(cohort: Cohort) -> str:
@@ -164,7 +169,7 @@ def _terms(outcome: Outcome) -> str:
 
 def _how_to_validate(outcome: Outcome) -> Iterator[str]:
     """Shuffled folds are everyone's default, and would reward the model that memorises."""
-    setting = outcome.holds_for[0].setting if outcome.holds_for else None
+    setting = outcome.setting
     if setting and (setting.is_strict or outcome.study.cohort.is_grouped):
         splitter = "TimeSeriesSplit" if setting.name == LATER else "GroupKFold"
         yield f"Validate on {setting_label(setting.name, setting.column)}, as {splitter} does."
@@ -174,9 +179,8 @@ def _without_signal(outcome: Outcome) -> str:
     if outcome.is_growing:
         return _judge_more()
     target = target_label(outcome)
-    deciding = outcome.holds_for[0] if outcome.holds_for else None
-    if deciding and any(deciding.is_clearly_below(each) for each in outcome.holds_for):
-        rows = setting_label(deciding.setting.name, deciding.setting.column)
+    if outcome.setting and outcome.is_better_elsewhere:
+        rows = setting_label(outcome.setting.name, outcome.setting.column)
         return f"Look for columns whose link with {target} carries over to {rows}, before you tune any model."
     return f"Look for better columns, or check how {target} was recorded, before you tune any model."
 
@@ -186,7 +190,8 @@ def _more_rows(outcome: Outcome) -> str:
     if outcome.study.cohort.is_sampled:
         return _judge_more()
     counts = target.counts()
-    if target.class_names is not None and counts[counts > 0].min() < _RARE * counts[counts > 0].mean():
+    present = counts[counts > 0]
+    if target.class_names is not None and present.min() < _RARE * present.mean():
         rarest = int(np.where(counts > 0, counts, np.inf).argmin())
         name = target.class_names.tolist()[rarest]
         return f"Collect more rows, above all of class {name!r}, which has only {int(counts[rarest]):,}."
@@ -210,7 +215,8 @@ def _remedy(outcome: Outcome) -> str | None:
         )
     if ladder is None:
         return None
-    if not outcome.is_preprocessed and not len(cohort.scaling.centred) + len(cohort.scaling.kept_sparse):
+    n_varying = len(cohort.scaling.centred) + len(cohort.scaling.kept_sparse)
+    if not outcome.is_preprocessed and not n_varying:
         built = either("how X was built", "the file")
         return f"No usable column{either(' of X')} varies from row to row. Check {built}, and run this again."
     if outcome.verdict.recommendation != INCONCLUSIVE:
@@ -223,10 +229,8 @@ def _remedy(outcome: Outcome) -> str | None:
 def _remedy_for_hazards(outcome: Outcome) -> str | None:
     """Return the step that comes before any advice on models or on rows."""
     if leak := outcome.without_leak:
-        return (
-            f"Check that you will have {listed(leak.columns)} at the time of a prediction. If not, drop "
-            f"{'them' if len(leak.columns) > 1 else 'it'} and run this again."
-        )
+        them = "them" if len(leak.columns) > 1 else "it"
+        return f"{_check_availability(leak.columns)}. If not, drop {them} and run this again."
     cohort = outcome.study.cohort
     if cohort.found(Selection):
         return "Run this again on the columns as they were before any selection."
@@ -248,7 +252,7 @@ def _may_be_counts(cohort: Cohort) -> bool:
 
 def _about_uneven_weights(weights: np.ndarray) -> str | None:
     weights = weights / weights.max()
-    effective = weights.sum() ** 2 / (weights**2).sum()
+    effective = weights.sum() ** 2 / (weights**2).sum()  # Kish's effective sample size
     if effective >= _UNEVEN * len(weights):
         return None
     return (

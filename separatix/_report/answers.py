@@ -38,11 +38,9 @@ def target_label(outcome: Outcome) -> str:
         return "the target"
     if target.follow_up():
         return f"the time to {str(target.names[0])!r}"
-    return (
-        listed(target.names, 3)
-        if target.names.dtype.kind == "U"
-        else f"the {len(target.names)} {target.words.many}"
-    )
+    if target.names.dtype.kind == "U":
+        return listed(target.names, 3)
+    return f"the {len(target.names)} {target.words.many}"
 
 
 def describe_signal(outcome: Outcome) -> str:
@@ -139,10 +137,10 @@ def _describe_classes(study: Study, probe: str) -> str:
 
 def describe_scope(outcome: Outcome) -> str | None:
     """Name the rows that the score is a promise about."""
-    if outcome.judged is None or not outcome.holds_for:
+    setting = outcome.setting
+    if outcome.judged is None or setting is None:
         return None
     cohort = outcome.study.cohort
-    setting = outcome.holds_for[0].setting
     rows = setting_label(setting.name, setting.column)
     if cohort.has_own_splits:
         rows = "rows like those that your splits test"

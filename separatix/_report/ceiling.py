@@ -6,15 +6,14 @@ from typing import Any
 from separatix._display.text import number, span
 from separatix._evidence.ceiling import BLEND
 from separatix._messages import either
+from separatix._report.evidence import bounded_score
 from separatix._report.outcome import Outcome
 
 
 def ceiling_section(outcome: Outcome) -> dict[str, Any] | None:
     if outcome.ceiling is None or BLEND not in outcome.ceiling.scores.points:
         return None
-    scores = outcome.ceiling.scores
-    lower, upper = scores.bounds(BLEND)
-    return {"score": scores.points[BLEND], "lower": lower, "upper": upper, "weights": outcome.ceiling.weights}
+    return bounded_score(outcome.ceiling.scores, BLEND) | {"weights": outcome.ceiling.weights}
 
 
 def blend_is_better(outcome: Outcome) -> bool:

@@ -16,7 +16,7 @@ import numpy as np
 
 from separatix._display.lookups import probes_and_networks
 from separatix._probes.registry import BASELINE
-from separatix._targets import KINDS
+from separatix._targets import KINDS, Target
 
 Schema = Mapping[str, Any]
 Faults = Iterator[tuple[str, str]]  # a field's path, and what is wrong with it
@@ -42,6 +42,13 @@ def check_evaluation(stored: Mapping[str, Any]) -> None:
     """Raise a ValueError at the first damaged field."""
     schema = _schema()["properties"]["evaluation"]
     _refuse("evaluation", chain(_faults(stored, schema, ""), _evaluation_links(stored, "")))
+
+
+def read_stored_target(rows: Mapping[str, Any], kind: str) -> Target:
+    """Rebuild an evaluation's target. Without settings, the second class is the event."""
+    values: np.ndarray = np.array(rows["target"], KINDS[kind].dtype)
+    target = KINDS[kind](values, np.array(rows["names"]))
+    return target.restored(rows.get("target_settings", {}))
 
 
 def _refuse(what: str, faults: Faults) -> None:
@@ -78,7 +85,8 @@ def _allows(schema: Schema, name: str | None) -> bool:
 
 def _faults(value: Any, schema: Schema, path: str) -> Faults:
     kind: type = type(value)
-    schema, name = _resolved(schema), _type_name(kind)
+    schema = _resolved(schema)
+    name = _type_name(kind)
     if not _allows(schema, name):
         wanted = " or ".join(_TYPES[each][1] for each in _stated_types(schema))
         yield path, f"must be {wanted}, not {reprlib.repr(value)}"
@@ -138,7 +146,8 @@ def _report_links(report: Mapping[str, Any]) -> Faults:
 
 
 def _probe_links(metrics: Mapping[str, Any]) -> Faults:
-    probes, networks = metrics["probes"], metrics["mlp_probes"]
+    probes = metrics["probes"]
+    networks = metrics["mlp_probes"]
     rivals = networks["pairwise_comparison_audit"]["comparators_by_metric"]
     path = "metrics.mlp_probes.pairwise_comparison_audit.comparators_by_metric"
     yield from _lacking(probes, [BASELINE], "metrics.probes")
@@ -163,7 +172,8 @@ def _evaluation_links(stored: Mapping[str, Any], path: str) -> Faults:
         return
     rows = stored["rows"]
     yield from _lacking(stored["models"], rows["predictions"], f"{path}.models")
-    path, n_rows = f"{path}.rows", len(rows["positions"])
+    path = f"{path}.rows"
+    n_rows = len(rows["positions"])
     yield from _lacking(rows["predictions"], stored["models"], f"{path}.predictions")
     yield from ((f"{path}.{key}", "is empty") for key in ("names", "positions", "splits") if not rows[key])
     yield from _miscounted(rows, ("target", "weights", "units"), n_rows, path)
@@ -180,8 +190,7 @@ def _evaluation_links(stored: Mapping[str, Any], path: str) -> Faults:
 def _settings_faults(rows: Mapping[str, Any], kind: str, path: str) -> Faults:
     """Each kind of target has its own settings, so it is asked to read them."""
     try:
-        target = KINDS[kind](np.array(rows["target"], KINDS[kind].dtype), np.array(rows["names"]))
-        target.restored(rows.get("target_settings", {}))
+        read_stored_target(rows, kind)
     except (ValueError, TypeError, LookupError) as error:
         yield path, f"does not fit the target ({str(error).rstrip('.')})"
 

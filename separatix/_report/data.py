@@ -13,6 +13,8 @@ from separatix._evidence.support import Growth
 from separatix._report.outcome import Outcome
 
 _MAX_LISTED = 1000  # columns; past this, plain numeric ones are only counted
+_BYTES_PER_CELL = 4  # the probes work in float32
+_SIZE_FIGURES = ("min", "median", "mean", "max", "mean_fraction_of_evaluation_cohort")
 
 
 def _hazard_fields(cohort: Cohort, section: str) -> dict[str, Any]:
@@ -99,21 +101,16 @@ def densification_section(outcome: Outcome) -> list[dict[str, Any]]:
     copies = []
     if len(scaling.centred):
         copies.append(("columns", len(scaling.centred), f"these columns were made dense: {why}"))
-    if len(outcome.study.ladder) > 2:
-        copies.append(
-            (
-                "nonlinear_features",
-                WIDEST_FEATURE_MAP,
-                "the nonlinear probes work on at most this many dense features",
-            )
-        )
+    if len(outcome.study.ladder) > 2:  # more than the baseline and the linear probe
+        reason = "the nonlinear probes work on at most this many dense features"
+        copies.append(("nonlinear_features", WIDEST_FEATURE_MAP, reason))
     n_rows = len(cohort.rows)
     return [
         {
             "name": name,
             "n_rows": n_rows,
             "n_columns": width,
-            "megabytes": 4 * n_rows * width / 2**20,
+            "megabytes": _BYTES_PER_CELL * n_rows * width / 2**20,
             "reason": reason,
         }
         for name, width, reason in copies
@@ -122,17 +119,9 @@ def densification_section(outcome: Outcome) -> list[dict[str, Any]]:
 
 def folds_section(cohort: Cohort) -> dict[str, Any]:
     sizes = [len(train) for train, _ in cohort.splits]
-    numbers = dict.fromkeys(("min", "median", "mean", "max", "mean_fraction_of_evaluation_cohort"))
-    if sizes:
-        mean = float(np.mean(sizes))
-        numbers = dict(
-            zip(
-                numbers,
-                (min(sizes), float(np.median(sizes)), mean, max(sizes), mean / len(cohort.rows)),
-                strict=True,
-            )
-        )
-    basis = "resubstitution" if cohort.plan == "resubstitution" else "held_out_folds" if sizes else None
+    basis = "held_out_folds" if sizes else None
+    if cohort.plan == "resubstitution":
+        basis = "resubstitution"
     return {
         "n_samples": len(cohort.rows),
         "plan": cohort.plan,
@@ -143,9 +132,17 @@ def folds_section(cohort: Cohort) -> dict[str, Any]:
         "effective_train_size_summary": {
             "status": "available" if sizes else "unavailable",
             "basis": basis,
-            **numbers,
+            **_size_figures(sizes, len(cohort.rows)),
         },
     }
+
+
+def _size_figures(sizes: list[int], n_rows: int) -> dict[str, float | None]:
+    if not sizes:
+        return dict.fromkeys(_SIZE_FIGURES)
+    mean = float(np.mean(sizes))
+    figures = (min(sizes), float(np.median(sizes)), mean, max(sizes), mean / n_rows)
+    return dict(zip(_SIZE_FIGURES, figures, strict=True))
 
 
 def fold_assignment(cohort: Cohort) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A diagnosis's scores and comparisons, as a report holds them."""
+"""A diagnosis's scores, comparisons, leading columns and segments, as a report holds them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -17,6 +17,8 @@ from separatix._verdict.networks import SKILL_TRIGGER
 from separatix._verdict.rule import decision_method, plausible_set
 from separatix._verdict.scores import LadderScores
 
+_UNRELIABLE_MARGIN = 0.2  # reliability is 1 for an exact gain, and 0 once its interval reaches this far
+
 
 def setting_scores(outcome: Outcome) -> tuple[SettingScore, ...]:
     """Return the score in each setting. A recommended network has its own, from its own rows."""
@@ -33,11 +35,16 @@ def without_leak_section(found: WithoutLeak | None) -> dict[str, Any] | None:
     return {
         "columns": found.columns,
         "recommendation": found.verdict.recommendation,
-        "score": found.scores.metrics[0].points.get(found.verdict.probe or "linear"),
+        "score": found.score,
     }
 
 
-def model_entry(
+def bounded_score(scores: Scores, model: str) -> dict[str, float]:
+    lower, upper = scores.bounds(model)
+    return {"score": scores.points[model], "lower": lower, "upper": upper}
+
+
+def _model_entry(
     study: Study, metrics: Sequence[Scores], name: str, why_not: str | None = None
 ) -> dict[str, Any]:
     """Return a model's status, its score under each metric's name, the intervals, and its time."""
@@ -62,10 +69,10 @@ def _interval_entry(scores: Scores, name: str) -> dict[str, float]:
     return {"score": interval.point, "standard_error": interval.error, "lower_95": lower, "upper_95": upper}
 
 
-def probe_entry(
+def _probe_entry(
     study: Study, metrics: Sequence[Scores], name: str, why_not: str | None = None
 ) -> dict[str, Any]:
-    entry = model_entry(study, metrics, name, why_not)
+    entry = _model_entry(study, metrics, name, why_not)
     ran = name in study.runs
     family = PROBES[name].family
     return entry | {
@@ -86,10 +93,10 @@ def _with_kept_metric(study: Study, metrics: Sequence[Scores]) -> Sequence[Score
 def probes_section(study: Study, ladder: LadderScores | None, skipped: Mapping[str, str]) -> dict[str, Any]:
     metrics = _with_kept_metric(study, ladder.metrics) if ladder else ()
     names = [name for name in LADDER if name in (*USUAL_PROBES, *study.ladder, *study.errors)]
-    return {name: probe_entry(study, metrics, name, skipped.get(name)) for name in names}
+    return {name: _probe_entry(study, metrics, name, skipped.get(name)) for name in names}
 
 
-def pair_entry(metrics: Sequence[Scores], first: str, second: str) -> dict[str, Any]:
+def _pair_entry(metrics: Sequence[Scores], first: str, second: str) -> dict[str, Any]:
     """Return the first model's scores minus the second's."""
     gaps = {
         scores.metric.name: scores.difference(first, second)
@@ -111,9 +118,14 @@ def pair_entry(metrics: Sequence[Scores], first: str, second: str) -> dict[str, 
     }
 
 
-def resampling(study: Study, ladder: LadderScores | None, reason: str | None) -> dict[str, Any]:
+def _paired(ladder: LadderScores | None) -> list[Scores]:
+    """Return the scores on those metrics that could be resampled."""
+    return [scores for scores in ladder.metrics if scores.method == PAIRED] if ladder else []
+
+
+def _resampling(study: Study, ladder: LadderScores | None, reason: str | None) -> dict[str, Any]:
     """Describe the resamples behind a ladder."""
-    paired = [scores for scores in ladder.metrics if scores.method == PAIRED] if ladder else []
+    paired = _paired(ladder)
     return {
         "status": "available" if paired else "unavailable",
         "reason": None if paired else reason or "too few independent groups to resample",
@@ -126,10 +138,10 @@ def resampling(study: Study, ladder: LadderScores | None, reason: str | None) ->
 
 def paired_section(outcome: Outcome) -> dict[str, Any]:
     ladder = outcome.judged
-    paired = [scores for scores in ladder.metrics if scores.method == PAIRED] if ladder else []
+    paired = _paired(ladder)
     pairs = combinations(outcome.study.ladder, 2) if paired else ()
-    comparisons = {f"{first}__vs__{second}": pair_entry(paired, first, second) for first, second in pairs}
-    return resampling(outcome.study, ladder, outcome.support.shortfall) | {"comparisons": comparisons}
+    comparisons = {f"{first}__vs__{second}": _pair_entry(paired, first, second) for first, second in pairs}
+    return _resampling(outcome.study, ladder, outcome.support.shortfall) | {"comparisons": comparisons}
 
 
 def evidence_section(outcome: Outcome) -> dict[str, Any]:
@@ -164,7 +176,7 @@ def _family_comparisons(ladder: LadderScores) -> list[dict[str, Any]]:
             "name": name,
             "clearly_better": won,
             "decision_method": decision_method(ladder),
-            **pair_entry(ladder.metrics, first, second),
+            **_pair_entry(ladder.metrics, first, second),
         }
         for name, first, second, won in decided
     ]
@@ -178,7 +190,7 @@ def candidates_section(outcome: Outcome) -> dict[str, Any]:
 
 
 def _candidate_entry(study: Study, ladder: LadderScores | None, name: str, probe: str) -> dict[str, Any]:
-    entry = model_entry(study, ladder.metrics if ladder else (), name)
+    entry = _model_entry(study, ladder.metrics if ladder else (), name)
     entry |= {
         "compared_with": probe,
         "result": None,
@@ -189,7 +201,7 @@ def _candidate_entry(study: Study, ladder: LadderScores | None, name: str, probe
     if ladder and all({name, probe} <= scores.points.keys() for scores in ladder.metrics):
         entry["result"] = ladder.judge(name, probe)
         entry["beats_recommended"] = entry["result"] == "better"
-        entry["difference"] = pair_entry(ladder.metrics, name, probe)["metrics"]
+        entry["difference"] = _pair_entry(ladder.metrics, name, probe)["metrics"]
         entry["time_ratio"] = entry["seconds"] / study.table.columns[probe].seconds
     elif entry["status"] == "ok":
         entry["reason"] = f"it does not give the scores that {study.metric().name} needs"
@@ -217,14 +229,11 @@ def networks_section(outcome: Outcome) -> dict[str, Any]:
     lead = trial.lead
     metrics = lead.ladder.metrics
     aligned = probes_section(study, lead.ladder, {})
-    others = (
-        dict.fromkeys([BASELINE, *filter(None, map(lead.strongest_simpler, metrics))])
-        if lead.is_paired
-        else {}
-    )
+    strongest = filter(None, map(lead.strongest_simpler, metrics))
+    others = dict.fromkeys([BASELINE, *strongest]) if lead.is_paired else {}
     return section | {
         "architectures": {
-            name: probe_entry(study, metrics, name)
+            name: _probe_entry(study, metrics, name)
             for name in (*study.ladder, *study.errors)
             if name not in aligned
         },
@@ -232,7 +241,7 @@ def networks_section(outcome: Outcome) -> dict[str, Any]:
         "aligned_comparators": aligned,
         "required_comparators_complete": lead.is_complete,
         "pairwise_comparisons": {
-            f"{lead.network}__vs__{other}": pair_entry(metrics, lead.network, other) for other in others
+            f"{lead.network}__vs__{other}": _pair_entry(metrics, lead.network, other) for other in others
         },
     }
 
@@ -240,13 +249,12 @@ def networks_section(outcome: Outcome) -> dict[str, Any]:
 def _audit(outcome: Outcome) -> dict[str, Any]:
     study = outcome.networks.study
     lead = outcome.networks.lead
-    strongest = (
-        {scores.metric.name: lead.strongest_simpler(scores) for scores in lead.ladder.metrics} if lead else {}
-    )
-    audit = resampling(study or outcome.study, lead.ladder if lead else None, outcome.networks.reason)
+    strongest = {}
+    if lead:
+        strongest = {scores.metric.name: lead.strongest_simpler(scores) for scores in lead.ladder.metrics}
+    audit = _resampling(study or outcome.study, lead.ladder if lead else None, outcome.networks.reason)
     return audit | {
         "status": audit["status"] if lead else "not_run",
-        "method": PAIRED,
         "scope": "dummy_and_metric_strongest_simpler",
         "comparators_by_metric": {
             metric.name: {"dummy": BASELINE, "strongest_simpler": strongest.get(metric.name)}
@@ -271,9 +279,9 @@ def scores_section(outcome: Outcome) -> dict[str, float | None]:
     if outcome.verdict.family and skills[best] and "linear" in skills:
         share = skills["linear"] / skills[best]
         scores |= {"linearity_score": share, "nonlinearity_score": 1 - share}
-    # 1 for an exact score, 0 when its interval reaches 0.2 to each side.
     margin = ladder.gain(ladder.metrics[0], best).margin(Z_95)
-    return scores | {"reliability_score": float(np.clip(1 - np.nan_to_num(margin, nan=1) / 0.2, 0, 1))}
+    reliability = 1 - np.nan_to_num(margin, nan=1) / _UNRELIABLE_MARGIN
+    return scores | {"reliability_score": float(np.clip(reliability, 0, 1))}
 
 
 def view_section(outcome: Outcome) -> dict[str, Any] | None:
@@ -288,7 +296,8 @@ def view_section(outcome: Outcome) -> dict[str, Any] | None:
     tested, first = np.unique(table.tested, return_index=True)
     shown = np.isin(view.rows, tested)
     rows = view.rows[shown]
-    decided = table.columns[probe].decisions[first[np.searchsorted(tested, rows)]]
+    first_predictions = first[np.searchsorted(tested, rows)]
+    decided = table.columns[probe].decisions[first_predictions]
     drawn = study.cohort.scaling.centred[:2]
     names = {f"column {at}": study.cohort.columns.name(column) for at, column in enumerate(drawn, 1)}
     return {
@@ -303,3 +312,49 @@ def view_section(outcome: Outcome) -> dict[str, Any] | None:
         "wrong": target.mistakes(target.values[rows], decided),
         "wrong_means": target.words.mistake,
     }
+
+
+def top_columns_section(outcome: Outcome) -> list[dict[str, Any]]:
+    """Return an entry for each column. The members of a group each have the whole group's figures."""
+    groups = outcome.top_columns.groups if outcome.top_columns else ()
+    return [
+        {
+            "column": outcome.study.cohort.column_name(position),
+            "position": position,
+            "importance": group.importance,
+            "lower": group.lower,
+            "upper": group.upper,
+            "group": rank,
+        }
+        for rank, group in enumerate(groups)
+        for position in group.columns
+    ]
+
+
+def importance_metric(outcome: Outcome) -> dict[str, Any] | None:
+    """Say what the importances are measured in."""
+    if (found := outcome.top_columns) is None:
+        return None
+    return {"name": found.metric.name, "label": found.metric.label, "unit": found.unit}
+
+
+def segments_section(outcome: Outcome) -> list[dict[str, Any]]:
+    return [
+        {
+            "kind": found.kind,
+            "column": found.column,
+            "metric": found.metric.name,
+            "label": found.metric.label,
+            "parts": [
+                {
+                    "name": part.label,
+                    "n_rows": part.n_rows,
+                    "score": part.score.point,
+                    "lower": part.bounds[0],
+                    "upper": part.bounds[1],
+                }
+                for part in found.segments
+            ],
+        }
+        for found in outcome.segments
+    ]

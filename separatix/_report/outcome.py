@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from separatix._cohort.planning import Setting
 from separatix._cohort.sampling import RowLimit
 from separatix._evidence.ceiling import Ceiling
 from separatix._evidence.curvature import Term
@@ -39,6 +40,11 @@ class WithoutLeak:
     scores: LadderScores
     verdict: Verdict
 
+    @property
+    def score(self) -> float | None:
+        """That of the recommended probe, or else of the linear one."""
+        return self.scores.metrics[0].points.get(self.verdict.probe or "linear")
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -69,6 +75,20 @@ class Outcome:
     def judged(self) -> LadderScores | None:
         """The scores, if the data can support a comparison."""
         return None if self.support.shortfall else self.scores
+
+    @property
+    def why_not_judged(self) -> str:
+        return self.support.shortfall or "no probe finished"
+
+    @property
+    def setting(self) -> Setting | None:
+        """The setting that decides, if any was scored."""
+        return self.holds_for[0].setting if self.holds_for else None
+
+    @property
+    def is_better_elsewhere(self) -> bool:
+        """Whether the score is clearly higher in another setting than the one that decides."""
+        return any(self.holds_for[0].is_clearly_below(each) for each in self.holds_for)
 
     @property
     def is_preprocessed(self) -> bool:

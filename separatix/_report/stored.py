@@ -10,8 +10,7 @@ from separatix._evidence.intervals import Interval
 from separatix._evidence.study import Coverage, Provenance, Study
 from separatix._evidence.table import Predictions, PredictionTable
 from separatix._messages import either, named
-from separatix._report.damage import check_evaluation
-from separatix._targets import KINDS
+from separatix._report.damage import check_evaluation, read_stored_target
 from separatix.metrics._registry import Metric
 from separatix.metrics._scorers import is_callers_own
 
@@ -165,9 +164,7 @@ def _provenance(stored: Mapping[str, Any]) -> Provenance:
 
 def _table(stored: Mapping[str, Any]) -> PredictionTable:
     rows = stored["rows"]
-    kind = KINDS[stored["kind"]]
-    target = kind(np.array(rows["target"], kind.dtype), np.array(rows["names"]))
-    target = target.restored(rows.get("target_settings", {}))  # without them, the second class is the event
+    target = read_stored_target(rows, stored["kind"])
     splits = tuple(
         (
             _rest(each["test"], len(target)) if each["train"] is None else _positions(each["train"]),
@@ -177,14 +174,15 @@ def _table(stored: Mapping[str, Any]) -> PredictionTable:
     )
     columns = {
         name: Predictions(
-            np.array(each["decisions"], kind.dtype),
+            np.array(each["decisions"], target.dtype),
             None if each["scores"] is None else np.array(each["scores"], each["dtype"]),
             each["are_probabilities"],
             stored["models"][name]["seconds"],
         )
         for name, each in rows["predictions"].items()
     }
-    units, positions = _positions(rows["units"]), _positions(rows["positions"])
+    units = _positions(rows["units"])
+    positions = _positions(rows["positions"])
     return PredictionTable(target, np.array(rows["weights"], float), units, positions, splits, columns)
 
 

@@ -29,23 +29,21 @@ _RESULTS = {
 def summary_section(outcome: Outcome, candidates: Mapping[str, Any], plausible: list[str]) -> dict[str, Any]:
     verdict = outcome.verdict
     ladder = outcome.judged
-    size = outcome.scores.metrics[0].unit if outcome.scores else 1.0
+    unit = outcome.scores.metrics[0].unit if outcome.scores else 1.0
     lead = outcome.networks.lead
-    cause = outcome.support.shortfall or "no probe finished"
-    finding = f"No held-out comparison is possible: {cause}."
+    finding = f"No held-out comparison is possible: {outcome.why_not_judged}."
     if ladder:
         finding = wording.finding(ladder, verdict, lead, _is_overruled(outcome))
     comparison = wording.comparison(ladder, verdict, lead, f"The {verdict.probe} probe") if ladder else None
     blend = list(cost_of_simplicity(outcome))
     notes = [
-        *_candidate_notes(candidates, outcome.study.metric().name, size),
+        *_candidate_notes(candidates, outcome.study.metric().name, unit),
         *_network_notes(outcome),
     ]
     reasons = [*verdict.doubts, *_code_notes(outcome), *notes, *blend]
     if outcome.growth and not outcome.is_growing:
-        reasons.append(
-            f"No {'richer family' if verdict.family else 'probe'} is pulling ahead as the rows grow."
-        )
+        rival = "richer family" if verdict.family else "probe"
+        reasons.append(f"No {rival} is pulling ahead as the rows grow.")
     if ladder and outcome.geometry and not outcome.is_preprocessed:
         reasons += outcome.geometry.explanation
     if len(plausible) > 1 and verdict.family in CORE:
@@ -68,13 +66,8 @@ def summary_section(outcome: Outcome, candidates: Mapping[str, Any], plausible: 
 def _unanswered(outcome: Outcome) -> Iterator[str]:
     """Yield the doubts and the notes that the first answers do not already give."""
     has_periods = any(each.kind == "period" for each in outcome.segments)
-    given = [
-        text
-        for _, text in (
-            *about_periods(outcome.holds_for, has_periods),
-            *about_probes(USUAL_PROBES, outcome.growth),
-        )
-    ]
+    answered = (*about_periods(outcome.holds_for, has_periods), *about_probes(USUAL_PROBES, outcome.growth))
+    given = [text for _, text in answered]
     yield from (doubt for doubt in outcome.verdict.doubts if doubt not in given)
     if outcome.verdict.has_signal and outcome.verdict.family is not LINEAR:  # or the next step names them
         yield from _code_notes(outcome)
@@ -92,17 +85,15 @@ def decision_path(outcome: Outcome) -> list[str]:
     ladder = outcome.judged
     verdict = outcome.verdict
     if ladder is None:
-        path = [f"Support gate failed: {outcome.support.shortfall or 'no probe finished'}."]
+        path = [f"Support gate failed: {outcome.why_not_judged}."]
     else:
         path = [
             f"Support gate passed: {describe_data(outcome.study.cohort)}",
             *wording.decision_path(ladder, verdict),
         ]
     if lead := outcome.networks.lead:
-        path.append(
-            f"{lead.network} {'clearly beats' if lead.wins() else 'does not clearly beat'} every "
-            "simpler probe."
-        )
+        result = "clearly beats" if lead.wins() else "does not clearly beat"
+        path.append(f"{lead.network} {result} every simpler probe.")
     return [*path, f"Verdict: {verdict.recommendation}, with {verdict.confidence} confidence."]
 
 
@@ -127,8 +118,7 @@ def _alerts(outcome: Outcome) -> Iterator[str]:
 
 
 def _describe_without(found: WithoutLeak) -> str:
-    scores = found.scores.metrics[0]
-    score = number(scores.points.get(found.verdict.probe or "linear"), unit=scores.unit)
+    score = number(found.score, unit=found.scores.metrics[0].unit)
     headline = wording.headline(found.verdict)
     return f"Without {listed(found.columns)}: {headline[0].lower()}{headline[1:]}, with a score of {score}."
 
@@ -157,11 +147,11 @@ def _network_notes(outcome: Outcome) -> Iterator[str]:
         yield f"The MLP probes did not run: {trial.reason}."
 
 
-def _candidate_notes(candidates: Mapping[str, Any], metric: str, size: float) -> Iterator[str]:
+def _candidate_notes(candidates: Mapping[str, Any], metric: str, unit: float) -> Iterator[str]:
     for name, entry in candidates.items():
         if entry["result"]:
             gap = entry["difference"][metric]
-            lead = span(gap["point_delta"], gap["lower_95"], gap["upper_95"], size)
+            lead = span(gap["point_delta"], gap["lower_95"], gap["upper_95"], unit)
             is_apart = gap["lower_95"] > 0 or gap["upper_95"] < 0
             is_slight = is_apart and entry["result"] == "no_clear_difference"
             result = "differs too little to matter from" if is_slight else _RESULTS[entry["result"]]

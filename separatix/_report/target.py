@@ -9,6 +9,7 @@ from separatix._evidence.quoted import actual_by_prediction, area_scores
 from separatix._evidence.study import Study
 from separatix._messages import setting
 from separatix._probes.registry import BASELINE
+from separatix._report.evidence import bounded_score
 from separatix._report.outcome import Outcome
 
 _WORST_LISTED = 20
@@ -22,7 +23,8 @@ def target_section(outcome: Outcome) -> dict[str, Any]:
     study = outcome.recommended_study or outcome.study
     probe = outcome.verdict.probe or outcome.reference_probe
     is_scored = outcome.judged is not None and probe in study.ladder
-    has_units = is_scored and given.mode == "regression"
+    is_quantity = given.mode == "regression"
+    area = area_scores(study, probe) if is_scored else None
     return {
         "kind": given.kind,
         "mode": given.mode,
@@ -33,8 +35,8 @@ def target_section(outcome: Outcome) -> dict[str, Any]:
         **dict.fromkeys(_WHERE_THEY_APPLY),
         **cohort.target.facts(cohort.weights),
         "typical_error": _typical_error(study, probe),
-        "auc": _area_entry(study, probe) if is_scored else None,
-        "by_prediction": actual_by_prediction(study.table, probe) if has_units else [],
+        "auc": bounded_score(area, probe) if area else None,
+        "by_prediction": actual_by_prediction(study.table, probe) if is_scored and is_quantity else [],
         "wild_rows": cohort.rows[cohort.target.wild_rows()[:_WORST_LISTED]],
     }
 
@@ -44,13 +46,6 @@ def _typical_error(study: Study, probe: str) -> float | None:
     if (column := table.columns.get(probe)) is None:
         return None
     return table.target.typical_error(table.truth, column.decisions, table.weights[table.tested])
-
-
-def _area_entry(study: Study, probe: str) -> dict[str, float] | None:
-    if (scores := area_scores(study, probe)) is None:
-        return None
-    lower, upper = scores.bounds(probe)
-    return {"score": scores.points[probe], "lower": lower, "upper": upper}
 
 
 def describe_misses(study: Study, probe: str, name: str) -> Iterator[str]:
@@ -65,8 +60,8 @@ def describe_misses(study: Study, probe: str, name: str) -> Iterator[str]:
         mean = -study.table.pooled_score(probe, study.metric("mae"))
         yield f"The mean absolute error is {rough_number(mean)}."
     if study.metric().needs_scale:
-        plain = study.table.pooled_score(probe, study.metric(target.kept_metric))
-        yield f"R² on the target as given is {number(plain)}."
+        as_given = study.table.pooled_score(probe, study.metric(target.kept_metric))
+        yield f"R² on the target as given is {number(as_given)}."
 
 
 def describe_hidden_signal(outcome: Outcome) -> str | None:

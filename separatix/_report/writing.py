@@ -6,7 +6,6 @@ from separatix._cohort.narration import describe_sample
 from separatix._display.text import plain
 from separatix._report import data, evidence
 from separatix._report.ceiling import ceiling_section
-from separatix._report.columns import importance_metric, segments_section, top_columns_section
 from separatix._report.diagnostic import DiagnosticReport
 from separatix._report.outcome import Outcome
 from separatix._report.promise import holds_for_section
@@ -40,8 +39,8 @@ def write_report(outcome: Outcome, runtime: dict[str, Any]) -> DiagnosticReport:
         "p_value": outcome.judged.p_value() if outcome.judged else None,
         "ceiling": ceiling_section(outcome),
         "holds_for": holds_for_section(settings),
-        "top_columns": top_columns_section(outcome),
-        "segments": segments_section(outcome),
+        "top_columns": evidence.top_columns_section(outcome),
+        "segments": evidence.segments_section(outcome),
         "summary": summary,
         "decision_path": decision_path(outcome),
         "target": target_section(outcome),
@@ -61,9 +60,8 @@ def write_report(outcome: Outcome, runtime: dict[str, Any]) -> DiagnosticReport:
         "runtime": runtime,
     }
     rows = {"folds": data.fold_assignment(cohort), "view": evidence.view_section(outcome)}
-    return DiagnosticReport(
-        **plain(fields), _rows=rows, _study=outcome.study if outcome.study.table.columns else None
-    )
+    study = outcome.study if outcome.study.table.columns else None
+    return DiagnosticReport(**plain(fields), _rows=rows, _study=study)
 
 
 def _metrics(outcome: Outcome) -> dict[str, Any]:
@@ -76,7 +74,7 @@ def _metrics(outcome: Outcome) -> dict[str, Any]:
         "primary_metrics": [metric.name for metric in study.metrics],
         "metric_labels": {metric.name: metric.label for metric in study.metrics},
         study.cohort.target.evidence_key: evidence.evidence_section(outcome),
-        "importance_metric": importance_metric(outcome),
+        "importance_metric": evidence.importance_metric(outcome),
         "probes": evidence.probes_section(study, outcome.scores, outcome.skipped),
         "candidates": evidence.candidates_section(outcome),
         "probe_evaluation": data.folds_section(study.cohort),
