@@ -24,6 +24,8 @@ from separatix._named import named_groups, take_named
 from separatix._parallel import one_blas_thread
 from separatix._report.evaluation import Evaluation
 
+_DEFAULT_FOLDS = 5
+
 
 def evaluate(
     estimators: Any,
@@ -110,7 +112,7 @@ def evaluate(
             cv = "prefit"
             inputs = _with_known_classes(inputs, named.values())
             named = deepcopy(named)  # or refitting one later would change this evaluation
-        cohort = _cohort(inputs, 5 if cv is None else cv, max_samples, random_state)
+        cohort = _cohort(inputs, _DEFAULT_FOLDS if cv is None else cv, max_samples, random_state)
         results = run_estimators(named, cohort, front_steps((), preprocessor), n_jobs)
     crashes = [result for result in results.values() if isinstance(result, Exception)]
     if len(crashes) == len(results):
@@ -125,11 +127,17 @@ def _target_mode(estimators: Collection) -> str:
     regress = any(map(is_regressor, typed))
     if classify and regress:
         raise ValueError("These estimators mix classifiers and regressors. Evaluate each kind on its own.")
-    return "classification" if classify else "regression" if regress else "auto"
+    if classify:
+        return "classification"
+    return "regression" if regress else "auto"
+
+
+def _names_an_order(cv: Any) -> bool:
+    return isinstance(cv, str) and cv in ORDERS
 
 
 def _is_prefit(cv: Any, estimators: Collection, preprocessor: Any) -> bool:
-    if isinstance(cv, str) and cv in ORDERS:
+    if _names_an_order(cv):
         return False
     if isinstance(cv, str) and cv != "prefit":
         raise ValueError(
@@ -170,6 +178,6 @@ def _cohort(inputs: Inputs, cv: Any, max_rows: int, seed: int) -> Cohort:
     keep = ["synthetic", "counters", "subjects"]
     if isinstance(cv, Integral):
         check_scalar(cv, "cv", Integral, min_val=2, max_val=MAX_SPLITS)
-    elif not (isinstance(cv, str) and cv in ORDERS):
+    elif not _names_an_order(cv):
         keep += ["copies", "strays"]
     return build_cohort(inputs, cv=cv, max_rows=max_rows, seed=seed, keep=keep)

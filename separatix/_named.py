@@ -13,7 +13,9 @@ def take_named(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
     """Return X, y and the weights, with the columns that those two name moved out of X."""
     X = frames.native(X)
     labels = column_labels(X)
-    names = [y] if isinstance(y, str | int) else y if _are_names(y, X, labels) else []
+    names = y if _are_names(y, X, labels) else []
+    if isinstance(y, str | int):
+        names = [y]
     of_target = [_find(X, "y", name) for name in names]
     of_weights = [_find(X, "sample_weight", sample_weight)] if isinstance(sample_weight, str) else []
     taken = {*of_target, *of_weights}

@@ -32,10 +32,14 @@ class Budget:
     spares_folds: bool = True  # where the rows are so many that fewer folds give the same scores
 
 
+_LONGEST_CV = 500  # characters of a splitter's repr that a report quotes
+
 BUDGETS = {
-    "fast": Budget(5_000, 3, 200, 0, 1500),
-    "standard": Budget(20_000, 5, 500, 800, 3000),
-    "extended": Budget(50_000, 5, 1000, 6000, 6000, spares_folds=False),
+    "fast": Budget(max_rows=5_000, n_folds=3, n_resamples=200, repeat_rows=0, network_rows=1500),
+    "standard": Budget(max_rows=20_000, n_folds=5, n_resamples=500, repeat_rows=800, network_rows=3000),
+    "extended": Budget(
+        max_rows=50_000, n_folds=5, n_resamples=1000, repeat_rows=6000, network_rows=6000, spares_folds=False
+    ),
 }
 
 
@@ -77,9 +81,8 @@ class Settings:
     def _requirements(self) -> dict[str, tuple[object, str]]:
         """Return, for each parameter, whether its value is allowed and what is."""
         none_or = either("None or ")
-        is_splitter = not isinstance(self.cv, str) and (
-            hasattr(self.cv, "split") or isinstance(self.cv, Iterable)
-        )
+        gives_splits = hasattr(self.cv, "split") or isinstance(self.cv, Iterable)
+        is_splitter = gives_splits and not isinstance(self.cv, str)
         is_fold_count = _is_whole(self.cv, 2) and self.cv <= MAX_SPLITS
         is_order = isinstance(self.cv, str) and self.cv in ORDERS
         is_step = hasattr(self.preprocessor, "fit_transform") or is_sampler(self.preprocessor)
@@ -136,9 +139,9 @@ class Settings:
     def describe(self) -> dict[str, Any]:
         """Return the parameters for a report. A list of splits is too long, so it is only named."""
         is_list = isinstance(self.cv, Iterable) and not isinstance(self.cv, str)
-        short = not is_list and len(repr(self.cv)) < 500
+        is_short = not is_list and len(repr(self.cv)) < _LONGEST_CV
         scoring = self.scoring and scorer_name(self.scoring)
-        return {**vars(self), "scoring": scoring, "cv": self.cv if short else "given splits"}
+        return {**vars(self), "scoring": scoring, "cv": self.cv if is_short else "given splits"}
 
     def draw_seed(self) -> int:
         if isinstance(self.random_state, Integral):

@@ -36,33 +36,43 @@ def paired_difference(first: tuple[Study, str], second: tuple[Study, str], metri
         replace(study.table, columns={"": study.table.columns[model]}) for study, model in (first, second)
     ]
     joint = _side_by_side(tables, _joint_units(*studies))
-    resamples = draw_resamples(joint, max(study.n_resamples for study in studies), seed=0)
-    shared, cut, both = resamples.weighting, len(tables[0].tested), []
-    if is_callers_own(metric.name) and any(study.metric().name != metric.name for study in studies):
+    n_resamples = max(study.n_resamples for study in studies)
+    resamples = draw_resamples(joint, n_resamples, seed=0)
+    if not all(_can_score(study, metric) for study in studies):
         raise CannotPair("a stored report does not hold your scorer")
     metric = studies[0].metric(metric.name)  # with its event or scale
+
+    # Each model is scored on its own part of the joint resamples.
+    shared = resamples.weighting
+    cut = len(tables[0].tested)
+    both = []
     for table, part in zip(tables, (slice(cut), slice(cut, None)), strict=True):
         weighting = replace(shared, weights=shared.weights[part], buckets=shared.buckets[part])
         both.append(score_models(table, metric, replace(resamples, weighting=weighting)))
-    if any(each.method != PAIRED or len(each.deviations) < len(shared.factors) - 1 for each in both):
+    if any(each.method != PAIRED or len(each.deviations) < n_resamples for each in both):
         raise CannotPair("there are too few independent rows or groups to resample")
     points = {"first": both[0].points[""], "second": both[1].points[""]}
     together = replace(both[0], points=points, deviations=np.hstack([each.deviations for each in both]))
     return together.difference("first", "second")
 
 
+def _can_score(study: Study, metric: Metric) -> bool:
+    """The function of a caller's scorer is at hand only in a study that it decides."""
+    return not is_callers_own(metric.name) or study.metric().name == metric.name
+
+
 def _joint_units(first: Study, second: Study) -> np.ndarray:
     """Return a unit for each row of the one cohort and then the other. Units that share a row are one."""
-    (places, units), (other_places, other_units) = _tested(first), _tested(second)
+    places, units = _tested(first)
+    other_places, other_units = _tested(second)
     _, here, there = np.intersect1d(places, other_places, assume_unique=True, return_indices=True)
     if 2 * len(here) < min(len(places), len(other_places)):
         raise CannotPair(f"they sampled mostly different rows; use one {named('random_state')}")
     offset = first.table.units.max() + 1
     size = offset + second.table.units.max() + 1
     links = sparse.coo_array((np.ones(len(here)), (units[here], other_units[there] + offset)), (size, size))
-    return connected_components(links, directed=False)[1][
-        np.r_[first.table.units, second.table.units + offset]
-    ]
+    _, joined = connected_components(links, directed=False)
+    return joined[np.r_[first.table.units, second.table.units + offset]]
 
 
 def _tested(study: Study) -> tuple[np.ndarray, np.ndarray]:
@@ -74,7 +84,8 @@ def _side_by_side(tables: list[PredictionTable], units: np.ndarray) -> Predictio
     """Return just enough of a table of both cohorts to draw resamples from."""
     first, second = tables
     tested = np.r_[first.tested, second.tested + len(first.rows)]
-    weights, rows = np.r_[first.weights, second.weights], np.r_[first.rows, second.rows]
+    weights = np.r_[first.weights, second.weights]
+    rows = np.r_[first.rows, second.rows]
     return PredictionTable(first.target, weights, units, rows, ((tested[:0], tested),), {})
 
 
@@ -99,7 +110,7 @@ class _Compared:
         return [model for model in self.head["models"] if model == probe or model not in ladder]
 
     def interval(self, model: str, metric: Metric) -> Interval | None:
-        if self.study is None or (is_callers_own(metric.name) and self.study.metric().name != metric.name):
+        if self.study is None or not _can_score(self.study, metric):
             score = self.head["models"][model].get("scores", {}).get(metric.name)
             return score and stored.read_interval(score)
         table = self.study.table.having({model: self.study.table.columns[model]})
@@ -210,9 +221,11 @@ def _named(items: Any) -> list[tuple[str, Any]]:
 
 
 def _read(name: str, item: Any) -> _Compared:
-    keys, verdict = ("recommendation", "confidence"), {}
+    keys = ("recommendation", "confidence")
+    verdict = {}
     if isinstance(item, Mapping) and "recommendation" in item:
-        verdict, item = {key: item.get(key) for key in keys}, item.get("evaluation")
+        verdict = {key: item.get(key) for key in keys}
+        item = item.get("evaluation")
     elif hasattr(item, "recommendation"):
         verdict = {key: getattr(item, key) for key in keys}
         item = item.evaluation or item.to_dict(terse=True).get("evaluation")
@@ -241,20 +254,21 @@ def _check_same_targets(sources: list[_Compared]) -> None:
 
 
 def _rank(entries: list[_Entry], metric: Metric) -> tuple[list[dict[str, Any]], list[str]]:
-    best, rows = entries[0], []
+    best = entries[0]
+    rows = []
     unpaired: dict[str, list[str]] = {}
     # The best was picked from many, so the intervals must hold for every pair at once (Tukey).
     z = studentized_range.ppf(0.95, len(entries), np.inf) / np.sqrt(2) if len(entries) > 2 else Z_95
     for entry in entries:
         row = {"name": entry.source.name, "model": entry.model, "score": entry.interval.point}
-        cells: tuple = (None, None, None, "best", None)
+        row |= {"gap": None, "lower": None, "upper": None, "verdict": "best", "paired": None}
         if entry is not best:
             gap, obstacle = _gap(entry, best, metric)
-            lower, upper = gap.point - gap.margin(z), gap.point + gap.margin(z)
-            cells = (gap.point, lower, upper, gap.judge(z=z), obstacle is None)
+            margin = gap.margin(z)
+            row |= {"gap": gap.point, "lower": gap.point - margin, "upper": gap.point + margin}
+            row |= {"verdict": gap.judge(z=z), "paired": obstacle is None}
             if obstacle:
                 unpaired.setdefault(obstacle, []).append(entry.label)
-        row |= dict(zip(("gap", "lower", "upper", "verdict", "paired"), cells, strict=True))
         rows.append(row | {"seconds": entry.source.head["models"][entry.model]["seconds"]})
     notes = ["gap is the score minus the best one. Its 95% intervals allow for picking the best of several."]
     notes += [f"Not paired with the best, because {why}: {listed(who)}." for why, who in unpaired.items()]
@@ -275,7 +289,8 @@ def _gap(entry: _Entry, best: _Entry, metric: Metric) -> tuple[Interval, str | N
             return paired_difference((own, entry.model), (top, best.model), metric), None
         except CannotPair as reason:
             obstacle = str(reason)
-    one, two = entry.interval, best.interval
+    one = entry.interval
+    two = best.interval
     error = float(np.hypot(one.error, two.error))
     return Interval(one.point - two.point, error, min(one.freedom, two.freedom)), obstacle
 

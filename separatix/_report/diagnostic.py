@@ -138,9 +138,9 @@ class DiagnosticReport(Questions, Tracking):
         """The ladder's held-out predictions, as an `Evaluation`; None after terse JSON or a pickle."""
         if self._study is not None:
             return Evaluation(self._study)
-        return (
-            Evaluation.from_dict(self._stored_evaluation) if self._rows and self._stored_evaluation else None
-        )
+        if self._rows and self._stored_evaluation:
+            return Evaluation.from_dict(self._stored_evaluation)
+        return None
 
     def to_dict(self, terse: bool = True) -> dict[str, Any]:
         """Return the report as plain values. Only ``terse=False`` keeps anything about single rows."""
@@ -171,7 +171,8 @@ class DiagnosticReport(Questions, Tracking):
         data = upgraded(dict(data))
         if missing := [name for name in (*cls._names(), "evaluation") if name not in data]:
             raise _not_a_report(f"The report lacks {missing[0]!r}")
-        values, rows = plain({name: data[name] for name in cls._names()}), {}
+        values = plain({name: data[name] for name in cls._names()})
+        rows = {}
         if "view" in data:
             plan = values["metrics"]["probe_evaluation"]
             rows = {

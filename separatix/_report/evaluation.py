@@ -152,7 +152,8 @@ class Evaluation(Section):
 
 def predictions_table(study: Study, models: Sequence[str]) -> Table:
     """Return one model's rows after another's. A column that a model does not give is NaN there."""
-    table, (rows, entries) = study.table, _in_row_order(study)
+    table = study.table
+    rows, entries = _in_row_order(study)
     shared = {
         "row": rows,
         "fold": table.folds[entries],
@@ -167,7 +168,8 @@ def predictions_table(study: Study, models: Sequence[str]) -> Table:
             kind = "probability" if column.are_probabilities else "score"
             part |= _by_name(kind, column.scores[entries], table.target.labels)
         parts.append(part)
-    names, absent = dict.fromkeys(name for part in parts for name in part), np.full(len(rows), np.nan)
+    names = dict.fromkeys(name for part in parts for name in part)
+    absent = np.full(len(rows), np.nan)
     return Table({name: np.concatenate([part.get(name, absent) for part in parts]) for name in names})
 
 

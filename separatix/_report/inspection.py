@@ -106,7 +106,8 @@ class Data(Section):
 def _statistics(X: Matrix) -> dict[str, np.ndarray]:
     if not isinstance(X, np.ndarray):
         missing = np.bincount(X.indices, np.isnan(X.data), X.shape[1]) / X.shape[0]
-        (mean, variance), (low, high) = mean_variance_axis(X, 0), min_max_axis(X, 0, ignore_nan=True)
+        mean, variance = mean_variance_axis(X, 0)
+        low, high = min_max_axis(X, 0, ignore_nan=True)
     else:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of empty columns
             mean, variance, low, high = (
@@ -130,14 +131,12 @@ class Inspection(Section):
             The mean and standard deviation over the splits that have the feature, or a row per split.
         """
         study = self._study
-        model = self._study.model("linear" if model is None and "linear" in study.ladder else model)
+        model = study.model("linear" if model is None and "linear" in study.ladder else model)
         folds = [
             _coefficients(fit.estimator, study.column_names, study.table.target) for fit in study.fits(model)
         ]
-        title, notes = (
-            f"Coefficients of {model}",
-            ["Their sizes compare only where the features share a scale."],
-        )
+        title = f"Coefficients of {model}"
+        notes = ["Their sizes compare only where the features share a scale."]
         if not aggregate:
             rows = (
                 {"fold": fold, "output": output, "feature": feature, "coefficient": value}
@@ -147,7 +146,8 @@ class Inspection(Section):
             return Table.from_rows(rows, title, notes)
         keys = list(dict.fromkeys(key for values in folds for key in values))
         values = np.array([[each.get(key, np.nan) for key in keys] for each in folds]).T
-        (outputs, features), (mean, std) = map(list, zip(*keys, strict=True)), mean_and_std(values)
+        outputs, features = map(list, zip(*keys, strict=True))
+        mean, std = mean_and_std(values)
         columns = {"output": outputs, "feature": features, "mean": mean, "std": std}
         return Table(columns | {"folds": np.isfinite(values).sum(1)}, title, notes)
 

@@ -22,7 +22,7 @@ from separatix.metrics._counts import Weighting
 from separatix.metrics._registry import COUNTED, Metric, counted_metric, lookup_metric
 
 
-def takes_estimator(scorer: Callable) -> bool:
+def _takes_estimator(scorer: Callable) -> bool:
     """Tell ``scorer(estimator, X, y)`` from ``metric(y_true, y_pred)``."""
     parameters = signature(scorer).parameters.values()
     positional = [
@@ -31,11 +31,27 @@ def takes_estimator(scorer: Callable) -> bool:
     return sum(each.default is each.empty for each in positional) >= 3
 
 
+def _truth_and_decisions(table: PredictionTable, model: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return them in the caller's own labels."""
+    return table.target.decode(table.truth), table.target.decode(table.columns[model].decisions)
+
+
+def _parts(table: PredictionTable, pooled: bool) -> list[slice]:
+    """Return the runs of predictions that each get a score."""
+    return [slice(None)] if pooled else table.split_slices()
+
+
+def _event(target: Target) -> Any:
+    """Return the name of the event, of two classes."""
+    return target.names.tolist()[target.positive or 0]
+
+
 class CustomScorer:
     """Calls a function fold by fold. ``unweighted`` tells whether it had to go without the weights."""
 
     def __init__(self, function: Callable) -> None:
-        self.function, self.unweighted = function, False
+        self.function = function
+        self.unweighted = False
 
     def of_estimators(self, study: Study, table: PredictionTable, model: str) -> np.ndarray:
         scores = []
@@ -46,11 +62,11 @@ class CustomScorer:
         return np.array(scores)
 
     def of_predictions(self, table: PredictionTable, model: str, pooled: bool) -> np.ndarray:
-        truth, predicted = map(table.target.decode, (table.truth, table.columns[model].decisions))
-        weights, parts = table.weights[table.tested], [slice(None)] if pooled else table.split_slices()
-        return np.array(
-            [self._call(weights[part], truth[part].copy(), predicted[part].copy()) for part in parts]
-        )
+        truth, predicted = _truth_and_decisions(table, model)
+        weights = table.weights[table.tested]
+        parts = _parts(table, pooled)
+        scores = [self._call(weights[part], truth[part].copy(), predicted[part].copy()) for part in parts]
+        return np.array(scores)
 
     def _call(self, weights: np.ndarray, *arguments: Any) -> float:
         if np.ptp(weights) > 0:
@@ -78,7 +94,8 @@ def _method(name: str, what: str) -> Callable[..., Table]:
     def method(self: "Metrics", *, aggregate: bool = True) -> Table:
         return self._one(name, self._metric(name), aggregate)
 
-    method.__name__, method.__doc__ = name, f"Return {what}, over the splits or for each."
+    method.__name__ = name
+    method.__doc__ = f"Return {what}, over the splits or for each."
     return method
 
 
@@ -88,7 +105,8 @@ def _counted_method(name: str) -> Callable[..., Table]:
     ) -> Table:
         return self._one(name, _counted(name, self._study.table.target, average, pos_label), aggregate)
 
-    method.__name__, method.__doc__ = name, f"Return the {name} of one class, or an average."
+    method.__name__ = name
+    method.__doc__ = f"Return the {name} of one class, or an average."
     return method
 
 
@@ -101,7 +119,7 @@ def _counted(name: str, target: Target, average: str | None = None, pos_label: A
     names = target.names.tolist()
     average = average or ("binary" if pos_label is not None or target.n_classes == 2 else "macro")
     if average == "binary" and pos_label is None and target.n_classes == 2:
-        pos_label = names[target.positive or 0]
+        pos_label = _event(target)
     return counted_metric(name, names, average, pos_label)
 
 
@@ -144,7 +162,8 @@ class Metrics(Section):
             raise ValueError(f"aggregate must be True, False, 'mean', 'std' or 'pooled', not {aggregate!r}.")
         metrics = self._chosen(scoring)
         scores = {name: self._scores(*metric, how == "pooled") for name, metric in metrics.items()}
-        title, notes = f"{self._study.basis} {_TITLES[how]}", list(self._notes(metrics, scores))
+        title = f"{self._study.basis} {_TITLES[how]}"
+        notes = list(self._notes(metrics, scores))
         if train:
             scores = self._beside_training(metrics, scores, how == "pooled")
             notes.append(
@@ -152,7 +171,10 @@ class Metrics(Section):
             )
         if how == "folds":
             return self._by_fold(scores, title, notes)
-        columns = {name: mean_and_std(each)[how == "std"].tolist() for name, each in scores.items()}
+        columns = {}
+        for name, each in scores.items():
+            mean, std = mean_and_std(each)
+            columns[name] = (std if how == "std" else mean).tolist()
         return Table({"model": self._models, **columns}, title, notes)
 
     def intervals(self, scoring: str | Sequence[str] | None = None) -> Table:
@@ -205,9 +227,10 @@ class Metrics(Section):
         table = self._study.table
         if table.target.class_names is None:
             raise ValueError(f"A confusion matrix needs one class per row, not a {table.target.kind} target.")
-        pair = map(table.target.decode, (table.truth, table.columns[self._study.model(model)].decisions))
-        weights, labels = table.weights[table.tested], table.target.names.tolist()
-        return ConfusionMatrix.from_predictions(*pair, sample_weight=weights, labels=labels)
+        truth, predicted = _truth_and_decisions(table, self._study.model(model))
+        weights = table.weights[table.tested]
+        labels = table.target.names.tolist()
+        return ConfusionMatrix.from_predictions(truth, predicted, sample_weight=weights, labels=labels)
 
     accuracy = _method("accuracy", "the accuracy")
     balanced_accuracy = _method("balanced_accuracy", "the mean recall of the classes")
@@ -295,11 +318,10 @@ class Metrics(Section):
         table = table or self._study.table
         if isinstance(metric, Metric):
             weights = table.weights[table.tested]
-            slices = [slice(None)] if pooled else table.split_slices()
-            parts = [(Weighting.single(weights[part]), part) for part in slices]
+            parts = [(Weighting.single(weights[part]), part) for part in _parts(table, pooled)]
             rows = [[sign * table.score(model, metric, *part)[0] for part in parts] for model in self._models]
             return np.reshape(rows, (-1, len(parts)))
-        if not takes_estimator(metric.function):
+        if not _takes_estimator(metric.function):
             return np.array([metric.of_predictions(table, model, pooled) for model in self._models])
         if pooled:
             raise ValueError(
@@ -328,8 +350,7 @@ class Metrics(Section):
     def _notes(self, metrics: Mapping[str, Asked], scores: Mapping[str, np.ndarray]) -> Iterator[str]:
         target = self._study.table.target
         if counted := [name for name in COUNTED if name in metrics and isinstance(metrics[name][0], Metric)]:
-            event = target.names.tolist()[target.positive or 0]
-            scope = f"of class {event!r}" if target.n_classes == 2 else "macro averages"
+            scope = f"of class {_event(target)!r}" if target.n_classes == 2 else "macro averages"
             yield f"{', '.join(counted)}: {scope}."
         for name, (metric, _) in metrics.items():
             yield from _gaps(name, scores[name])
@@ -341,5 +362,6 @@ def _gaps(name: str, scores: np.ndarray) -> Iterator[str]:
     undefined = np.isnan(scores)
     if undefined.all() and scores.shape[1] > 1:
         yield f"{name} is undefined on every split. If the splits are too small, read its pooled score."
-    if n_splits := int(undefined[~undefined.all(1)].any(0).sum()):
+    of_scored_models = undefined[~undefined.all(1)]
+    if n_splits := int(of_scored_models.any(0).sum()):
         yield f"{name} is undefined on {n_splits} of {scores.shape[1]} splits, which no mean counts."

@@ -12,11 +12,15 @@ from importlib import import_module
 
 from separatix._messages import for_command_line
 from separatix._version import __version__
-from separatix.cli._parser import Parser, UnmetError, UsageError
+from separatix.cli._parser import Parser, UnmetError, UsageError, with_capital
 
 __all__ = ["main"]
 
-_FAILED, _MISUSED, _UNMET, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 3, 130, 141
+_FAILED = 1
+_MISUSED = 2
+_UNMET = 3
+_INTERRUPTED = 130  # a shell gives 128 plus the signal's number: SIGINT is 2
+_PIPE_CLOSED = 141  # and SIGPIPE is 13
 
 # Each has a module of its name, with `add_options` and `run`. Only the one that is asked for is imported.
 _COMMANDS = {
@@ -106,7 +110,7 @@ def _parser(chosen: str | None, owns_process: bool) -> Parser:
     parser.add_argument("--version", action="version", version=f"separatix {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in _COMMANDS.items():
-        commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        commands.add_parser(name, help=summary, description=f"{with_capital(summary)}.")
     if chosen:
         # Nothing slow is imported before this.
         with _interrupt_held(), _kept_from_collection() if owns_process else nullcontext():
@@ -137,7 +141,7 @@ def _explain(error: BaseException) -> tuple[int, str]:
     if isinstance(error, MemoryError):
         return _FAILED, "Out of memory. Lower --max-samples, or --drop some columns."
     if isinstance(error, ValueError | TypeError | ImportError):
-        return _FAILED, str(error)[:1].upper() + str(error)[1:]
+        return _FAILED, with_capital(str(error))
     return _FAILED, f"Unexpected {type(error).__name__}: {error}"
 
 

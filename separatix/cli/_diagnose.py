@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from separatix._cohort.building import ORDERS
 from separatix._cohort.inputs import FileOrigin
 from separatix._estimator import SeparabilityDiagnostic, report_on
 from separatix._settings import BUDGETS
@@ -116,7 +117,7 @@ def _with_event_flag(Y: Any, label: str) -> Any:
 
 
 def _folds(text: str) -> int | str:
-    if text not in ("time", "shuffled") and not text.isdecimal():
+    if text not in ORDERS and not text.isdecimal():
         hint = " (to hold out a fifth at a time, pass 5)" if "." in text or "%" in text else ""
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of folds{hint}, time or shuffled")
     return int(text) if text.isdecimal() else text

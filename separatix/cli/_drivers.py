@@ -47,7 +47,8 @@ def run(args: argparse.Namespace) -> None:
     settings = DriverSettings(**options.parameters_for(find_drivers, args))
     table = options.read_file(args, args.max_samples, keep_rare=False)  # the analysis takes no weights
     X, Y, groups = options.split_roles(table)
-    (matrix, names, left_out), targets = _features(X), _targets(Y)
+    matrix, names, left_out = _features(X)
+    targets = _targets(Y)
     options.say(args, f"Testing {len(names):,} features on {len(X):,} rows")
     found = find_drivers(
         matrix,
@@ -92,6 +93,7 @@ def _targets(Y: Any) -> dict[str, np.ndarray]:
                 f"The target {name!r} has {len(labels):,} labels, and the limit is {_MAX_CLASSES}. "
                 "Merge the rare ones, or name a column of numbers."
             )
-        for code in range(len(labels) == 2, len(labels)):
+        codes_shown = [1] if len(labels) == 2 else range(len(labels))
+        for code in codes_shown:
             targets[f"{name}={labels[code]}"] = np.where(codes < 0, np.nan, codes == code)
     return targets

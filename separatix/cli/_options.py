@@ -53,7 +53,8 @@ def _add_reading(group: Any) -> None:
 
 def parameter_adder(parser: Parser, function: Callable) -> Callable[..., None]:
     """Return a function that adds an option for a parameter of ``function``, with the same default."""
-    group, known = parser.add_argument_group("analysis"), inspect.signature(function).parameters
+    group = parser.add_argument_group("analysis")
+    known = inspect.signature(function).parameters
 
     def add(name: str, summary: str, **more: Any) -> None:
         default = more.setdefault("default", known[name].default)
@@ -64,7 +65,7 @@ def parameter_adder(parser: Parser, function: Callable) -> Callable[..., None]:
 
 
 def parameters_for(function: Callable, args: argparse.Namespace) -> dict[str, Any]:
-    """Return the options that are keyword-only parameters of ``function``."""
+    """Return the options that are parameters of ``function``, but for those that say how to read."""
     known = inspect.signature(function).parameters
     return {name: value for name, value in vars(args).items() if name in known and name not in _READING}
 
@@ -86,7 +87,8 @@ def read_file(args: argparse.Namespace, max_rows: int, **more: Any) -> FileTable
 
 def split_roles(table: FileTable) -> tuple[Any, Any, Any]:
     """Return the features, the targets and the groups."""
-    frame, named = table.frame, [*table.targets, *filter(None, [table.groups])]
+    frame = table.frame
+    named = [*table.targets, *filter(None, [table.groups])]
     if len(named) == frame.shape[1]:
         raise ValueError("No column is left to predict from. Check the file's separator, and --drop.")
     return (

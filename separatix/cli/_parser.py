@@ -4,6 +4,11 @@ import argparse
 from typing import NoReturn
 
 
+def with_capital(text: str) -> str:
+    """Return text with a capital first. ``_display.text`` has the same, but loads NumPy."""
+    return text[:1].upper() + text[1:]
+
+
 class UsageError(Exception):
     """The arguments are wrong."""
 
@@ -18,4 +23,4 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if message.endswith("required: FILE"):  # --target and --drop take every word after them
             message += ", before the options"
-        raise UsageError(f"{message[:1].upper()}{message[1:]}. See `{self.prog} --help`.")
+        raise UsageError(f"{with_capital(message)}. See `{self.prog} --help`.")
