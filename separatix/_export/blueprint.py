@@ -137,7 +137,7 @@ def draw_blueprint(outcome: Outcome) -> Blueprint | None:
         wild=list(map(int, wild)),
         codes=_codes(study, scaling),
         gammas=_gammas(study),
-        target=target.take(np.arange(0)),
+        target=target.without_rows(),
         head=head,
         scoring=study.scoring,
         class_counts=target.counts(),

@@ -26,6 +26,7 @@ class Head(ABC):
     """How a probe learns a target: the loss, the training weights and the decision rule."""
 
     refinements: ClassVar[int] = 0  # how often it should be `refined`
+    needs_calibration: ClassVar[bool] = False  # as probabilities do, which held-out rows can correct
 
     @property
     @abstractmethod
@@ -46,11 +47,6 @@ class Head(ABC):
     def margins(self, outputs: np.ndarray) -> np.ndarray:
         """Return scores whose sign, or largest, gives the decisions. Only classes and labels have them."""
         raise NotImplementedError
-
-    @property
-    def needs_calibration(self) -> bool:
-        """Whether the outputs are probabilities, which held-out rows can correct."""
-        return True
 
     @property
     def threshold(self) -> float | None:
@@ -159,6 +155,10 @@ class Target(ABC):
         """Return the target of these rows, with the same classes."""
         return replace(self, values=self.values[rows])
 
+    def without_rows(self) -> Self:
+        """Return a target that encodes and decodes as this one does, and keeps no row alive."""
+        return self.take(np.arange(0))
+
     def like(self, fitted: "Target") -> np.ndarray:
         """Return the values as the target of a fitted model would encode them."""
         if self.kind != fitted.kind or self.values.shape[1:] != fitted.values.shape[1:]:
@@ -193,9 +193,8 @@ class Target(ABC):
             return find_metric(scoring, self.kind)
         classes = None if self.class_names is None else self.class_names.tolist()
         positive = self.positive if self.n_classes == 2 else None
-        return scorer_metric(
-            scoring, self.take(np.arange(0)).decode, classes, positive, self.mode == "regression"
-        )
+        decode = self.without_rows().decode
+        return scorer_metric(scoring, decode, classes, positive, self.mode == "regression")
 
     def _takes_as_scorer(self, name: str) -> bool:
         is_foreign = self.foreign_kind and lookup_metric(name, self.foreign_kind)
@@ -213,21 +212,19 @@ class Target(ABC):
         sample = self.take(spread_rows(len(self), _ROWS_TO_TRY_A_SCORER))
         is_like_truth = metric.needs == "decisions" and self.prediction_shape == self.values.shape[1:]
         predicted = sample.values if is_like_truth else sample.matrix(float)
+        has_classes = len(sample.counts()) > 0
         try:
-            if metric.needs != "decisions" and not len(self.counts()):
+            if metric.needs != "decisions" and not has_classes:
                 raise ValueError("it needs the probabilities of classes")
-            if np.isnan(metric.score(sample.values, predicted, Weighting.single(np.ones(len(sample))))[0]):
-                self._check_undefined(metric)
+            score = metric.score(sample.values, predicted, Weighting.single(np.ones(len(sample))))[0]
+            if np.isnan(score) and not has_classes:  # a sample of classes may merely lack one
+                raise ValueError("some of its values are out of range")
         except (ValueError, TypeError) as error:
             options = ", ".join(each.name for each in self.all_metrics())
             raise ValueError(
                 f"{either('scoring=', '--scoring ')}{metric.name!r} does not apply to a {self.kind} "
                 f"target like this one ({error}). Use one of: {options}; or change {named('target_mode')}."
             ) from error
-
-    def _check_undefined(self, metric: Metric) -> None:
-        if not len(self.counts()):  # a sample of classes may merely lack one
-            raise ValueError("some of its values are out of range")
 
     def best_guess(self, metric: Metric, decided: np.ndarray, weights: np.ndarray, seed: int) -> np.ndarray:
         """Return the baseline's decisions, or a blind guess that this metric rewards more."""
@@ -405,8 +402,7 @@ class Target(ABC):
 
     def describe_split(self, output: int, share: float) -> str:
         """Say what a column does whose missing cells split an output."""
-        what = self.describe_output(output)
-        return f"tells {what} from the rest just by being missing or not ({share:.1%} explained)"
+        return told_apart(self.describe_output(output), share)
 
     def summarize(self, copies: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
         """Return the columns of a table with a row for each name."""
@@ -430,6 +426,10 @@ def log_odds_above(proba: np.ndarray, threshold: float, is_called: np.ndarray) -
     ends = (_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
     excess = logit(proba.astype(float).clip(*ends)) - logit(np.clip(threshold, *ends))
     return np.where(is_called, np.maximum(excess, _LEAST_PROBABILITY), np.minimum(excess, 0))
+
+
+def told_apart(what: str, share: float) -> str:
+    return f"tells {what} from the rest just by being missing or not ({share:.1%} explained)"
 
 
 def as_given(labels: np.ndarray, originals: dict[str, Any] | None) -> np.ndarray:

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from separatix._arrays import distinct, sorted_codes
 from separatix._messages import either, setting
 from separatix._solvers.losses import Logistic, Loss, Softmax
-from separatix._targets.base import Head, Target, Words, as_given, log_odds_above
+from separatix._targets.base import Head, Target, Words, as_given, log_odds_above, told_apart
 from separatix._targets.events import EventRule, default_event, is_one_sided, of_first_class
 from separatix.metrics._counts import Weighting
 from separatix.metrics._registry import Metric
@@ -29,6 +29,8 @@ class ClassHead(Head):
     discount: np.ndarray  # what undoes it
     rule: EventRule | None = None  # in place of the likeliest favoured class
 
+    needs_calibration = True
+
     @property
     def loss(self) -> Loss:
         return Logistic() if len(self.favour) == 2 else Softmax()
@@ -41,7 +43,8 @@ class ClassHead(Head):
             outputs = np.hstack([1 - outputs, outputs])
         proba = np.maximum(outputs, 0) / self.discount.astype(outputs.dtype)
         proba /= proba.sum(1, keepdims=True)
-        return (outputs.argmax(1) if self.rule is None else self.rule.decide(proba)), proba
+        decisions = outputs.argmax(1) if self.rule is None else self.rule.decide(proba)
+        return decisions, proba
 
     def margins(self, outputs: np.ndarray) -> np.ndarray:
         if len(self.favour) > 2:
@@ -114,10 +117,9 @@ class Classes(Target):
         classes, codes = sorted_codes(y, "y")
         counts = np.bincount(codes)
         is_common = (counts >= MIN_CLASS_ROWS) | (len(classes) == 2)
-        event = (
-            default_event(classes[is_common].tolist(), counts[is_common]) if is_common.sum() == 2 else None
-        )
-        return cls(codes, classes, event)
+        if is_common.sum() != 2:
+            return cls(codes, classes)
+        return cls(codes, classes, default_event(classes[is_common].tolist(), counts[is_common]))
 
     def configured(self, *, pos_label: Any = None, **others: Any) -> Self:
         super().configured(**others)
@@ -139,15 +141,16 @@ class Classes(Target):
     @property
     def positive(self) -> int | None:
         names = self.names.tolist()
-        return names.index(self.event) if self.event in names else 1 if len(names) == 2 else None
+        if self.event in names:
+            return names.index(self.event)
+        return 1 if len(names) == 2 else None
 
     def _fitted(self, metric: Metric) -> Metric:
         if not metric.needs_event or self.n_classes != 2:
             return metric
         score = metric.score if self.positive else partial(of_first_class, metric.score)
-        return replace(
-            metric, score=score, label=f"{metric.label} for {self.names.tolist()[self.positive or 0]!r}"
-        )
+        event = self.names.tolist()[self.positive or 0]
+        return replace(metric, score=score, label=f"{metric.label} for {event!r}")
 
     def best_guess(self, metric: Metric, decided: np.ndarray, weights: np.ndarray, seed: int) -> np.ndarray:
         """Always naming the commonest class has an F1 of 0, which any noise would beat."""
@@ -164,11 +167,8 @@ class Classes(Target):
 
     def check_whole(self) -> None:
         """Refuse fractions, unless the caller declared them categories or there are only two."""
-        if (
-            self.names.dtype.kind == "f"
-            and len(self.names) > 2
-            and (self.names != np.round(self.names)).any()
-        ):
+        has_fractions = self.names.dtype.kind == "f" and (self.names != np.round(self.names)).any()
+        if has_fractions and len(self.names) > 2:
             raise ValueError(
                 f"{either('Unknown label type: y', 'The target')} is continuous. "
                 f"Pass {setting('target_mode', 'regression')} to predict it."
@@ -275,7 +275,8 @@ class Classes(Target):
 
     @property
     def outputs(self) -> slice:
-        return slice(int(len(self.names) == 2), None)
+        first = int(len(self.names) == 2)  # of two classes, the second says it all
+        return slice(first, None)
 
     def main_outputs(self, at_most: int) -> np.ndarray:
         commonest = np.argsort(-np.bincount(self.values), kind="stable")
@@ -308,8 +309,7 @@ class Classes(Target):
         return "the target"
 
     def describe_split(self, output: int, share: float) -> str:
-        name = str(self.names[output])
-        return f"tells class {name!r} from the rest just by being missing or not ({share:.1%} explained)"
+        return told_apart(f"class {str(self.names[output])!r}", share)
 
     def colours(self) -> np.ndarray:
         return self.values

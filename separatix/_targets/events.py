@@ -13,7 +13,7 @@ from separatix.metrics._registry import Metric
 _AFFIRMATIVE = {"1", "1.0", "true", "t", "yes", "y", "positive", "pos"}
 _NEGATIVE = {"0", "0.0", "-1", "-1.0", "false", "f", "no", "n", "negative", "neg"}
 _ROWS_FOR_THRESHOLD = 2000
-_N_THRESHOLDS = 24
+_N_THRESHOLDS = 24  # half at the risks' quantiles, and half evenly spaced
 
 
 def default_event(labels: list, counts: np.ndarray) -> Any:

@@ -15,7 +15,8 @@ from separatix._targets.base import Head, Target, as_given
 from separatix._targets.quantities import Quantities
 from separatix.metrics._registry import Metric
 
-_MOST_PRECISE = 200.0
+_MOST_PRECISE = 200.0  # the beta's two parameters together; near-perfect predictions would have no bound
+_UNIFORM_VARIANCE = 1 / 12
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,10 @@ class GradeHead(Head):
         low, high = self._ends
         return low + (high - low) * outputs.astype(float).clip(0, 1)
 
-    @property
-    def needs_calibration(self) -> bool:
-        return False
-
     def tuned(self, outputs: np.ndarray) -> Self:
         """Ranks are uniform, so the spread that the predictions lack must lie about them."""
         ranks = self._ranks(outputs)
-        unexplained = max(1 / 12 - float(ranks.var()), 1e-9)
+        unexplained = max(_UNIFORM_VARIANCE - float(ranks.var()), 1e-9)
         precision = float(np.mean(ranks * (1 - ranks))) / unexplained - 1
         return replace(self, precision=float(np.clip(precision, 1, _MOST_PRECISE)))
 
@@ -112,7 +109,7 @@ class Grades(Quantities):
         return fitted.encode(self.decode(self.values)[:, None])
 
     def head(self, weights: np.ndarray, metric: Metric, threshold: float | None = None) -> GradeHead:
-        cuts = [0.0]
+        cuts = [0.0]  # each grade's rank lies midway between two
         for rank in self.ranks:
             cuts.append(2 * rank - cuts[-1])
         return GradeHead(np.clip(cuts, 0, 1))
@@ -138,9 +135,8 @@ class Grades(Quantities):
 
     def align_probabilities(self, given: Any, classes: Any) -> np.ndarray:
         proba = np.zeros((len(given), len(self.grades)))
-        proba[
-            :, slice(None) if classes is None else self._codes(self.encode(np.asarray(classes)[:, None]))
-        ] = given
+        places = slice(None) if classes is None else self._codes(self.encode(np.asarray(classes)[:, None]))
+        proba[:, places] = given
         return proba
 
     def expected(self, decisions: np.ndarray, proba: np.ndarray) -> np.ndarray:

@@ -13,14 +13,16 @@ from separatix._targets.classes import MIN_CLASS_ROWS
 from separatix.metrics._registry import Metric
 
 _CELLS_FOR_THRESHOLD = 200_000
-_SMALLEST_PROBABILITY = 1e-7
+_SMALLEST_PROBABILITY = 1e-7  # one less this is still below 1 in float32
 
 
 @dataclass(frozen=True)
 class LabelHead(Head):
     """One threshold decides every label."""
 
-    cutoff: float | None
+    cutoff: float | None  # None until it is `tuned`
+
+    needs_calibration = True
 
     @property
     def loss(self) -> Loss:

@@ -104,9 +104,8 @@ class Quantities(Target):
         return self.scale.head(self.values, weights)
 
     def shortfall(self, tested: np.ndarray, units: np.ndarray, n_splits: int) -> str | None:
-        return (
-            None if np.ptp(self.values[tested], axis=0).all() else "the target is constant in the test rows"
-        )
+        varies = np.ptp(self.values[tested], axis=0).all()
+        return None if varies else "the target is constant in the test rows"
 
     def loss_unit(self) -> float:
         return float(self.values.std(0).mean())
@@ -141,7 +140,7 @@ class Quantities(Target):
 
     def outcomes(self, at_most: int) -> tuple[np.ndarray, np.ndarray]:
         taken = np.arange(min(len(self.names), at_most))
-        return taken, np.array([_ranks(y) for y in self.values.T[taken]], dtype=np.float32)
+        return taken, np.array([_mid_ranks(y) for y in self.values.T[taken]], dtype=np.float32)
 
     def distances(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         return np.abs(self.values[rows] - self.values[others])
@@ -163,7 +162,8 @@ class Quantities(Target):
             return f"regression on {len(self.names)} targets"
         unit = " in days" if self.duration else ""
         link = " with a log link" if self.scale.link == "log" else ""
-        return f"regression{unit}{link}{', fitted to square roots' if self.scale.growth else ''}"
+        roots = ", fitted to square roots" if self.scale.growth else ""
+        return f"regression{unit}{link}{roots}"
 
     def facts(self, weights: np.ndarray) -> dict[str, Any]:
         return {"scale": self.scale.link, "limits": self.scale.limits}
@@ -175,7 +175,8 @@ class Quantities(Target):
     def typical_error(self, truth: np.ndarray, decided: np.ndarray, weights: np.ndarray) -> float | None:
         if len(self.names) > 1:
             return None
-        return float(np.quantile(np.abs(truth - decided)[:, 0], 0.5, weights=weights, method="inverted_cdf"))
+        misses = np.abs(truth - decided)[:, 0]
+        return float(np.quantile(misses, 0.5, weights=weights, method="inverted_cdf"))
 
     def describe_split(self, output: int, share: float) -> str:
         return f"is missing at just one end of the range of {self.describe_output(output)}"
@@ -200,7 +201,7 @@ def _within_limits(
     return score(scale.pulled_in(truth), scale.pulled_in(predicted), weighting)
 
 
-def _ranks(values: np.ndarray) -> np.ndarray:
+def _mid_ranks(values: np.ndarray) -> np.ndarray:
     # scipy's rankdata takes longer to check its input than a whole check takes on small data.
     _, levels, counts = np.unique(values, return_inverse=True, return_counts=True)
     return (counts.cumsum() - (counts - 1) / 2)[levels]

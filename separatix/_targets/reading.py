@@ -20,7 +20,7 @@ KINDS: dict[str, type[Target]] = {
 }
 MODES = (*dict.fromkeys(each.mode for each in KINDS.values()), "auto")
 MAX_OUTPUTS = 1000  # the default max_dense_mb then holds 7 rows a class, which take about a minute
-_ENOUGH_ROWS = 200_000
+_ENOUGH_ROWS = 200_000  # to infer the mode from
 _RATING = re.compile(r"rating|(?<![a-z])stars?(?![a-z])|grade|quality|severity|satisf|likert", re.IGNORECASE)
 _MOST_GRADES = 11  # from 0 to 10
 _WORDED_GRADES = (
@@ -30,7 +30,8 @@ _WORDED_GRADES = (
     ("strongly disagree", "disagree", "neutral", "agree", "strongly agree"),
     ("never", "rarely", "sometimes", "often", "always"),
 )
-_MANY_CLASSES = 50
+_FEW_CLASSES = 20  # so few are accepted even if most rows have one of their own
+_MANY_CLASSES = 50  # more numbers than this are checked for being amounts
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def _read_classes(y: np.ndarray, categorical: bool, for_fitting: bool) -> Classe
     target = Classes.read(y, None)
     if not categorical:
         target.check_whole()
-    are_mostly_distinct = target.n_classes > max(20, len(y) / 2)
+    are_mostly_distinct = target.n_classes > max(_FEW_CLASSES, len(y) / 2)
     is_too_many = are_mostly_distinct or (not categorical and _is_amount(target))
     if for_fitting and is_too_many and target.n_classes <= MAX_OUTPUTS:
         as_text = "" if are_mostly_distinct else " If the numbers are classes, pass them as text."
@@ -140,16 +141,16 @@ def _worded_order(y: np.ndarray) -> list[str] | None:
     """Return words such as low, medium and high in their order, if they all belong to one scale."""
     if y.ndim != 1 or y.dtype.kind != "U":
         return None
-    scales = [scale for scale in _WORDED_GRADES if _spelt(y[0]) in scale]
+    scales = [scale for scale in _WORDED_GRADES if _plain_word(y[0]) in scale]
     words = np.unique(y).tolist() if scales else []
     for scale in scales:
-        places = {word: scale.index(_spelt(word)) for word in words if _spelt(word) in scale}
+        places = {word: scale.index(_plain_word(word)) for word in words if _plain_word(word) in scale}
         if len(places) == len(words):
             return sorted(words, key=places.__getitem__)
     return None
 
 
-def _spelt(word: str) -> str:
+def _plain_word(word: str) -> str:
     return word.strip().lower().replace("_", " ")
 
 

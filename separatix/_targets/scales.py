@@ -71,7 +71,7 @@ class QuantityHead(Head):
     scale: Scale
     centre: np.ndarray
     deviation: np.ndarray
-    floor: np.ndarray
+    floor: np.ndarray  # 0 for a target that is never negative
 
     @property
     def loss(self) -> Loss:
@@ -85,10 +85,6 @@ class QuantityHead(Head):
 
     def outputs_of(self, decisions: np.ndarray, proba: np.ndarray | None) -> np.ndarray:
         return (decisions - self.centre) / self.deviation
-
-    @property
-    def needs_calibration(self) -> bool:
-        return False
 
     def in_target_units(self, coef: np.ndarray) -> np.ndarray:
         coef = coef * self.deviation[:, None]
@@ -115,10 +111,6 @@ class LogHead(Head):
 
     def outputs_of(self, decisions: np.ndarray, proba: np.ndarray | None) -> np.ndarray:
         return decisions / self.mean
-
-    @property
-    def needs_calibration(self) -> bool:
-        return False
 
     def in_target_units(self, coef: np.ndarray) -> np.ndarray:
         coef = coef * (self.scale.growth or 1)

@@ -20,18 +20,25 @@ from separatix.metrics._registry import Metric
 # over next to nothing, would rule every sum of squares.
 _EARLY = 0.1
 _STEEPEST = 3.0  # the most that a fit against too flat a baseline is stretched
-_MOST_LOG_HAZARD = 10.0
+_MOST_LOG_HAZARD = 10.0  # either side of the median, so that a stretched hazard stays finite
+_MIN_EVENTS = 2 * MIN_CLASS_ROWS
 
 
 def breslow(values: np.ndarray, weights: np.ndarray, hazards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the times of events, and the baseline's cumulative hazard at each, given relative hazards."""
     times, places = np.unique(values[:, 1], return_inverse=True)
     events = np.bincount(places, weights * values[:, 0])
-    at_risk = np.cumsum(np.bincount(places, weights * hazards)[::-1])[::-1]
+    at_risk = _at_risk(places, weights * hazards)
     return times[events > 0], np.cumsum(events / at_risk)[events > 0]
 
 
+def _at_risk(places: np.ndarray, hazards: np.ndarray) -> np.ndarray:
+    """Return, for each distinct time, the total hazard of the rows that last at least that long."""
+    return np.cumsum(np.bincount(places, hazards)[::-1])[::-1]
+
+
 def _by_time(times: np.ndarray, cumulative: np.ndarray, asked: np.ndarray | float) -> np.ndarray:
+    """Return the cumulative hazard at the times asked for."""
     return np.r_[0, cumulative][np.searchsorted(times, asked, side="right")]
 
 
@@ -44,7 +51,7 @@ class HazardHead(Head):
 
     times: np.ndarray
     cumulative: np.ndarray  # scaled so that the mean relative hazard, by exposure, is 1
-    early: float
+    early: float  # the exposure below which an event is early
     horizon: float
 
     refinements = 3  # the baseline and the coefficients barely move after these
@@ -80,10 +87,6 @@ class HazardHead(Head):
     def outputs_of(self, decisions: np.ndarray, proba: np.ndarray | None) -> np.ndarray:
         return decisions
 
-    @property
-    def needs_calibration(self) -> bool:
-        return False
-
     def refined(self, outputs: np.ndarray, target: Target, weights: np.ndarray) -> Self:
         """Those at a high risk leave first, so a baseline that ignores the columns flattens every effect."""
         logs = np.log(above_zero(outputs.T))
@@ -102,7 +105,7 @@ def _stretched(values: np.ndarray, weights: np.ndarray, logs: np.ndarray) -> tup
     events = weights * values[:, 0]
 
     def loss(stretch: float) -> float:
-        at_risk = np.cumsum(np.bincount(places, weights * np.exp(stretch * logs))[::-1])[::-1]
+        at_risk = _at_risk(places, weights * np.exp(stretch * logs))
         return float(events @ (np.log(at_risk)[places] - stretch * logs))
 
     found = minimize_scalar(loss, bounds=(0, _STEEPEST), options={"xatol": 0.01})
@@ -171,8 +174,8 @@ class EventTimes(Target):
 
     def shortfall(self, tested: np.ndarray, units: np.ndarray, n_splits: int) -> str | None:
         events = self.values[np.unique(tested), 0]
-        if events.sum() < 2 * MIN_CLASS_ROWS:
-            return f"there are fewer than {2 * MIN_CLASS_ROWS} events"
+        if events.sum() < _MIN_EVENTS:
+            return f"there are fewer than {_MIN_EVENTS} events"
         return None if np.ptp(self.values[tested], axis=0).any() else "every event is at the same time"
 
     @property
@@ -212,6 +215,9 @@ class EventTimes(Target):
     def follow_up(self) -> tuple[np.ndarray, np.ndarray, float]:
         return self.values[:, 0], self.values[:, 1], self.horizon
 
+    def _as_quantities(self) -> Quantities:
+        return Quantities(self.values, self.names)
+
     def _residuals(self) -> Quantities:
         """Events less those expected by each row's time. Censoring alone leaves their mean at zero."""
         ones = np.ones(len(self))
@@ -233,16 +239,16 @@ class EventTimes(Target):
 
     def outcomes(self, at_most: int) -> tuple[np.ndarray, np.ndarray]:
         """The event and the time themselves: a column that copies either one is a leak."""
-        return Quantities(self.values, self.names).outcomes(at_most)
+        return self._as_quantities().outcomes(at_most)
 
     def distances(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         return self._residuals().distances(rows, others)
 
     def split_by(self, flags: np.ndarray) -> np.ndarray:
-        return Quantities(self.values, self.names).split_by(flags)
+        return self._as_quantities().split_by(flags)
 
     def looks_sorted(self) -> bool:
-        return Quantities(self.values, self.names).looks_sorted()
+        return self._as_quantities().looks_sorted()
 
     def mistakes(self, truth: np.ndarray, decided: np.ndarray) -> np.ndarray:
         is_high = decided[:, 0] > np.median(decided)
@@ -266,7 +272,7 @@ class EventTimes(Target):
         return {"scale": "log hazard", "horizon": self.horizon, "positive_share": share}
 
     def summarize(self, copies: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
-        return Quantities(self.values, self.names).summarize(copies, weights)
+        return self._as_quantities().summarize(copies, weights)
 
     def colours(self) -> np.ndarray:
         return self.matrix(float)[:, 0]
