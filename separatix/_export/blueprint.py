@@ -17,7 +17,7 @@ from separatix._probes.registry import BASELINE, LINEAR
 from separatix._report.outcome import Outcome
 from separatix._targets import Head, Target
 from separatix.data.tables import _frames as frames
-from separatix.data.tables._containers import Features, column_labels
+from separatix.data.tables._containers import Features, are_names, column_labels
 from separatix.data.tables._encodings import Encoding
 
 
@@ -45,8 +45,7 @@ class Container:
 
     @property
     def has_names(self) -> bool:
-        """Whether scikit-learn takes the labels for names."""
-        return self.labels is not None and all(type(label) is str for label in self.labels)
+        return are_names(self.labels)
 
     def key(self, position: int) -> str | int:
         return self.labels[position] if self.labels and self.has_names else int(position)

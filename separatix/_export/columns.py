@@ -19,7 +19,7 @@ from separatix._export.expression import Call, Runs, Variable, call, rounded
 from separatix._export.parsing import AS_DOCUMENTS, AS_TEXT, chain, method, step
 from separatix._export.roles import Roles
 from separatix.data.tables._encoder import MAX_DENSE_FEATURES
-from separatix.data.tables._encodings import _WORD, UNSPACED
+from separatix.data.tables._encodings import UNSPACED, WORD
 from separatix.data.tables._inference import MAX_WORDS
 
 EVERYTHING = slice(0, None)
@@ -212,7 +212,7 @@ class Encoder:
         encoder: Any = self.blueprint.preparation.reader.columns.encoder
         for at, count in self.roles.texts.items():
             is_unspaced = re.search(f"[{UNSPACED}]", "".join(encoder._encodings[at].suffixes()))
-            words = call(TfidfVectorizer, token_pattern=_WORD.pattern if is_unspaced else r"\w+", **_WORDS)
+            words = call(TfidfVectorizer, token_pattern=WORD.pattern if is_unspaced else r"\w+", **_WORDS)
             steps = Variable("read_text", chain(AS_DOCUMENTS, words))
             yield Part(f"text_{at}", steps, self.roles.container.key(at), count, _WORD_WEIGHT)
 

@@ -12,6 +12,8 @@ from separatix.data.tables._containers import Features, column_names
 from separatix.data.tables._dates import seconds
 from separatix.data.tables._frames import Frame, FrameColumn
 
+# How a column of numbers was read.
+AS_IT_IS = "as it is"
 DURATION = "a duration, in seconds"
 
 # Keeping two common spellings apart loses next to nothing, but merging "AA" with "aa" can lose all.
@@ -25,7 +27,7 @@ class Numbers:
     """A column of float64 values, NaN where missing."""
 
     values: np.ndarray
-    detail: str = "as it is"
+    detail: str = AS_IT_IS
     kind: str = "number"
 
 
@@ -59,9 +61,9 @@ class Strings:
         return np.roll(np.bincount(self.codes + 1, minlength=len(self.distinct)), -1)
 
     def without_suffix(self, suffix: str) -> "Strings":
-        return (
-            replace(self, distinct=[text.removesuffix(suffix) for text in self.distinct]) if suffix else self
-        )
+        if not suffix:
+            return self
+        return replace(self, distinct=[text.removesuffix(suffix) for text in self.distinct])
 
     def levels(self) -> tuple[list[str], list[str], np.ndarray]:
         """Return the levels' case-folded keys, sorted with "" first, their spellings, and a code per row.

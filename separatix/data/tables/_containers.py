@@ -71,6 +71,11 @@ def column_labels(X: object) -> tuple | None:
     return tuple(frames.labels(X)) if frames.is_frame(X) else None
 
 
+def are_names(labels: tuple | None) -> bool:
+    """Tell whether scikit-learn would take these labels as feature names."""
+    return labels is not None and set(map(type, labels)) == {str}
+
+
 def column_names(X: Features) -> tuple[str, ...]:
     """Return a frame's labels as text, or x0, x1 and so on. A list of documents is one column.
 

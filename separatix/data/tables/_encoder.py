@@ -12,8 +12,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from separatix.data.tables._columns import SplitTable, Strings, split_table
-from separatix.data.tables._containers import NAMES_DIFFER, Features, check_column_order, column_labels
+from separatix.data.tables._columns import AS_IT_IS, SplitTable, Strings, split_table
+from separatix.data.tables._containers import (
+    NAMES_DIFFER,
+    Features,
+    are_names,
+    check_column_order,
+    column_labels,
+)
 from separatix.data.tables._encodings import BlankEncoding, Encoding, NumberEncoding, OneHot
 from separatix.data.tables._inference import Fitted, fit_column, fit_timestamps
 from separatix.data.tables._subjects import identifier_numbers, number_subjects, text_subjects
@@ -157,7 +163,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def columns_(self) -> tuple[ColumnReading, ...]:
         # Built on demand, so that fitting thousands of numeric columns makes no object for each.
         return tuple(
-            ColumnReading(name, *self._readings.get(j, ("number", "as it is")), width)
+            ColumnReading(name, *self._readings.get(j, ("number", AS_IT_IS)), width)
             for j, (name, width) in enumerate(zip(self._names, self._widths.tolist(), strict=True))
         )
 
@@ -202,14 +208,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _remember_labels(self, labels: tuple | None) -> None:
         self._labels = labels
-        if _are_names(labels):
+        if are_names(labels):
             self.feature_names_in_ = np.array(labels, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
     def _check_columns(self, X: Features, n_columns: int) -> None:
         labels = column_labels(X)
-        if hasattr(self, "feature_names_in_") and _are_names(labels) and labels != self._labels:
+        if hasattr(self, "feature_names_in_") and are_names(labels) and labels != self._labels:
             _refuse_other_names(set(self._names), set(labels or ()))
         if n_columns != self.n_features_in_:
             raise ValueError(
@@ -276,11 +282,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """Tell whether scikit-learn will put the output in a frame, which it cannot do with a sparse one."""
         own_setting = getattr(self, "_sklearn_output_config", {})
         return own_setting.get("transform", get_config()["transform_output"]) != "default"
-
-
-def _are_names(labels: tuple | None) -> bool:
-    """Tell whether scikit-learn would take these labels as feature names."""
-    return labels is not None and set(map(type, labels)) == {str}
 
 
 def _refuse_other_names(fitted: set[str], given: set[str]) -> None:

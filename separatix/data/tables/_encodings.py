@@ -22,8 +22,8 @@ from separatix.data.tables._spellings import (
 from separatix.data.tables._timestamps import DAY, Stamp
 
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # in Chinese and Japanese, each character counts as a word
-_WORD = re.compile(f"[{UNSPACED}]|[^\\W{UNSPACED}]+")
-_ASCII_BREAKS = {code: chr(code) if _WORD.match(chr(code)) else " " for code in range(128)}
+WORD = re.compile(f"[{UNSPACED}]|[^\\W{UNSPACED}]+")
+_ASCII_BREAKS = {code: chr(code) if WORD.match(chr(code)) else " " for code in range(128)}
 
 
 @dataclass(frozen=True)
@@ -104,12 +104,12 @@ class DateEncoding:
     spelling: Spelling = DATE  # new rows keep the fitted order of day and month, even if they do not show it
 
     def suffixes(self) -> list[str]:
-        return ["", *(f" ({part})" for part in self.parts)]
+        return _calendar_suffixes(self.parts)
 
     def encode(self, column: Column) -> np.ndarray:
         dates = column if isinstance(column, Dates) else self._parse(as_strings(column))
         days = (dates.instant - self.origin) / DAY
-        return np.column_stack([days, *(calendar_part(dates.clock, part) for part in self.parts)])
+        return _with_calendar(days, dates.clock, self.parts)
 
     def _parse(self, column: Strings) -> Any:
         values = self.spelling.parse(column.distinct)
@@ -127,12 +127,11 @@ class TimestampEncoding:
     parts: tuple[str, ...]
 
     def suffixes(self) -> list[str]:
-        return ["", *(f" ({part})" for part in self.parts)]
+        return _calendar_suffixes(self.parts)
 
     def encode(self, column: Column) -> np.ndarray:
         values = self.number.encode(column)[:, 0]
-        clock = self.stamp.clock(values)
-        return np.column_stack([values, *(calendar_part(clock, part) for part in self.parts)])
+        return _with_calendar(values, self.stamp.clock(values), self.parts)
 
 
 @dataclass(frozen=True)
@@ -202,7 +201,15 @@ def split_words(text: str) -> list[str]:
     text = text.lower()
     if text.isascii():  # the same words, faster
         return text.translate(_ASCII_BREAKS).split()
-    return _WORD.findall(text)
+    return WORD.findall(text)
+
+
+def _calendar_suffixes(parts: tuple[str, ...]) -> list[str]:
+    return ["", *(f" ({part})" for part in parts)]
+
+
+def _with_calendar(values: np.ndarray, clock: np.ndarray, parts: tuple[str, ...]) -> np.ndarray:
+    return np.column_stack([values, *(calendar_part(clock, part) for part in parts)])
 
 
 def calendar_part(clock: np.ndarray, part: str) -> np.ndarray:
@@ -211,8 +218,9 @@ def calendar_part(clock: np.ndarray, part: str) -> np.ndarray:
         return clock % DAY / 3600
     days = np.floor(clock / DAY)
     if part == "weekday":
-        return (days + 3) % 7
-    months = np.nan_to_num(days).astype(np.int64).astype("datetime64[D]").astype("datetime64[M]")
+        return (days + 3) % 7  # 1970 began on a Thursday
+    dates = np.nan_to_num(days).astype(np.int64).astype("datetime64[D]")
+    months = dates.astype("datetime64[M]")
     if part == "day of month":
         return days - months.astype("datetime64[D]").astype(np.int64) + 1
     return np.where(np.isnan(days), np.nan, months.astype(np.int64) % 12 + 1)

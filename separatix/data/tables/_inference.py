@@ -41,6 +41,11 @@ MAX_WORDS = 5_000
 # Every cell is read to its end, but a long column's vocabulary comes from a sample: that bounds its memory.
 VOCABULARY_CHARS = 20_000_000
 _MIN_VOCABULARY_CELLS = 1_000  # however long they are, since a word must occur in several
+_MIN_PROSE_LEVELS = 10
+_PROBED_LEVELS = 100
+_PHRASE_WORDS = 1.5  # in the mean cell; phrases are text only if they seldom repeat
+_SENTENCE_WORDS = 6  # sentences are text even if they repeat, unless there are few of them
+_FEW_SENTENCES = 50
 _PROBED_CHARS = 200  # of a cell: enough to tell prose from a name
 _MANY_PHRASES = 1_000  # past this, a column may be notes even though a few stock phrases fill most cells
 _POOLED_SHARE = 0.25  # of the cells: if so many would be pooled as rare, their words tell more than levels do
@@ -83,7 +88,9 @@ def fit_column(column: Column, name: str) -> Fitted:
 
 def _fit_measurements(column: Strings) -> Fitted | None:
     """Read numbers that share a unit, such as "39.5 mm"."""
-    if column.categorical or len(column.distinct) <= _FEW_MEASUREMENTS or not (unit := unit_of(column)):
+    if column.categorical or len(column.distinct) <= _FEW_MEASUREMENTS:
+        return None
+    if not (unit := unit_of(column)):
         return None
     bare = column.without_suffix(unit)
     if not (reading := detect(bare, (POINT, COMMA))):
@@ -103,8 +110,9 @@ def _fit_reading(column: Strings, reading: Reading) -> Fitted:
 
 
 def _noting_slips(fitted: Fitted, reading: Reading) -> Fitted:
-    _, _, slips = reading
-    return _with_note(fitted, f"unreadable cells taken as missing: {slips}") if slips else fitted
+    if not reading.slips:
+        return fitted
+    return _with_note(fitted, f"unreadable cells taken as missing: {reading.slips}")
 
 
 def _with_note(fitted: Fitted, note: str) -> Fitted:
@@ -170,7 +178,7 @@ def _fit_dates(column: Dates, spelling: Spelling, tolerant: bool) -> Fitted:
 
 
 def _fit_strings(column: Strings) -> Fitted:
-    keys, labels, codes = column.levels()
+    keys, labels, codes = column.levels()  # level 0 is the missing cells
     counts = np.bincount(codes, minlength=len(keys))
     n_levels = len(keys) - 1
     n_present = len(codes) - counts[0]
@@ -243,11 +251,13 @@ def _common_levels(counts: np.ndarray) -> np.ndarray:
 
 def _is_prose(levels: list[str], counts: np.ndarray) -> bool:
     """Tell whether cells have several words, and differ too often to be levels."""
-    if len(levels) < 10:
+    if len(levels) < _MIN_PROSE_LEVELS:
         return False
-    probe = levels[:: max(1, len(levels) // 100)]
+    probe = levels[:: max(1, len(levels) // _PROBED_LEVELS)]
     words = 1 + sum(len(_WORD_BREAK.findall(text[:_PROBED_CHARS])) for text in probe) / len(probe)
-    return (words >= 1.5 and _seldom_repeat(counts)) or (words >= 6 and len(levels) > 50)
+    if words >= _PHRASE_WORDS and _seldom_repeat(counts):
+        return True
+    return words >= _SENTENCE_WORDS and len(levels) > _FEW_SENTENCES
 
 
 def _seldom_repeat(counts: np.ndarray) -> bool:
@@ -265,7 +275,7 @@ def _fit_text(column: Strings) -> Fitted | None:
     sample = _vocabulary_sample(texts)
     vectorizer = TfidfVectorizer(
         analyzer=split_words,
-        min_df=min(max(len(sample) // 200, 2), 5),
+        min_df=min(max(len(sample) // 200, 2), 5),  # one cell in 200, from 2 to 5 cells
         max_features=MAX_WORDS,
         sublinear_tf=True,
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +21,8 @@ _PROBED = 40  # distinct values tried before the whole column is
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _PADDED = re.compile(r"0\d+")
 _NUMERAL = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?", re.IGNORECASE)
-_SIGNS = "$€£¥% "
+_CURRENCIES = "$€£¥"
+SIGNS = f"{_CURRENCIES}% "  # may stand around a number
 _UNIT = re.compile(r"(?<=\d) [^\d\s]{1,6}$")
 _UNIT_CHARS = 8  # at the end of a cell: the longest unit, its space and a digit
 
@@ -29,13 +31,13 @@ def _number_parser(decimal: str, thousands: str) -> Callable[[str], float]:
     # A leading zero or more digits than a float holds make a code, not a quantity.
     whole = rf"0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+"
     digits = rf"(?:{whole})(?:[{decimal}]\d*)?|\d*[{decimal}]\d+"
-    pattern = re.compile(rf"[+-]?[$€£¥]?(?:(?:{digits})(?:e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
-    plain = str.maketrans({decimal: ".", **dict.fromkeys(f"{thousands}'’{_SIGNS}")})
+    pattern = re.compile(rf"[+-]?[{_CURRENCIES}]?(?:(?:{digits})(?:e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
+    plain = str.maketrans({decimal: ".", **dict.fromkeys(f"{thousands}'’{SIGNS}")})
 
     def parse(text: str) -> float:
-        text = text.strip(_SIGNS).replace("−", "-")
+        text = text.strip(SIGNS).replace("−", "-")
         if text[:1] == "(" and text[-1:] == ")":  # as accountants write a negative amount
-            text = "-" + text[1:-1].strip(_SIGNS)
+            text = "-" + text[1:-1].strip(SIGNS)
         elif text[-1:] == "-":
             text = "-" + text[:-1]
         return float(text.translate(plain)) if pattern.fullmatch(text) else np.nan
@@ -47,6 +49,7 @@ def _each(parse: Callable[[str], float], texts: list[str]) -> np.ndarray:
     return np.fromiter(map(parse, texts), float, len(texts))
 
 
+# By name, so that a fitted `Spelling` holds no function and can be stored.
 _PARSERS: dict[str, Callable[[list[str]], np.ndarray]] = {
     "truth": partial(_each, lambda text: _TRUTH.get(text.lower(), np.nan)),
     "point": partial(_each, _number_parser(".", ",")),
@@ -85,8 +88,13 @@ DATE = Spelling("date", "date", "dates stored as text")
 DAY_FIRST = Spelling("day first", "date", "read day first")
 MONTH_FIRST = Spelling("month first", "date", "read month first")
 
-# A spelling that reads most of a column, the column's distinct values by it, and how many cells it fails.
-Reading = tuple[Spelling, np.ndarray, int]
+
+class Reading(NamedTuple):
+    """A spelling that reads most of a column, the distinct values by it, and how many cells it fails."""
+
+    spelling: Spelling
+    values: np.ndarray
+    slips: int
 
 
 class UnclearDateOrder(ValueError):
@@ -116,7 +124,7 @@ def code_as_number(text: str) -> float | None:
 def currencies_in(distinct: list[str]) -> list[str]:
     """Return the currency signs that occur. Amounts in several are not one quantity."""
     text = "".join(distinct)
-    return [sign for sign in "$€£¥" if sign in text]
+    return [sign for sign in _CURRENCIES if sign in text]
 
 
 def unit_of(column: Strings) -> str:
@@ -134,13 +142,13 @@ def gaps_in(distinct: list[str]) -> np.ndarray:
 
 def detect(column: Strings, spellings: tuple[Spelling, ...] = (TRUTH, POINT, COMMA, TIME)) -> Reading | None:
     """Return the best reading of a column by these spellings, if any reads most of it."""
-    probe = _probe(column)
+    probe = first_texts(column)
     if not any(text.lower() in _TRUTH or any(map(str.isdigit, text)) for text in probe):
         return None
     likely = [spelling for spelling in spellings if np.isfinite(spelling.parse(probe)).mean() >= 0.5]
     if not likely or len(currencies_in(column.distinct)) > 1:
         return None
-    best = None
+    best: Reading | None = None
     counts = column.counts()
     present = ~gaps_in(column.distinct)
     for spelling in likely:
@@ -148,10 +156,10 @@ def detect(column: Strings, spellings: tuple[Spelling, ...] = (TRUTH, POINT, COM
         failed = np.isnan(values) & present
         slips = int(counts[failed].sum())
         if not slips:
-            return spelling, values, 0
+            return Reading(spelling, values, 0)
         share = 1 - max(slips / counts[present].sum(), failed.sum() / present.sum())
-        if share >= MIN_SHARE and (best is None or slips < best[2]):
-            best = spelling, values, slips
+        if share >= MIN_SHARE and (best is None or slips < best.slips):
+            best = Reading(spelling, values, slips)
     return best
 
 
@@ -160,7 +168,7 @@ def detect_dates(column: Strings, day_first: bool | None = None) -> Reading | No
 
     Raises `UnclearDateOrder` where they do not.
     """
-    probe = _probe(column)
+    probe = first_texts(column)
     if sum(map(looks_like_a_date, probe)) <= len(probe) / 2:
         return None
     if not any(np.isfinite(each.parse(probe)).any() for each in (DAY_FIRST, MONTH_FIRST)):
@@ -182,11 +190,12 @@ def detect_dates(column: Strings, day_first: bool | None = None) -> Reading | No
         spelling = DAY_FIRST if day_first else MONTH_FIRST
         values[unread] = by_order[spelling]
     slips = int(counts[np.isnan(values)].sum())
-    return (spelling, values, slips) if slips <= most_slips else None
+    return Reading(spelling, values, slips) if slips <= most_slips else None
 
 
-def _probe(column: Strings) -> list[str]:
-    return [text for text in column.distinct[:_PROBED] if text.lower() not in GAPS]
+def first_texts(column: Strings, count: int = _PROBED) -> list[str]:
+    """Return those of the first distinct values that do not spell "missing"."""
+    return [text for text in column.distinct[:count] if text.lower() not in GAPS]
 
 
 def _is_day_first(texts: list[str], day_first: np.ndarray, month_first: np.ndarray) -> bool:
