@@ -9,9 +9,9 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from separatix._extras import require
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 else:  # so that signatures can name them without loading the extra
     Database = PandasFrame = PandasColumn = Any
 
+EMPTY_FILE = "The file is empty."
 QUOTE_REMEDY = 'Remove the stray quote, or quote its cell and double it, as in "5"" disk".'
 
 _MEMORY_MB = 600
@@ -42,8 +43,12 @@ class Source:
     used: list[int]
     is_text: list[bool]
     n_rows: int
-    separator: str | None = None  # None for Parquet
+    separator: str | None = None  # None for Parquet, and a comma for the other formats that have none
     notes: tuple[str, ...] = ()
+
+    def after(self, notes: list[str]) -> Self:
+        """Return the source with these notes, of an earlier step, before its own."""
+        return replace(self, notes=(*notes, *self.notes))
 
 
 @contextmanager
@@ -91,10 +96,9 @@ def _cause(message: str) -> str:
             "one JSON object in it is over 16 MB, the limit. Save it as a list of records, or as JSON Lines."
         )
     if "Malformed JSON in file" in message:  # DuckDB names the scratch copy
-        return (
-            "it is not valid JSON,"
-            + message.partition('",')[2].partition("\n")[0].partition(" Try ")[0].rstrip()
-        )
+        after_name = message.partition('",')[2]
+        fault = after_name.partition("\n")[0].partition(" Try ")[0]
+        return f"it is not valid JSON,{fault.rstrip()}"
     lines = message.partition("Possible ")[0].splitlines()
     telling = [line for line in lines[:3] if line and not line.startswith(("Original Line", "LINE"))]
     return " ".join(telling)[:300]

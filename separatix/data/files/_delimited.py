@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 
 from separatix.data.files._database import (
+    EMPTY_FILE,
     QUOTE_REMEDY,
     Database,
     Source,
@@ -23,11 +24,13 @@ from separatix.data.files._layout import (
     find_first_data,
     find_header,
     is_units_row,
-    position_name,
 )
+from separatix.data.files._names import position_name
 from separatix.data.tables._cells import spell
 
 _LAST_ROW = "<end of the file>"
+_CELLS_COMPARED = 8  # to tell a row that repeats the header
+_NEARLY_ALL_SEPARATORS = 0.8  # of those that a cell's lines would have if they were rows
 
 
 def open_delimited(db: Database, path: Path, request: Request) -> Source:
@@ -64,7 +67,7 @@ def load_table(db: Database, path: Path, dialect: Dialect, request: Request) -> 
     width = _load_cells(db, path, dialect)
     head = _rows(db, f"ORDER BY rowid LIMIT {HEAD_ROWS}")
     if not head:
-        raise ValueError("The file is empty.")
+        raise ValueError(EMPTY_FILE)
     if request.header is False:
         names = [position_name(j + 1) if j < dialect.width else "" for j in range(width)]
         notes = _view_without_header(db, head)
@@ -107,7 +110,7 @@ def _left_out(what: str, count: int) -> list[str]:
 
 def _unlike_row(header: int, width: int) -> str:
     """Return the rows that do not repeat the header, as SQL."""
-    same = " AND ".join(f"h.c{j} IS NOT DISTINCT FROM cells.c{j}" for j in range(min(width, 8)))
+    same = " AND ".join(f"h.c{j} IS NOT DISTINCT FROM cells.c{j}" for j in range(min(width, _CELLS_COMPARED)))
     return f"cells ANTI JOIN (FROM cells WHERE rowid = {header}) h ON {same}"
 
 
@@ -120,8 +123,9 @@ def _load_cells(db: Database, path: Path, dialect: Dialect) -> int:
     width = dialect.widest + 1  # a spare column shows the rows that are too long
     limit_memory(db, width)
     types = ", ".join(f"c{j}: 'VARCHAR'" for j in range(width))
+    cells = aliases(width) if quote else ", ".join(map(_unquoted, range(width)))
     scan = (
-        f"SELECT {aliases(width) if quote else ', '.join(map(_unquoted, range(width)))} "
+        f"SELECT {cells} "
         f"FROM read_csv({file_literal(path)}, auto_detect=false, header=false, columns={{{types}}}, "
         f"delim={literal(separator)}, quote='{quote}', escape='{quote}', null_padding=true, parallel=false, "
         "hive_partitioning=false)"
@@ -150,7 +154,7 @@ def _refuse_swallowed_rows(db: Database, separator: str, width: int) -> None:
     expected = f"(len(regexp_split_to_array(text, '\\n+')) - 1) * {width - 1}"
     first, share = db.execute(
         "SELECT min(rowid) FILTER (swallows), avg(swallows::INT) FROM ("
-        f"SELECT rowid, {marks} >= 0.8 * {expected} AS swallows "
+        f"SELECT rowid, {marks} >= {_NEARLY_ALL_SEPARATORS} * {expected} AS swallows "
         f"FROM (SELECT rowid, concat({aliases(width)}) AS text FROM cells) WHERE contains(text, chr(10)))"
     ).fetchall()[0]
     if share and share >= 0.5:

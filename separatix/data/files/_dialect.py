@@ -10,7 +10,9 @@ from functools import partial
 from itertools import dropwhile, islice, pairwise
 from pathlib import Path
 
-from separatix.data.files._layout import HEAD_ROWS, LETTER, key
+from separatix.data.files._database import EMPTY_FILE
+from separatix.data.files._layout import HEAD_ROWS
+from separatix.data.files._names import LETTER, name_key
 
 SPACES = " "
 _MARKS = "\t;|,"  # the later ones are likelier to occur inside cells
@@ -32,17 +34,19 @@ class Dialect:
 
 def dialect_of(path: Path, target: str) -> Dialect:
     with open(path, encoding="utf-8") as text:
-        lines = list(islice(filter(str.strip, iter(partial(text.readline, _MAX_LINE), "")), HEAD_ROWS))
+        all_lines = iter(partial(text.readline, _MAX_LINE), "")
+        lines = list(islice(filter(str.strip, all_lines), HEAD_ROWS))
     if not lines:
-        raise ValueError("The file is empty.")
+        raise ValueError(EMPTY_FILE)
     bare = _QUOTED.sub("q", "".join(lines)).rstrip("\n").split("\n")
-    separator = _beside(target, lines) or _evenest(_uncommented(bare))
-    first, *others = widths = _widths(_uncommented(bare), separator)
+    rows = _uncommented(bare)
+    separator = _beside(target, lines) or _evenest(rows)
+    widths = _widths(rows, separator)
     return Dialect(
         separator,
         width=Counter(widths).most_common(1)[0][0],
         widest=max(_widths(bare, separator)),
-        short_header=set(others) == {first + 1},
+        short_header=set(widths[1:]) == {widths[0] + 1},
         one_row_a_line=separator == "\t" and _has_even_tabs(path),
     )
 
@@ -55,9 +59,9 @@ def _beside(target: str, lines: list[str]) -> str:
     """Return the mark that sets the target's name apart, or "" if none does."""
     for line, below in pairwise(lines if LETTER.search(target) else []):
         for mark in _MARKS:
-            names = (key(cell.strip('" \n')) for cell in line.split(mark))
+            names = (name_key(cell.strip('" \n')) for cell in line.split(mark))
             # Unlike a title, a header splits no finer than the next line.
-            if 0 < line.count(mark) <= below.count(mark) and key(target) in names:
+            if 0 < line.count(mark) <= below.count(mark) and name_key(target) in names:
                 return mark
     return ""
 

@@ -2,15 +2,15 @@
 
 import re
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 from separatix._extras import require
-from separatix._messages import either, setting
-from separatix.data.files._database import Database, Source
+from separatix._messages import setting
+from separatix.data.files._database import EMPTY_FILE, Database, Source
 from separatix.data.files._delimited import open_delimited
 from separatix.data.files._json import open_json
 from separatix.data.files._layout import Request
+from separatix.data.files._names import no_header_option
 from separatix.data.files._typed import open_arff, open_parquet, open_stata
 from separatix.data.files._unpacking import ZIP, LocalFile
 from separatix.data.files._workbooks import open_workbook
@@ -85,15 +85,14 @@ def open_source(db: Database, file: LocalFile, folder: Path, request: Request) -
             raise ValueError(f"{file.name!r} is {kind}, which is not read. {remedy}.")
     copy = LocalFile(folder / "text", file.name)
     notes = _transcode(file, copy.path, request.encoding)
-    source = _open_text(db, copy, request)
-    return replace(source, notes=(*notes, *source.notes))
+    return _open_text(db, copy, request).after(notes)
 
 
 def _open_text(db: Database, file: LocalFile, request: Request) -> Source:
     with open(file.path, encoding="utf-8") as text:
         head = text.read(_HEAD_CHARACTERS)
     if not head:
-        raise ValueError("The file is empty.")
+        raise ValueError(EMPTY_FILE)
     if _JSON.match(head) or file.suffix in (".json", ".jsonl", ".ndjson"):
         _expect_names(file, request)
         return open_json(db, file)
@@ -105,7 +104,7 @@ def _open_text(db: Database, file: LocalFile, request: Request) -> Source:
 
 def _expect_names(file: LocalFile, request: Request) -> None:
     if request.header is False:
-        option = either("header=False", "--no-header")
+        option = no_header_option()
         raise ValueError(f"{file.name!r} names its columns. Leave out {option}, and use those names.")
 
 

@@ -97,9 +97,8 @@ def _field_types(db: Database, file: LocalFile) -> dict[Field, set[str]]:
     kinds = defaultdict(set)
     for start in range(0, n_rows, step):
         batch = f"records WHERE rowid >= {start} AND rowid < {start + step}"
-        for path, kind in _leaves(
-            json.loads(single(db, f"SELECT json_group_structure(json) FROM {batch}")), ()
-        ):
+        structure = json.loads(single(db, f"SELECT json_group_structure(json) FROM {batch}"))
+        for path, kind in _leaves(structure, ()):
             kinds[path].add(kind)
         if len(kinds) > MAX_FIELDS:
             raise ValueError(

@@ -1,18 +1,21 @@
-"""Find the table among a sheet's titles and footers, and the columns that a user named in it."""
+"""Find the table among a sheet's titles and footers."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
-from difflib import get_close_matches
 from itertools import pairwise
 
 from separatix._messages import either
-from separatix.data.tables._cells import spell
+from separatix.data.files._names import LETTER, name_key, no_header_advice, no_header_option
 from separatix.data.tables._spellings import GAPS
 
-_LISTED = 8
+HEAD_ROWS = 60  # searched for the header
+TAIL_ROWS = 6  # searched for a footer
+_ABOUT_FULL = 0.6  # of the fullest row's cells: a header may leave some columns unnamed
+_MOSTLY = 0.8  # of a column's cells
 
-HEAD_ROWS, TAIL_ROWS = 60, 6
+_TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,eE+-]*")
+_YEAR = re.compile(r"(1[89]|2[01])\d\d")
 
 
 @dataclass(frozen=True)
@@ -30,58 +33,9 @@ class Request:
         return [] if self.header is False else list(filter(LETTER.search, self.targets))
 
 
-def position_name(position: int | str) -> str:
-    """Return the name of a column that has none, counting from 1."""
-    return f"column {position}"
-
-
-def _no_header_advice() -> str:
-    return (
-        f"If the file has no header, pass {either('header=False', '--no-header')} and count columns from 1."
-    )
-
-
-def key(name: str) -> str:
-    """Return a name without its letter case, spaces and underscores."""
-    return re.sub(r"[\s_]", "", spell([name])[0].casefold())
-
-
-def find_column(wanted: str, names: list[str]) -> int:
-    """Return the position of a column, or raise an error that suggests the nearest name."""
-    keys = list(map(key, names))
-    exact = [j for j, name in enumerate(names) if name == wanted]
-    found = exact or [j for j, other in enumerate(keys) if other == key(wanted)]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        numbers = " and ".join(str(j + 1) for j in found)
-        raise ValueError(f"Columns {numbers} are each named {wanted!r}. Rename all but one.")
-    if near := LETTER.search(wanted) and get_close_matches(key(wanted), keys, n=1):
-        raise ValueError(f"No column is named {wanted!r}. Did you mean {names[keys.index(near[0])]!r}?")
-    named = [repr(name[:40]) for name in names if name]
-    listed = ", ".join(named[:_LISTED]) + ", ..." * (len(named) > _LISTED)
-    advice = f" {_no_header_advice()}" if wanted.isdecimal() else ""
-    raise ValueError(f"No column is named {wanted!r}. The header has: {listed}.{advice}")
-
-
-def distinct_names(names: list[str]) -> list[str]:
-    """Name unnamed columns by their position, and add the position to a name that repeats."""
-    uses = Counter(names)
-    return [
-        name if name and uses[name] == 1 else f"{name} (column {j})" if name else position_name(j)
-        for j, name in enumerate(names, 1)
-    ]
-
-
-_TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
-LETTER = re.compile(r"[^\W\d]")
-_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,eE+-]*")
-_YEAR = re.compile(r"(1[89]|2[01])\d\d")
-
-
 def names_all(cells: list[str], targets: list[str]) -> bool:
     """Tell whether every target's name is among these cells."""
-    return set(map(key, targets)) <= set(map(key, cells))
+    return set(map(name_key, targets)) <= set(map(name_key, cells))
 
 
 def find_header(head: list[list[str]], request: Request, width: int | None) -> int:
@@ -89,16 +43,18 @@ def find_header(head: list[list[str]], request: Request, width: int | None) -> i
 
     Spaces split a title too, so between them the header must also have about the table's ``width``.
     """
+    # Only the first row may be a cell short, as above R's row names.
     rows = [i for i, row in enumerate(head) if width is None or 0 <= width - _filled(row) <= (i == 0)]
     naming = [i for i in rows if names_all(head[i], request.names)]
     if width and not (naming and request.names) and _filled(head[0]) > width:
         naming = [0]  # names with spaces in them
     filled = {i: _filled(head[i]) for i in naming or rows or range(len(head))}
     most = max(filled.values())
-    top = next(i for i, count in filled.items() if count >= max(0.6 * most, min(2, most)))
+    enough = max(_ABOUT_FULL * most, min(2, most))
+    top = next(i for i, count in filled.items() if count >= enough)
     if not request.header and _is_data(head[top:], request.names):
         raise ValueError(
-            f"Row {top + 1} ({_start_of(head[top])}) holds data, not names. {_no_header_advice()} "
+            f"Row {top + 1} ({_start_of(head[top])}) holds data, not names. {no_header_advice()} "
             f"If these are names, pass {either('header=True', '--header')}."
         )
     return top
@@ -109,10 +65,10 @@ def _is_data(rows: list[list[str]], names: list[str]) -> bool:
     numbers = list(filter(_NUMBER.fullmatch, rows[0]))
     if not numbers or _is_series(numbers):
         return False
-    wanted = set(map(key, names))
+    wanted = set(map(name_key, names))
     for top, *rest in zip(*rows, strict=True):
         is_word = LETTER.search(top) and not _NUMBER.fullmatch(top) and top.lower() not in GAPS
-        if is_word and top not in rest and (key(top) in wanted or _are_numbers(rest)):
+        if is_word and top not in rest and (name_key(top) in wanted or _are_numbers(rest)):
             return False
     return True
 
@@ -126,7 +82,7 @@ def _is_series(numbers: list[str]) -> bool:
 
 
 def _are_numbers(cells: list[str]) -> bool:
-    return sum(map(bool, map(_NUMBER.fullmatch, cells))) > 0.8 * len(cells)
+    return sum(map(bool, map(_NUMBER.fullmatch, cells))) > _MOSTLY * len(cells)
 
 
 def find_first_data(head: list[list[str]]) -> int:
@@ -137,7 +93,7 @@ def find_first_data(head: list[list[str]]) -> int:
     if is_units_row(head[top:]):
         raise ValueError(
             f"Row {top + 1} ({_start_of(head[top])}) holds names, not data. "
-            f"Leave out {either('header=False', '--no-header')}, and use those names."
+            f"Leave out {no_header_option()}, and use those names."
         )
     return top
 

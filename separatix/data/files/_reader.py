@@ -12,7 +12,8 @@ from separatix._messages import check_choice
 from separatix._targets.reading import MODES
 from separatix.data.files._database import Database, PandasColumn, PandasFrame, Source, database
 from separatix.data.files._formats import open_source
-from separatix.data.files._layout import Request, distinct_names, find_column, position_name
+from separatix.data.files._layout import Request
+from separatix.data.files._names import distinct_names, find_column, position_name
 from separatix.data.files._sampling import rows_query, sample_rows
 from separatix.data.files._unpacking import unpacked
 from separatix.data.files._values import TextColumns, narrow, plain_numbers, spells_a_number_twice
@@ -167,28 +168,26 @@ def read_table(
     if max_rows is not None and max_rows < 1:
         raise ValueError(f"The sample must have at least 1 row, not {max_rows}.")
     check_choice("target_mode", target_mode, MODES)
-    request = Request(_listed(target), header, encoding, sheet)
+    request = Request(_as_names(target), header, encoding, sheet)
     with database(str(path)) as (db, folder):
         file = unpacked(None if path == "-" else Path(path), folder)
         source = open_source(db, file, folder, request)
         if not source.n_rows:
             raise ValueError(f"{file.name!r} has a header but no rows of data.")
-        roles = _resolve(source, request, (groups, weights, time), _listed(drop))
+        roles = _resolve(source, request, (groups, weights, time), _as_names(drop))
         sample = None
         if max_rows is not None and source.n_rows > max_rows:
             keep_rare = keep_rare and target_mode != "regression"
             sample = sample_rows(db, source, int(max_rows), roles.targets, roles.group, keep_rare)
         cells, plain = _fetch(db, source, roles, sample.positions if sample else None)
-    text = TextColumns(
-        source.separator, decimal, day_first, target_mode, {"."} if any(plain.values()) else set()
-    )
+    sure_marks = {"."} if any(plain.values()) else set()
+    text = TextColumns(source.separator, decimal, day_first, target_mode, sure_marks)
     names = distinct_names(source.names)
     frame = _typed(cells, source, roles, plain, text)
     row_weights = sample.weights if sample else None
     if roles.weight is not None:
-        row_weights = _as_weights(frame.pop(names[roles.weight])) * (
-            1 if row_weights is None else row_weights
-        )
+        given = _as_weights(frame.pop(names[roles.weight]))
+        row_weights = given * (1 if row_weights is None else row_weights)
     return FileTable(
         frame,
         targets=tuple(names[j] for j in roles.targets),
@@ -211,9 +210,8 @@ def _typed(
     }
     raw = {names[j]: cells[f"c{j}"] for j in roles.kept if source.is_text[j] and j not in plain}
     group = None if roles.group is None else names[roles.group]
-    return require("pandas", "cli").DataFrame(
-        columns | text.read(raw, [names[j] for j in roles.targets], group)
-    )
+    columns |= text.read(raw, [names[j] for j in roles.targets], group)
+    return require("pandas", "cli").DataFrame(columns)
 
 
 def _as_weights(column: PandasColumn) -> np.ndarray:
@@ -267,8 +265,9 @@ def _fetch(
     typed = ", ".join(
         ["pos", *(f"TRY_CAST(c{j} AS DOUBLE) AS c{j}" if j in plain else f"c{j}" for j in kept)]
     )
-    return db.execute(f"SELECT {typed} FROM picked").df().sort_values("pos", ignore_index=True), plain
+    cells = db.execute(f"SELECT {typed} FROM picked").df()
+    return cells.sort_values("pos", ignore_index=True), plain
 
 
-def _listed(names: Name | Sequence[Name]) -> list[str]:
+def _as_names(names: Name | Sequence[Name]) -> list[str]:
     return [str(names)] if isinstance(names, Name) else list(map(str, names))

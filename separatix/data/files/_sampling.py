@@ -1,10 +1,13 @@
-"""Choose rows of the view ``source`` by reading only its target and group columns."""
+"""Choose rows of the view ``source`` by reading only its target and group columns.
+
+Each unit (a row, or a group) gets a hash, and the lowest hashes win: the same file gives the same rows.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from separatix.data.files._database import Database, Source, literal
+from separatix.data.files._database import Database, Source, count_rows, literal, single
 from separatix.data.files._values import missing_spellings
 
 MAX_CLASSES = 1_000
@@ -13,9 +16,10 @@ MAX_FRACTIONS = 50  # a target with more distinct fractional values is a measure
 MIN_GROUPS = 20  # with room for fewer, whole groups would say too little
 MAX_SCANNED_CELLS = 100_000_000  # past this, only stretches of a Parquet file are decoded
 STRETCHES = 20
-
-
-# Each unit (a row, or a group) gets a hash, and the lowest hashes win: the same file gives the same rows.
+_POOL = 5  # the stretches together hold this many times the sample
+_MOST_CLASS_SHIFT = 0.05  # between the classes' shares of the stretches and of the file, summed
+_FIRST_ROWS = 20_000  # tried first, which spares a measurement the full scan
+_COMMONEST_TEXTS = 200  # of a target: they show how it spells "missing"
 
 
 @dataclass(frozen=True)
@@ -52,17 +56,18 @@ def sample_rows(
     pool = _stretches(db, source, max_rows, labelled, classes) if group is None else None
     if pool:
         notes.append(f"Sampled from {STRETCHES} evenly spaced stretches of the file.")
-    drawn = _column(
+    drawn = _as_array(
         db, f"SELECT pos FROM source WHERE {pool or labelled} ORDER BY hash(pos) LIMIT {max_rows}"
     )
     if not len(drawn):
         raise ValueError("No row has a target.")
-    if unlabelled := _column(db, f"SELECT count(*) FROM source WHERE NOT ({labelled})")[0]:
+    if unlabelled := count_rows(db, f"source WHERE NOT ({labelled})"):
         notes.append(f"Left out rows with no target before sampling: {unlabelled:,}.")
     rare = _rare_units(db, "pos", classes, max_rows, source.n_rows - unlabelled)
     if np.isin(rare.units, drawn).all():
         return FileSample(np.sort(drawn), None, notes)
-    return _weighted(db, np.sort(_first_seen(rare.units, drawn)[:max_rows]), rare, "pos", labelled, notes)
+    rare_first = _first_seen(rare.units, drawn)[:max_rows]
+    return _weighted(db, np.sort(rare_first), rare, "pos", labelled, notes)
 
 
 def _blank_missing(db: Database, source: Source, targets: list[int]) -> None:
@@ -80,7 +85,7 @@ def _is_missing(db: Database, source: Source, j: int) -> str:
     commonest = (
         f"SELECT trim(c{j}) AS cell FROM source WHERE c{j} IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1"
     )
-    spellings = missing_spellings(_fetch(db, f"{commonest} LIMIT 200"))
+    spellings = missing_spellings(_as_list(db, f"{commonest} LIMIT {_COMMONEST_TEXTS}"))
     return f"lower(trim(c{j})) IN ({', '.join(map(literal, spellings))})"
 
 
@@ -102,7 +107,7 @@ def _weighted(
     db.execute(
         f"CREATE VIEW strata AS SELECT pos, {stratum} AS stratum, {among} AS counts FROM source {joins}"
     )
-    weights = _column(
+    weights = _as_array(
         db,
         "SELECT total / count(*) OVER (PARTITION BY stratum) FROM strata SEMI JOIN sampled USING (pos) "
         "LEFT JOIN (SELECT stratum, greatest(1, count(*) FILTER (counts)) AS total FROM strata GROUP BY 1) "
@@ -115,17 +120,19 @@ def _weighted(
 def rows_query(db: Database, positions: np.ndarray, columns: str, n_rows: int) -> str:
     """Return a query for these rows. It names their ranges, so that a Parquet scan skips the rest."""
     db.register("chosen", {"pos": positions})
-    runs = np.split(positions, np.flatnonzero(np.diff(positions) > max(n_rows // 100, 10_000)) + 1)
+    worth_skipping = max(n_rows // 100, 10_000)  # so there are at most 100 scans
+    runs = np.split(positions, np.flatnonzero(np.diff(positions) > worth_skipping) + 1)
     scans = (f"SELECT {columns} FROM source WHERE pos BETWEEN {run[0]} AND {run[-1]}" for run in runs)
     return f"FROM ({' UNION ALL '.join(scans)}) SEMI JOIN chosen USING (pos)"
 
 
 def _holds_classes(db: Database, target: int) -> bool:
     fractional = f"count(*) FILTER (TRY_CAST(c{target} AS DOUBLE) % 1 <> 0)"
-    early = f"SELECT DISTINCT c{target} FROM (FROM source LIMIT 20000)"  # spares a measurement the full scan
-    if _column(db, f"SELECT count(*) > {MAX_CLASSES} OR {fractional} > {MAX_FRACTIONS} FROM ({early})")[0]:
+    early = f"SELECT DISTINCT c{target} FROM (FROM source LIMIT {_FIRST_ROWS})"
+    if single(db, f"SELECT count(*) > {MAX_CLASSES} OR {fractional} > {MAX_FRACTIONS} FROM ({early})"):
         return False
-    return _column(db, f"SELECT approx_count_distinct(c{target}) FROM source")[0] <= 1.5 * MAX_CLASSES
+    estimate = single(db, f"SELECT approx_count_distinct(c{target}) FROM source")
+    return estimate <= 1.5 * MAX_CLASSES  # the estimate may run high
 
 
 def _rare_units(db: Database, unit: str, classes: list[int], max_rows: int, n_rows: int) -> _Rare:
@@ -138,12 +145,11 @@ def _rare_units(db: Database, unit: str, classes: list[int], max_rows: int, n_ro
             f"min_by({unit}, hash(pos), {quota}) AS units FROM source WHERE c{j} IS NOT NULL "
             f"GROUP BY c{j} HAVING count(*) * {max_rows / n_rows} < {2 * quota} ORDER BY min(pos)"
         )
-        lists[j] = _fetch(db, f"SELECT units FROM rare{j}")
+        lists[j] = _as_list(db, f"SELECT units FROM rare{j}")
     by_class = [units for found in lists.values() for units in found]
     in_turn = [units[rank] for rank in range(quota) for units in by_class if rank < len(units)]
-    return _Rare(
-        _first_seen(np.array(in_turn, dtype=np.int64))[: max_rows // 2], [j for j in lists if lists[j]]
-    )
+    drawn = _first_seen(np.array(in_turn, dtype=np.int64))[: max_rows // 2]
+    return _Rare(drawn, [j for j in lists if lists[j]])
 
 
 def _group_hash(source: Source, group: int) -> str:
@@ -167,21 +173,23 @@ def _whole_groups(db: Database, unit: str, max_rows: int, rare: np.ndarray) -> n
     if len(kept) < MIN_GROUPS:
         return None
     db.register("kept", {"unit": kept})
-    return _column(db, f"SELECT pos FROM source WHERE {unit} IN (FROM kept) ORDER BY pos")
+    return _as_array(db, f"SELECT pos FROM source WHERE {unit} IN (FROM kept) ORDER BY pos")
 
 
 def _stretches(db: Database, source: Source, max_rows: int, labelled: str, classes: list[int]) -> str | None:
     """Return a condition for evenly spaced stretches of a huge Parquet file, if they can stand for it."""
-    step, length = source.n_rows // STRETCHES, 5 * max_rows // STRETCHES + 1
-    if source.separator or source.n_rows * len(source.used) <= MAX_SCANNED_CELLS or 4 * length > step:
+    step = source.n_rows // STRETCHES
+    length = _POOL * max_rows // STRETCHES + 1
+    is_huge_parquet = source.separator is None and source.n_rows * len(source.used) > MAX_SCANNED_CELLS
+    if not is_huge_parquet or 4 * length > step:  # they would take over a quarter of it
         return None
     pool = f"(pos + {step // 2}) % {step} < {length} AND {labelled}"
-    if _column(db, f"SELECT count(*) FROM source WHERE {pool}")[0] < max_rows:
+    if count_rows(db, f"source WHERE {pool}") < max_rows:
         return None
     for j in classes:
         query = f"SELECT count(*) FILTER ({labelled}), count(*) FILTER ({pool}) FROM source GROUP BY c{j}"
         overall, pooled = np.array(db.execute(query).fetchall()).T
-        if np.abs(overall / overall.sum() - pooled / pooled.sum()).sum() > 0.05:
+        if np.abs(overall / overall.sum() - pooled / pooled.sum()).sum() > _MOST_CLASS_SHIFT:
             return None  # the file is ordered by class
     return pool
 
@@ -191,9 +199,9 @@ def _first_seen(*parts: np.ndarray) -> np.ndarray:
     return values[np.sort(np.unique(values, return_index=True)[1])]
 
 
-def _fetch(db: Database, query: str) -> list:
+def _as_list(db: Database, query: str) -> list:
     return [row[0] for row in db.execute(query).fetchall()]
 
 
-def _column(db: Database, query: str) -> np.ndarray:
+def _as_array(db: Database, query: str) -> np.ndarray:
     return np.asarray(next(iter(db.execute(query).fetchnumpy().values())))

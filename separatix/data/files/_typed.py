@@ -18,7 +18,10 @@ from separatix.data.files._database import (
 from separatix.data.files._unpacking import MB, LocalFile
 from separatix.data.tables._cells import spell
 
-MAX_STATA, MAX_ARFF, MAX_ARFF_CELLS = 500 * MB, 100 * MB, 20_000_000
+# Their readers hold the whole file in memory.
+MAX_STATA = 500 * MB
+MAX_ARFF = 100 * MB
+MAX_ARFF_CELLS = 20_000_000
 
 _ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+('.*?'|".*?"|\S+)\s*(.*)""", re.IGNORECASE | re.MULTILINE)
 

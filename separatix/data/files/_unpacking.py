@@ -18,7 +18,8 @@ from separatix._display.text import listed
 MB = 10**6
 MAX_COPIED = 4_000 * MB
 # Tables seldom shrink this much, so a file that does is stopped long before it fills the disk.
-MAX_RATIO, ANY_RATIO = 200, 250 * MB
+MAX_RATIO = 200
+ANY_RATIO = 250 * MB  # up to this size, a file may swell by any ratio
 
 ZIP = b"PK\x03\x04"
 _STREAMS: dict[bytes, Callable[[IO[bytes]], Any]] = {

@@ -23,6 +23,7 @@ from separatix.data.tables._spellings import (
     currencies_in,
     detect,
     detect_dates,
+    first_texts,
     gaps_in,
     unit_of,
 )
@@ -33,7 +34,12 @@ _MAYBE_THOUSANDS = r" *-?[1-9]\d{0,2}\.\d{3} *"
 _FILLER = re.compile(r"[*#?_.-]+")  # as in ***, printed where there is no value
 _MAX_LABELS = 100  # a target with more distinct numbers is a measurement, so anything else in it is a slip
 # With more distinct numbers than these, a rare word in a target is a slip too.
-_MAX_WHOLE_LABELS, _MAX_FRACTIONAL_LABELS = 30, 10
+_MAX_WHOLE_LABELS = 30
+_MAX_FRACTIONAL_LABELS = 10
+_PROBED = 200  # distinct values, searched for mixed currencies and decimal marks
+
+# A column's best readings as numbers, by decimal mark. The mark is "" where it makes no difference.
+Readings = dict[str, Reading]
 
 
 def plain_numbers(db: Database, columns: list[int]) -> dict[int, bool]:
@@ -114,7 +120,7 @@ class TextColumns:
         }
         self.marks |= {mark for found in numbers.values() if len(found) == 1 for mark in found}
         for name in filter(numbers.get, strings):
-            if name == groups or name in exact and self.target_mode != "regression":
+            if name == groups or (name in exact and self.target_mode != "regression"):
                 numbers[name] = self._unless_merging(name, strings[name], numbers[name], name == groups)
         return {
             name: self._read(name, column, numbers[name], name in labels) for name, column in strings.items()
@@ -131,20 +137,21 @@ class TextColumns:
         present = ~gaps_in(target.distinct)
         strays = np.isnan(values) & present
         if self.target_mode != "regression":
-            is_stray = (
-                _has_no_digit if self.target_mode == "auto" and _is_measured(values) else _FILLER.fullmatch
-            )
+            words_are_strays = self.target_mode == "auto" and _is_measured(values)
+            is_stray = _has_no_digit if words_are_strays else _FILLER.fullmatch
             strays &= np.array([bool(is_stray(text)) for text in target.distinct])
         counts = target.counts()
-        n_numbers, n_strays = counts[~np.isnan(values)].sum(), counts[strays].sum()
+        n_numbers = counts[~np.isnan(values)].sum()
+        n_strays = counts[strays].sum()
         if not n_strays or n_numbers < MIN_SHARE * counts[present].sum():
             return target
         self._note(name, int(n_strays), "numbers")
-        return Strings(np.where(strays, "", np.array(target.distinct, dtype=object)).tolist(), target.codes)
+        blanked = np.where(strays, "", np.array(target.distinct, dtype=object))
+        return Strings(blanked.tolist(), target.codes)
 
-    def _unless_merging(self, name: str, column: Strings, readings: dict, is_groups: bool) -> dict:
+    def _unless_merging(self, name: str, column: Strings, readings: Readings, is_groups: bool) -> Readings:
         """Give up the readings as numbers where they would merge two labels, such as 1.1 and 1.10."""
-        values = next(iter(readings.values()))[0]
+        values = next(iter(readings.values())).values
         pair = _twin_labels(column, values, min_share=0 if is_groups else 1 - MIN_SHARE)
         is_measured = self.target_mode == "auto" and len(np.unique(values)) > _MAX_WHOLE_LABELS
         if not pair or (is_measured and not is_groups):
@@ -155,25 +162,25 @@ class TextColumns:
         )
         return {}
 
-    def _read(self, name: str, column: Strings, readings: dict, is_label: bool) -> Any:
+    def _read(self, name: str, column: Strings, readings: Readings, is_label: bool) -> Any:
         if readings:
-            values, slips = readings[self._mark(name, column, readings)]
-            self._note(name, slips, "numbers")
-            return narrow(values[column.codes])
+            numbers = readings[self._mark(name, column, readings)]
+            self._note(name, numbers.slips, "numbers")
+            return narrow(numbers.values[column.codes])
         _refuse_mixed_currencies(name, column)
         _refuse_mixed_marks(name, column)
         if not is_label and (dates := _read_dates(name, column, self.day_first)):
-            _, moments, slips = dates
-            self._note(name, slips, "dates")
-            return np.round(moments.real * 1e6).astype("datetime64[us]")[column.codes]
+            self._note(name, dates.slips, "dates")
+            return np.round(dates.values.real * 1e6).astype("datetime64[us]")[column.codes]
         return _labels(column)
 
-    def _mark(self, name: str, column: Strings, readings: dict) -> str:
+    def _mark(self, name: str, column: Strings, readings: Readings) -> str:
         if len(readings) == 1:
             return next(iter(readings))
         if self.decimal or len(self.marks - {""}) == 1:
             return self.decimal or max(self.marks)
-        example = column.distinct[np.argmax(np.abs(readings["."][0] - readings[","][0]) > 0)]
+        differ = np.abs(readings["."].values - readings[","].values) > 0
+        example = column.distinct[differ.argmax()]
         if self.separator == "," or (self.separator != ";" and "." in example):
             return "."
         raise ValueError(
@@ -203,9 +210,8 @@ def _twin_labels(column: Strings, values: np.ndarray, min_share: float) -> list[
         if np.isfinite(value) and value % 1:
             spellings[value][text] += count
     for uses in spellings.values():
-        common = [
-            text for text, count in uses.items() if count > (min_share and max(1, min_share * uses.total()))
-        ]
+        too_few = max(1, min_share * uses.total()) if min_share else 0
+        common = [text for text, count in uses.items() if count > too_few]
         if len({len(re.sub(r"\D", "", text).lstrip("0")) for text in common}) > 1:  # not 0.5 and .5
             return sorted(common)[:2]
     return []
@@ -213,7 +219,7 @@ def _twin_labels(column: Strings, values: np.ndarray, min_share: float) -> list[
 
 def _refuse_mixed_currencies(name: str, column: Strings) -> None:
     signs = currencies_in(column.distinct)
-    probe = [text for text in column.distinct[:200] if text.lower() not in GAPS]
+    probe = first_texts(column, _PROBED)
     if len(signs) > 1 and np.isfinite(_as_numbers(probe)).mean() >= MIN_SHARE:
         raise ValueError(
             f"Column {name!r} mixes currencies ({', '.join(signs)}). "
@@ -221,19 +227,19 @@ def _refuse_mixed_currencies(name: str, column: Strings) -> None:
         )
 
 
-def _readings(column: Strings, exact: bool) -> dict[str, tuple[np.ndarray, int]]:
-    """Return the best readings as numbers, by decimal mark; the mark is "" where it makes no difference."""
+def _readings(column: Strings, exact: bool) -> Readings:
+    """An ``exact`` reading has no slips, and drops no unit."""
     column = column if exact else column.without_suffix(unit_of(column))
     found = {mark: detect(column, (spelling,)) for mark, spelling in ((".", POINT), (",", COMMA))}
-    fewest = 0 if exact else min((reading[2] for reading in found.values() if reading), default=0)
-    best = {mark: reading[1:] for mark, reading in found.items() if reading and reading[2] == fewest}
-    if len(best) == 2 and np.array_equal(best["."][0], best[","][0], equal_nan=True):
+    fewest = 0 if exact else min((reading.slips for reading in found.values() if reading), default=0)
+    best = {mark: reading for mark, reading in found.items() if reading and reading.slips == fewest}
+    if len(best) == 2 and np.array_equal(best["."].values, best[","].values, equal_nan=True):
         return {"": best["."]}
     return best
 
 
 def _refuse_mixed_marks(name: str, column: Strings) -> None:
-    probe = [text for text in column.distinct[:200] if text.lower() not in GAPS]
+    probe = first_texts(column, _PROBED)
     point = ~np.isnan(POINT.parse(probe))
     comma = ~np.isnan(COMMA.parse(probe))
     if (point | comma).all() and (point > comma).any() and (comma > point).any():

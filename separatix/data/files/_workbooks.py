@@ -2,11 +2,11 @@
 
 import datetime as dt
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from separatix._display.text import listed
 from separatix._extras import require
 from separatix._messages import setting
 from separatix.data.files._database import Database, PandasColumn, PandasFrame, Source
@@ -26,8 +26,8 @@ def open_workbook(db: Database, file: LocalFile, scratch: Path, request: Request
     except require("python_calamine", "cli").CalamineError as error:
         raise ValueError(f"{file.name!r} is not a readable workbook: {error}.") from None
     cells.apply(_durations_as_seconds).to_csv(scratch, header=False, index=False, lineterminator="\n")
-    source = load_table(db, scratch, Dialect(",", cells.shape[1], cells.shape[1], from_sheet=True), request)
-    return replace(source, notes=(*notes, *source.notes))
+    dialect = Dialect(",", width=cells.shape[1], widest=cells.shape[1], from_sheet=True)
+    return load_table(db, scratch, dialect, request).after(notes)
 
 
 def _read_sheet(path: Path, request: Request) -> tuple[PandasFrame, list[str]]:
@@ -40,7 +40,8 @@ def _read_sheet(path: Path, request: Request) -> tuple[PandasFrame, list[str]]:
         read = partial(pandas.read_excel, book, header=None, dtype=object, na_filter=False)
         chosen = request.sheet or _sheet_naming(request.names, visible or sheets, read)
         if chosen not in sheets:
-            raise ValueError(f"No sheet is named {chosen!r}. The workbook has: {str(sheets)[1:-1]}.")
+            names = listed(sheets, at_most=len(sheets))
+            raise ValueError(f"No sheet is named {chosen!r}. The workbook has: {names}.")
         note = f"Read the sheet {chosen!r}, one of {len(sheets)}. Choose another with {setting('sheet')}."
         return read(chosen), [note] if len(sheets) > 1 and not request.sheet else []
 
