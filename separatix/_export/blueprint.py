@@ -110,6 +110,11 @@ class Blueprint:
     folds: FoldPlan
     seed: int
 
+    @property
+    def has_text_grades(self) -> bool:
+        """No regressor of scikit-learn's takes them, so they are learnt as classes."""
+        return self.target.kind == "ordinal" and self.target.labels.dtype.kind not in "biuf"
+
 
 def draw_blueprint(outcome: Outcome) -> Blueprint | None:
     """Return None if no probe ran. Every fit pays for this, so all other work waits for the export."""
@@ -121,7 +126,8 @@ def draw_blueprint(outcome: Outcome) -> Blueprint | None:
     fitted = study.fits(outcome.reference_probe if "linear" in study.ladder else BASELINE)[0].estimator
     scaling = fitted._preparation.scaling
     wild = () if outcome.is_preprocessed else np.unique(scaling.wild_cells(cohort.matrix)[1])
-    target, head = cohort.target, fitted._head
+    target = cohort.target
+    head = fitted._head
     if cohort.found(StrayClasses):  # the comparison set them aside, but the Pipeline will meet them
         rows = np.flatnonzero(inputs.usable)
         target = inputs.target.take(rows)
@@ -153,7 +159,9 @@ def _best_probes(outcome: Outcome) -> dict[str, str]:
     scores = outcome.judged
     best = {family.name: scores.best(family) for family in scores.families} if scores else {}
     verdict = outcome.verdict
-    return best | {verdict.family.name: verdict.probe} if verdict.family and verdict.probe else best
+    if verdict.family and verdict.probe:
+        best[verdict.family.name] = verdict.probe
+    return best
 
 
 def _first_model(study: Study, probe: str) -> Any:
@@ -176,4 +184,5 @@ def _gammas(study: Study) -> tuple[float, ...]:
     model = _first_model(study, "kernel_approx")
     if model is None:
         return ()
-    return (model.features if isinstance(model.features, Nystrom) else model.features.features).gammas
+    kernel = model.features if isinstance(model.features, Nystrom) else model.features.features
+    return kernel.gammas

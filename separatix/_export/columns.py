@@ -10,19 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.impute import MissingIndicator
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, RobustScaler, StandardScaler, TargetEncoder
 
 from separatix._export.blueprint import Blueprint
 from separatix._export.expression import Call, Runs, Variable, call, rounded
-from separatix._export.parsing import AS_DOCUMENTS, AS_TEXT, chain, method, step
 from separatix._export.roles import Roles
+from separatix._export.steps import AS_DENSE, AS_DOCUMENTS, AS_TEXT, chain, imputer, method, step
 from separatix.data.tables._encoder import MAX_DENSE_FEATURES
 from separatix.data.tables._encodings import UNSPACED, WORD
 from separatix.data.tables._inference import MAX_WORDS
 
-EVERYTHING = slice(0, None)
 _MOST_NAMED = 60  # a longer list of columns is written as ranges of positions
 _FEW_LEVELS = 4  # trees find any grouping of so few without their means
 _MANY_LEVELS = 24  # past this, a level's mean target stands in for the indicators of the thin levels
@@ -31,6 +30,7 @@ _THIN = 0.01  # of the rows
 _INDICATOR_WEIGHT = 2
 _MEAN_WEIGHT = 0.5
 _WORD_WEIGHT = 6
+_TFIDF_OPTIONS = {"min_df": 2, "max_features": MAX_WORDS, "sublinear_tf": True}
 
 
 class Part(NamedTuple):
@@ -96,13 +96,12 @@ class Encoder:
     def _is_unnamed(self) -> bool:
         """A preprocessor may give other columns in each fold, so its numbers are all treated alike."""
         roles = self.roles
-        return self.blueprint.preprocessor is not None and not (
-            roles.parsed or roles.categories or roles.texts
-        )
+        are_all_numbers = not (roles.parsed or roles.categories or roles.texts)
+        return self.blueprint.preprocessor is not None and are_all_numbers
 
     def _unnamed(self) -> Any:
         if self.roles.sparse:
-            return chain(_imputer(), call(MaxAbsScaler))
+            return chain(imputer(), call(MaxAbsScaler))
         return chain(AS_DENSE, *self._scalers())
 
     def _keys(self, positions: list[int]) -> Any:
@@ -121,8 +120,8 @@ class Encoder:
         if self.keeps_gaps:
             return []
         if self.purpose == "distances":  # or a few far rows would hold all of a column's spread
-            return [call(RobustScaler), step(np.arcsinh), call(StandardScaler), _imputer()]
-        return [call(StandardScaler), _imputer()]
+            return [call(RobustScaler), step(np.arcsinh), call(StandardScaler), imputer()]
+        return [call(StandardScaler), imputer()]
 
     def _numbers(self) -> Iterator[Part]:
         roles = self.roles
@@ -133,14 +132,12 @@ class Encoder:
         for at in roles.numbers:
             alike.setdefault((roles.sentinels.get(at, ()), at in roles.limits), []).append(at)
         for number, ((sentinels, is_wild), positions) in enumerate(sorted(alike.items())):
-            steps = [_imputer(strategy="median")] if sentinels else []
-            steps += [_imputer(missing_values=code, strategy="median") for code in sentinels]
+            steps = [imputer(strategy="median")] if sentinels else []
+            steps += [imputer(missing_values=code, strategy="median") for code in sentinels]
             if is_wild:
                 low, high = map(list, zip(*(roles.limits[at] for at in positions), strict=True))
-                steps += [
-                    *[step(np.asarray, dtype=float)] * (not steps),
-                    step(np.clip, a_min=low, a_max=high),
-                ]
+                steps = steps or [step(np.asarray, dtype=float)]  # an imputer gives an array too
+                steps.append(step(np.clip, a_min=low, a_max=high))
             name = f"numbers_{number + 1}" if number else "numbers"
             yield from self._of_numbers(name, [*steps, *self._scalers()], positions)
 
@@ -150,22 +147,22 @@ class Encoder:
             scales = self.roles.date_scales.get(at, [])
             if scalers and len(scales) == width:  # a fold's short span would blow up the dates that follow it
                 fixed = step(call(partial, np.multiply, [rounded(1 / scale) for scale in scales]))
-                scalers = [call(StandardScaler, with_std=False), fixed, _imputer()]
+                scalers = [call(StandardScaler, with_std=False), fixed, imputer()]
             yield Part(f"parsed_{at}", chain(steps, *scalers), self._keys([at]), width)
 
     def _flags(self) -> Iterator[Part]:
         roles = self.roles
         if roles.sparse:
-            steps = chain(_imputer(strategy="constant", fill_value=0), call(MaxAbsScaler))
+            steps = chain(imputer(strategy="constant", fill_value=0), call(MaxAbsScaler))
             yield Part("sparse", steps, self._keys(roles.sparse), len(roles.sparse), _INDICATOR_WEIGHT)
         if self.keeps_gaps:
             return
-        yield from self._of_numbers("flags", [_imputer()], roles.flags, _INDICATOR_WEIGHT)
+        yield from self._of_numbers("flags", [imputer()], roles.flags, _INDICATOR_WEIGHT)
         yield from self._of_numbers("gaps", [call(MissingIndicator, features="all")], roles.gaps)
         codes = sorted({code for codes in roles.sentinels.values() for code in codes})
         for number, code in enumerate(codes):
             coded = [at for at, own in roles.sentinels.items() if code in own]
-            steps = [_imputer(), step(np.isin, test_elements=code)]
+            steps = [imputer(), step(np.isin, test_elements=code)]
             yield from self._of_numbers(f"code_{number + 1}", steps, coded)
 
     @property
@@ -182,27 +179,27 @@ class Encoder:
             yield Part("levels", _one_hot(min_frequency=2), self._keys(few), width, _INDICATOR_WEIGHT)
         if many:
             width = _MANY_LEVELS * len(many)
-            yield Part(
-                "common_levels", _one_hot(min_frequency=_THIN), self._keys(many), width, _INDICATOR_WEIGHT
-            )
+            common = _one_hot(min_frequency=_THIN)
+            yield Part("common_levels", common, self._keys(many), width, _INDICATOR_WEIGHT)
 
     def _statistics(self) -> Iterator[Part]:
+        if not self._has_statistics:
+            return
         is_for_trees = self.purpose == "trees"
         fewest = _FEW_LEVELS if is_for_trees else _MANY_LEVELS
         levels = [at for at, count in self.roles.categories.items() if count > fewest]
         codes = self.roles.codes["trees" if is_for_trees else "linear"]
-        if not self._has_statistics:
-            return
-        steps = [self._target_encoder(), *[call(StandardScaler)] * (not is_for_trees)]
+        steps = [self._target_encoder()]
+        if not is_for_trees:
+            steps.append(call(StandardScaler))
         if levels:
             yield Part("level_means", chain(AS_TEXT, *steps), self._keys(levels), len(levels), _MEAN_WEIGHT)
-        yield from self._of_numbers(
-            "code_means", [step(np.asarray, dtype=float), *steps], codes, _MEAN_WEIGHT
-        )
+        as_floats = step(np.asarray, dtype=float)
+        yield from self._of_numbers("code_means", [as_floats, *steps], codes, _MEAN_WEIGHT)
 
     def _target_encoder(self) -> Call:
         blueprint = self.blueprint
-        is_quantity = blueprint.target.dtype is float and not has_text_grades(blueprint)
+        is_quantity = blueprint.target.dtype is float and not blueprint.has_text_grades
         kind = {"target_type": "continuous"} if is_quantity else {}  # whole numbers would pass for classes
         if signature(TargetEncoder).parameters["shuffle"].default is True:  # before scikit-learn 1.9
             return call(TargetEncoder, **kind, random_state=blueprint.seed)
@@ -212,30 +209,10 @@ class Encoder:
         encoder: Any = self.blueprint.preparation.reader.columns.encoder
         for at, count in self.roles.texts.items():
             is_unspaced = re.search(f"[{UNSPACED}]", "".join(encoder._encodings[at].suffixes()))
-            words = call(TfidfVectorizer, token_pattern=WORD.pattern if is_unspaced else r"\w+", **_WORDS)
+            pattern = WORD.pattern if is_unspaced else r"\w+"
+            words = call(TfidfVectorizer, token_pattern=pattern, **_TFIDF_OPTIONS)
             steps = Variable("read_text", chain(AS_DOCUMENTS, words))
             yield Part(f"text_{at}", steps, self.roles.container.key(at), count, _WORD_WEIGHT)
-
-
-_WORDS = {"min_df": 2, "max_features": MAX_WORDS, "sublinear_tf": True}
-AS_DENSE = Variable(
-    "as_dense",
-    call(
-        ColumnTransformer,
-        [("all", "passthrough", EVERYTHING)],
-        sparse_threshold=0,
-        verbose_feature_names_out=False,
-    ),
-)
-
-
-def has_text_grades(blueprint: Blueprint) -> bool:
-    """No regressor of scikit-learn's takes them, so they are learnt as classes."""
-    return blueprint.target.kind == "ordinal" and blueprint.target.labels.dtype.kind not in "biuf"
-
-
-def _imputer(**options: Any) -> Any:
-    return call(SimpleImputer, **options, keep_empty_features=True)
 
 
 def _one_hot(**options: Any) -> Call:

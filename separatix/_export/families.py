@@ -8,18 +8,17 @@ import numpy as np
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_selection import SelectKBest, VarianceThreshold, f_classif, f_regression
-from sklearn.impute import SimpleImputer
 from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import FeatureUnion
 from sklearn.preprocessing import PolynomialFeatures, QuantileTransformer, SplineTransformer, StandardScaler
 
 from separatix._cohort.scaling import NARROW
 from separatix._export.blueprint import Blueprint
-from separatix._export.columns import AS_DENSE, EVERYTHING, Encoder
+from separatix._export.columns import Encoder
 from separatix._export.expression import Call, call, rounded
-from separatix._export.parsing import chain, step
 from separatix._export.predictors import Predictors, Tunable
 from separatix._export.roles import Roles
+from separatix._export.steps import AS_DENSE, EVERYTHING, chain, imputer, step
 from separatix._probes.kernel import Kernel
 from separatix._probes.learner import Size, between
 from separatix._probes.polynomial import Polynomial
@@ -89,6 +88,9 @@ class Designer:
         directions = ("directions", steps["narrow"].node, EVERYTHING)
         return {"narrow": Tunable(call(ColumnTransformer, [best, directions], sparse_threshold=0))}
 
+    def _on_few_columns(self, encoder: Encoder, steps: Steps) -> Design:
+        return Design(encoder.transformer(), self._projected(encoder) | steps)
+
     def _penalised(self, encoder: Encoder, steps: Steps) -> Design:
         return Design(encoder.transformer(), steps | {"model": self._predictors.penalised()})
 
@@ -101,9 +103,7 @@ class Designer:
         return self._penalised(encoder, {} if encoder.is_sparse else self._narrowed(encoder))
 
     def discriminant(self) -> Design:
-        encoder = self._encoder("indicators")
-        steps = self._projected(encoder) | {"model": self._predictors.discriminant()}
-        return Design(encoder.transformer(), steps)
+        return self._on_few_columns(self._encoder("indicators"), {"model": self._predictors.discriminant()})
 
     def splines(self) -> Design:
         """Bend the quantities, which come first; or of very many, the best."""
@@ -114,9 +114,8 @@ class Designer:
         if not encoder.n_quantities:
             return self.screened()
         linear = narrowed["narrow"].node if "narrow" in narrowed and not encoder.is_sparse else "passthrough"
-        return self._penalised(
-            encoder, self._curves(linear, [AS_DENSE] * encoder.is_sparse, encoder.n_quantities)
-        )
+        before = [AS_DENSE] if encoder.is_sparse else []
+        return self._penalised(encoder, self._curves(linear, before, encoder.n_quantities))
 
     def _curves(self, linear: Any, before: list, n_bent: int) -> Steps:
         """Even knots on ranks lie at quantiles, and never coincide."""
@@ -156,9 +155,7 @@ class Designer:
         return chain(*screen, _CENTRED, *_multiplied(2), *self._best(min(sizes.n_screened // 3, width)))
 
     def neighbors(self) -> Design:
-        encoder = self._encoder("distances")
-        steps = self._projected(encoder) | {"model": self._predictors.neighbors()}
-        return Design(encoder.transformer(), steps)
+        return self._on_few_columns(self._encoder("distances"), {"model": self._predictors.neighbors()})
 
     def kernel(self) -> Design:
         encoder = self._encoder("distances")
@@ -171,24 +168,18 @@ class Designer:
         ]
         grid = {"narrow__gamma": [rounded(narrow / 3), narrow, rounded(narrow * 3)]}
         union = Tunable(call(FeatureUnion, kernels, transformer_weights={"narrow": 0.5}), grid)
-        steps = self._projected(encoder) | {
-            "kernels": union,
-            "model": self._predictors.penalised(),
-        }
-        return Design(encoder.transformer(), steps)
+        return self._on_few_columns(encoder, {"kernels": union, "model": self._predictors.penalised()})
 
     def trees(self) -> Design:
         encoder = self._encoder("trees")
         steps = {"dense": Tunable(AS_DENSE)} if encoder.is_sparse else {}
         if encoder.width > _WORTH_SCREENING * _MOST_FOR_TREES:
-            filled = call(SimpleImputer, keep_empty_features=True)
-            steps = {"narrow": Tunable(chain(filled, *self._best(_MOST_FOR_TREES)))} | steps
+            steps = {"narrow": Tunable(chain(imputer(), *self._best(_MOST_FOR_TREES)))} | steps
         return Design(encoder.transformer(), steps | {"model": self._predictors.trees()})
 
     def network(self, width: int, depth: int) -> Design:
-        encoder = self._encoder("distances")
-        steps = self._projected(encoder) | {"model": self._predictors.network(width, depth)}
-        return Design(encoder.transformer(), steps)
+        model = self._predictors.network(width, depth)
+        return self._on_few_columns(self._encoder("distances"), {"model": model})
 
 
 def _multiplied(degree: int) -> list[Call]:

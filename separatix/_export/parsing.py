@@ -1,54 +1,27 @@
-"""Steps that turn dates and spelled numbers into numbers, and levels into text.
+"""Steps that turn dates and spelled numbers into numbers.
 
 scikit-learn has no such steps, so each is a function of numpy's or pandas' in a FunctionTransformer.
 """
 
 import re
-from functools import partial
-from operator import attrgetter, methodcaller
-from types import ModuleType
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import FeatureUnion, make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.pipeline import FeatureUnion
 
 from separatix._export.expression import Call, Variable, call
-from separatix._extras import require
+from separatix._export.steps import attribute, chain, method, pandas, step
 from separatix.data.tables import _frames as frames
 from separatix.data.tables._encodings import DateEncoding, Encoding, NumberEncoding, TimestampEncoding
 from separatix.data.tables._spellings import COMMA, DAY_FIRST, TIME, Spelling
-from separatix.data.tables._timestamps import Epoch, Stamp
+from separatix.data.tables._timestamps import Epoch, Packed, Stamp
 
-_STEP = Variable(
-    "step",
-    call(partial, FunctionTransformer, feature_names_out="one-to-one"),
-    "A function as a step that keeps the columns' names.",
-)
 _ATTRIBUTES = {"month": "month", "day of month": "day", "weekday": "day_of_week", "hour": "hour"}
 _UNITS = {"seconds": "s", "milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
 _SIGNS = {"−": "-", r"^\s*\((.*)\)\s*$": r"-\1", r"^(.+)-\s*$": r"-\1"}  # as accountants write them
 _NOT_DIGITS = r"$€£¥%'’\s"
 
 
-def step(function: Any, **arguments: Any) -> Call:
-    return call(_STEP, function, kw_args=arguments) if arguments else call(_STEP, function)
-
-
-def method(name: str, *args: Any, **kwargs: Any) -> Call:
-    return step(call(methodcaller, name, *args, **kwargs))
-
-
-def chain(*steps: Any) -> Any:
-    return steps[0] if len(steps) == 1 else call(make_pipeline, *steps)
-
-
-def pandas() -> ModuleType:
-    return require("pandas", "cli")
-
-
-AS_TEXT = Variable("as_text", step(np.asarray, dtype=str), "A missing cell becomes a level of its own.")
-AS_DOCUMENTS = step(np.asarray, dtype="T")  # of variable width, or the longest cell would size them all
 _AS_SERIES = method("squeeze", axis=1)
 _AS_COLUMN = Variable("as_column", step(np.expand_dims, axis=1))
 
@@ -66,7 +39,7 @@ def parser(encoding: Encoding | None, dtype: str | None) -> tuple[Any, int] | No
         return None
     if encoding.spelling == TIME:
         to_times = [method("astype", str), step(pandas().to_datetime, errors="coerce", format="mixed")]
-        return _parts(to_times, {name: step(call(attrgetter, name)) for name in ("hour", "minute")}), 2
+        return _parts(to_times, {name: attribute(name) for name in ("hour", "minute")}), 2
     reader = chain(_AS_SERIES, *_to_numbers(encoding), _AS_COLUMN)
     return Variable("read_number", reader, "Numbers that are stored as text."), 1
 
@@ -75,18 +48,15 @@ def _to_numbers(encoding: NumberEncoding) -> list[Call]:
     if encoding.spelling is None:
         return []
     marks = {f"[.{_NOT_DIGITS}]": "", ",": "."} if encoding.spelling == COMMA else {f"[,{_NOT_DIGITS}]": ""}
-    unit = (
-        [method("replace", rf"\s*{re.escape(encoding.unit.strip())}\s*$", "", regex=True)]
-        if encoding.unit
-        else []
-    )
-    replace = method("replace", regex=_SIGNS | marks)
-    return [method("astype", str), *unit, replace, step(pandas().to_numeric, errors="coerce")]
+    steps = [method("astype", str)]
+    if encoding.unit:
+        steps.append(method("replace", rf"\s*{re.escape(encoding.unit.strip())}\s*$", "", regex=True))
+    return [*steps, method("replace", regex=_SIGNS | marks), step(pandas().to_numeric, errors="coerce")]
 
 
 def _to_dates(dtype: str | None, spelling: Spelling) -> list[Call]:
     if dtype == "period":
-        return [step(call(attrgetter, "dt.start_time"))]
+        return [attribute("dt.start_time")]
     if dtype == frames.DATETIME:
         return []
     order = {"dayfirst": True} if spelling == DAY_FIRST else {}
@@ -96,14 +66,15 @@ def _to_dates(dtype: str | None, spelling: Spelling) -> list[Call]:
 def _from_stamps(stamp: Stamp) -> list[Call]:
     if isinstance(stamp, Epoch):
         return [step(pandas().to_datetime, errors="coerce", unit=_UNITS[stamp.unit])]
-    pattern = "%Y%m%d" + "%H%M%S"[: 2 * stamp.n_fields]  # type: ignore[attr-defined]
+    assert isinstance(stamp, Packed)
+    pattern = "%Y%m%d" + "%H%M%S"[: 2 * stamp.n_fields]
     to_text = [method("round"), method("astype", "Int64"), method("astype", str)]
     return [*to_text, step(pandas().to_datetime, errors="coerce", format=pattern)]
 
 
 def _calendar(to_dates: list[Call], parts: tuple[str, ...]) -> tuple[Any, int]:
     readers = {"days": method("to_julian_date")}
-    readers |= {_ATTRIBUTES[part]: step(call(attrgetter, _ATTRIBUTES[part])) for part in parts}
+    readers |= {_ATTRIBUTES[part]: attribute(_ATTRIBUTES[part]) for part in parts}
     return _parts(to_dates, readers), len(readers)
 
 

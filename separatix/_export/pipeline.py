@@ -14,9 +14,9 @@ from separatix._cohort.preparation import front_steps, is_sampler
 from separatix._export.blueprint import Blueprint
 from separatix._export.expression import Given, Variable, call
 from separatix._export.families import Steps, design
-from separatix._export.parsing import pandas, step
 from separatix._export.predictors import Tunable
 from separatix._export.roles import Roles, find_roles
+from separatix._export.steps import pandas, step
 from separatix._messages import check_choice
 from separatix._probes.registry import FAMILIES, MLP
 

@@ -17,9 +17,8 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from separatix._export.blueprint import Blueprint
-from separatix._export.columns import has_text_grades
 from separatix._export.expression import Call, call, rounded
-from separatix._export.parsing import chain
+from separatix._export.steps import chain
 from separatix._probes.learner import Size, between
 from separatix._probes.neighbors import Neighbors
 from separatix._targets.classes import MIN_CLASS_ROWS, ClassHead
@@ -59,7 +58,7 @@ class Predictors:
 
     @cached_property
     def classifies(self) -> bool:
-        return self.blueprint.target.mode == "classification" or has_text_grades(self.blueprint)
+        return self.blueprint.target.mode == "classification" or self.blueprint.has_text_grades
 
     @property
     def _has_log_link(self) -> bool:
@@ -142,14 +141,13 @@ class Predictors:
         if has_many_classes and self._class_weight() and self._wants_equal_classes:
             options["class_weight"] = "balanced"
         kind = HistGradientBoostingClassifier if self.classifies else HistGradientBoostingRegressor
-        grid = {"max_leaf_nodes": [leaves // 2, leaves, 2 * leaves], "min_samples_leaf": [5, 20]}
+        grid: dict = {"max_leaf_nodes": [leaves // 2, leaves, 2 * leaves], "min_samples_leaf": [5, 20]}
         if self._rows_belong_together and not self.classifies:
             # Early stopping tests on random rows, which reward learning the subjects or periods by heart.
             plain = call(kind, **options, early_stopping=False)
             search = call(GridSearchCV, plain, _ROUNDS, cv=self._inner_folds(KFold))
-            return self._on_scale(
-                Tunable(search, {"": [plain], "max_leaf_nodes": grid["max_leaf_nodes"], **_ROUNDS})
-            )
+            grid = {"": [plain], "max_leaf_nodes": grid["max_leaf_nodes"], **_ROUNDS}
+            return self._on_scale(Tunable(search, grid))
         model = Tunable(call(kind, **options, **self._stopping(rate)), grid)
         return model if "class_weight" in options else self._suited(model)
 
@@ -228,7 +226,8 @@ class Predictors:
         target: Any = self.blueprint.target
         head = self.blueprint.head
         if target.kind == "ordinal":
-            grades, ranks = target.grades.astype(float), target.ranks.round(4)
+            grades = target.grades.astype(float)
+            ranks = target.ranks.round(4)
             rising = np.argsort(grades)
             forth = {"xp": grades[rising].tolist(), "fp": ranks[rising].tolist()}
             back = {"xp": ranks.tolist(), "fp": grades.tolist()}

@@ -32,15 +32,11 @@ class Roles:
     gaps: list[int] = field(default_factory=list)
     sentinels: dict[int, tuple[float, ...]] = field(default_factory=dict)
     limits: dict[int, tuple[float, float]] = field(default_factory=dict)
-    codes: dict[str, list[int]] = field(default_factory=dict)
-
-    @property
-    def plain(self) -> list[int]:
-        return [*self.numbers, *self.flags, *self.sparse]
+    codes: dict[str, list[int]] = field(default_factory=dict)  # by probe, those that it read as levels
 
     @property
     def left_out(self) -> list[int]:
-        used = {*self.plain, *self.parsed, *self.categories, *self.texts}
+        used = {*self.numbers, *self.flags, *self.sparse, *self.parsed, *self.categories, *self.texts}
         return [at for at in range(self.n_columns) if at not in used]
 
 
@@ -64,9 +60,8 @@ def find_roles(blueprint: Blueprint) -> Roles:
         elif found := parser(encoding, container.dtypes.get(at)):
             roles.parsed[at] = found
             if isinstance(encoding, DateEncoding):
-                roles.date_scales[at] = scaling.scale[
-                    np.isin(scaling.centred, columns.made_from([at]))
-                ].tolist()
+                is_its_part = np.isin(scaling.centred, columns.made_from([at]))
+                roles.date_scales[at] = scaling.scale[is_its_part].tolist()
     _add_numbers(roles, blueprint, hidden)
     return roles
 

@@ -9,7 +9,6 @@ from sklearn import metrics
 from separatix._cohort.preparation import front_steps, is_sampler
 from separatix._display.text import listed
 from separatix._export.blueprint import Blueprint
-from separatix._export.columns import has_text_grades
 from separatix._export.expression import Call, call
 from separatix._export.pipeline import describe_pipeline, exportable
 from separatix._export.roles import Roles, find_roles
@@ -60,12 +59,10 @@ def _notes(blueprint: Blueprint, roles: Roles, family: str) -> Iterator[str]:
 
 def _scoring(blueprint: Blueprint, source: Module) -> str:
     metric = blueprint.target.metric(blueprint.scoring)
-    if has_text_grades(blueprint):
+    if blueprint.has_text_grades:
         grades = blueprint.target.labels.tolist()
-        return source.assignment(
-            "scoring",
-            call(metrics.make_scorer, metrics.cohen_kappa_score, labels=grades, weights="quadratic"),
-        )
+        kappa = call(metrics.make_scorer, metrics.cohen_kappa_score, labels=grades, weights="quadratic")
+        return source.assignment("scoring", kappa)
     if metric.needs_scale or blueprint.target.kind == "ordinal":
         has_link = metric.name.startswith("d2")
         nearest = call(metrics.make_scorer, metrics.d2_tweedie_score, power=1) if has_link else "r2"

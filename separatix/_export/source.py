@@ -80,12 +80,11 @@ class Module:
             return _Brackets("{", pairs, "}")
         if type(node) is list:
             return _Brackets("[", list(map(self._parts, node)), "]")
+        if type(node) is tuple and len(node) == 1:
+            return f"({self.inline(node[0])},)"
         if type(node) is tuple:
-            return _Brackets("(", list(map(self._parts, node)), ")") if len(node) != 1 else self._single(node)
+            return _Brackets("(", list(map(self._parts, node)), ")")
         return self._value(node)
-
-    def _single(self, node: tuple) -> str:
-        return f"({self.inline(node[0])},)"
 
     def _variable(self, variable: Variable) -> str:
         """Equal values share a name. Another value that wants the same name gets it with a number."""
@@ -106,9 +105,8 @@ class Module:
         if type(value) is float and not math.isfinite(value):
             return f"float({str(value)!r})"
         if type(value) is slice:
-            return self._parts(
-                Call(slice, (value.start, value.stop, value.step)[: 3 if value.step else 2], {})
-            )
+            ends = (value.start, value.stop)
+            return self._parts(Call(slice, (*ends, value.step) if value.step else ends, {}))
         if value is None or type(value) in (str, bool, int, float):
             return repr(value)
         if hasattr(value, "get_params") and not isinstance(value, type):

@@ -33,15 +33,18 @@ def write_tuning(blueprint: Blueprint, source: Module) -> str:
     elif folds.has_groups:
         lines.append(f"    groups = {_cells(blueprint.container, folds.group_source, source)}")
     if folds.n_moments:
-        arguments += ["times"] * (folds.time_source is None and not folds.follows_file)
+        if folds.time_source is None and not folds.follows_file:
+            arguments.append("times")
         lines += _forward_folds(blueprint, source)
     elif folds.splitter is not None:
         arguments.append("cv")
         lines.append("    # cv takes the splitter or the splits that the diagnosis was given.")
-        lines += ["    cv = list(cv.split(X, y, groups)) if hasattr(cv, 'split') else cv"] * folds.has_groups
+        if folds.has_groups:
+            lines.append("    cv = list(cv.split(X, y, groups)) if hasattr(cv, 'split') else cv")
     else:
         lines.append(source.assignment("cv", _splitter(blueprint), depth=1))
-        lines += ["    cv = list(cv.split(X, y, groups))"] * folds.has_groups
+        if folds.has_groups:
+            lines.append("    cv = list(cv.split(X, y, groups))")
     search = source.inline(GridSearchCV)
     return "\n".join(
         [
@@ -69,7 +72,8 @@ def _cells(container: Container, position: Any, source: Module) -> str:
         return f"X.tocsr()[:, [{key}]].toarray().ravel()"
     if container.library == "array":
         return f"{source.inline(np.asarray)}(X)[:, {key}]"
-    return f"{source.inline(np.asarray)}({f'X[{key!r}]' if container.has_names else f'X.iloc[:, {key}]'})"
+    column = f"X[{key!r}]" if container.has_names else f"X.iloc[:, {key}]"
+    return f"{source.inline(np.asarray)}({column})"
 
 
 def _times(blueprint: Blueprint, source: Module) -> str:
