@@ -9,6 +9,7 @@ from separatix._messages import either, named, setting
 _TIME = re.compile(r"time|durat|tenure|follow|surv|day|week|month|year|hour|^(t|os|pfs|stop)$", re.IGNORECASE)
 _EVENT = re.compile(r"event|status|cens|dea[dt]|died|fail|relaps|recur|churn|observed|^e$", re.IGNORECASE)
 _CENSORED = re.compile(r"censored|alive|survived", re.IGNORECASE)  # these flag the rows with no event
+_NEGATED = re.compile(rf"(?<![a-z])not(?![a-z])|(?:un|non|not)[\W_]*(?:{_CENSORED.pattern})", re.IGNORECASE)
 
 
 def flag_column(y: np.ndarray) -> int | None:
@@ -39,11 +40,12 @@ def event_and_time(y: np.ndarray, names: list[str] | None) -> tuple[np.ndarray, 
             f"and 1. {remedy}, or pass {setting('target_mode', 'regression')}."
         )
     y = y[:, [flag, 1 - flag]].astype(float)
-    y[:, 0] -= y[:, 0].max() == 2
+    if y[:, 0].max() == 2:
+        y[:, 0] -= 1
     if names is None:
         return y, None
     event = names[flag]
-    if _CENSORED.search(event) and not re.search(r"un|not", event, re.IGNORECASE):
+    if _CENSORED.search(event) and not _NEGATED.search(event):
         y[:, 0] = 1 - y[:, 0]
         event = f"not {event}"
     return y, [event, names[1 - flag]]

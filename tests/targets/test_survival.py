@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 
 from separatix import SeparabilityDiagnostic, diagnose
 from separatix._probes.estimator import Probe
+from separatix._targets import read_target
 from separatix.metrics._concordance import concordance
 from separatix.metrics._counts import Weighting
 
@@ -96,6 +97,18 @@ def test_each_way_to_give_the_outcome_reads_alike():
     expected = Probe(target_mode="survival").fit(X, y).predict(X)
     for way in ways:
         np.testing.assert_allclose(Probe(target_mode="survival").fit(X, way).predict(X), expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "events"),
+    [
+        *((name, [0, 1]) for name in ("alive", "account_alive", "survived_until_end", "censored_note")),
+        *((name, [1, 0]) for name in ("uncensored", "non_censored", "isNotAlive", "not_yet_censored")),
+    ],
+)
+def test_a_flag_of_no_event_is_turned_round_unless_its_name_is_negated(name, events):
+    target, _ = read_target(np.array([[1, 5.0], [0, 3.0]]), [name, "days"], "survival")
+    assert target.values[:, 0].tolist() == events
 
 
 def test_two_columns_are_survival_only_if_they_plainly_are():
