@@ -162,6 +162,12 @@ def test_names_may_be_numbers(read, header, target, options):
     assert (",".join(table.frame), table.n_rows) == (header, 5)
 
 
+def test_a_row_that_equals_a_header_of_a_few_numbers_is_data(read):
+    rows = [[3, 1, 0, 2], [0, 1, 2, 3], [1, 1, 2, 0]] * 3
+    table = read(pd.DataFrame(rows).to_csv(index=False), np.int64(3))
+    assert table.frame.to_numpy().tolist() == rows
+
+
 def noted(notes, separator):
     rows = [("note", "x", "kind"), *((notes.get(at, "ok"), str(at), "oak") for at in range(100))]
     return "\n".join(map(separator.join, rows))

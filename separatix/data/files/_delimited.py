@@ -25,7 +25,7 @@ from separatix.data.files._layout import (
     find_header,
     is_units_row,
 )
-from separatix.data.files._names import position_name
+from separatix.data.files._names import LETTER, position_name
 from separatix.data.tables._cells import spell
 
 _LAST_ROW = "<end of the file>"
@@ -92,7 +92,8 @@ def _view_without_header(db: Database, head: list[list[str]]) -> list[str]:
 def _view_under_header(db: Database, head: list[list[str]], top: int) -> list[str]:
     units = is_units_row(head[top + 1 :])
     notes = _left_out("rows above the header", top) + _left_out("rows of units", units)
-    return notes + _view_down_to_footer(db, _unlike_row(top, len(head[top])), head, top + 1 + units)
+    rows = "cells" if _could_be_data(head[top]) else _unlike_row(top, len(head[top]))
+    return notes + _view_down_to_footer(db, rows, head, top + 1 + units)
 
 
 def _view_down_to_footer(db: Database, rows: str, head: list[list[str]], start: int) -> list[str]:
@@ -106,6 +107,11 @@ def _view_down_to_footer(db: Database, rows: str, head: list[list[str]], start: 
 
 def _left_out(what: str, count: int) -> list[str]:
     return [f"Left out {what}: {count:d}."] if count else []
+
+
+def _could_be_data(names: list[str]) -> bool:
+    """Tell whether a header is a few numbers, such as 0,1,2,3, which a row may equal by chance."""
+    return not any(map(LETTER.search, names)) and sum(map(bool, names)) < _CELLS_COMPARED
 
 
 def _unlike_row(header: int, width: int) -> str:

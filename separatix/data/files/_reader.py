@@ -270,4 +270,4 @@ def _fetch(
 
 
 def _as_names(names: Name | Sequence[Name]) -> list[str]:
-    return [str(names)] if isinstance(names, Name) else list(map(str, names))
+    return [str(names)] if isinstance(names, Name | np.integer) else list(map(str, names))
