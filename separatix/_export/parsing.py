@@ -13,14 +13,24 @@ from separatix._export.expression import Call, Variable, call
 from separatix._export.steps import attribute, chain, method, pandas, step
 from separatix.data.tables import _frames as frames
 from separatix.data.tables._encodings import DateEncoding, Encoding, NumberEncoding, TimestampEncoding
-from separatix.data.tables._spellings import COMMA, DAY_FIRST, TIME, Spelling
+from separatix.data.tables._spellings import COMMA, DAY_FIRST, SIGNS, TIME
 from separatix.data.tables._timestamps import Epoch, Packed, Stamp
 
 _ATTRIBUTES = {"month": "month", "day of month": "day", "weekday": "day_of_week", "hour": "hour"}
 _UNITS = {"seconds": "s", "milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
-_SIGNS = {"−": "-", r"^\s*\((.*)\)\s*$": r"-\1", r"^(.+)-\s*$": r"-\1"}  # as accountants write them
-_NOT_DIGITS = r"$€£¥%'’\s"
+_AROUND = rf"{SIGNS.strip()}\s"
+_NOT_DIGITS = f"{_AROUND}'’)"
 
+# Patterns and their replacements. pandas applies one only to the cells that matched it before any change.
+_MINUS = {"[−(]": "-", rf"^(.+)-[{_AROUND}]*$": r"-\1"}  # as accountants write it
+_CLOCK_AS_DURATION = {
+    r"(?i)^\s*12(:.*m)": r"0\1",
+    r"(\d+):(\d+):?([\d.]*)": r"\1h \2min 0\3s",
+    "(?i)am": "",
+    "(?i)pm": " 12h",
+}
+_DAY_AFTER_MONTH = {r"^\s*(\d\d?)[-/., ]+(\d\d?)[-/., ]+": r"\2/\1/"}
+_NO_OFFSET = {r"(:\d\d(?:\.\d+)?) ?[+-]\d\d(?::?\d\d)?\s*$": r"\1"}
 
 _AS_SERIES = method("squeeze", axis=1)
 _AS_COLUMN = Variable("as_column", step(np.expand_dims, axis=1))
@@ -29,19 +39,25 @@ _AS_COLUMN = Variable("as_column", step(np.expand_dims, axis=1))
 def parser(encoding: Encoding | None, dtype: str | None) -> tuple[Any, int] | None:
     """Return the steps that make numbers of a one-column pandas frame, and how many they make."""
     if isinstance(encoding, DateEncoding):
-        return _calendar(_to_dates(dtype, encoding.spelling), encoding.parts)
+        return _calendar(_to_dates(encoding, dtype), encoding.parts)
     if isinstance(encoding, TimestampEncoding):
         steps = [*_to_numbers(encoding.number), *_from_stamps(encoding.stamp)]
         return _calendar(steps, encoding.parts)
     if dtype == frames.DURATION:
-        return chain(_AS_SERIES, method("div", call(pandas().Timedelta, seconds=1)), _AS_COLUMN), 1
+        return _in_seconds([]), 1
     if not isinstance(encoding, NumberEncoding) or encoding.spelling is None:
         return None
-    if encoding.spelling == TIME:
-        to_times = [method("astype", str), step(pandas().to_datetime, errors="coerce", format="mixed")]
-        return _parts(to_times, {name: attribute(name) for name in ("hour", "minute")}), 2
+    if encoding.spelling == TIME:  # as a duration, since its hours may pass 24
+        reader = _in_seconds([method("astype", str), method("replace", regex=_CLOCK_AS_DURATION)])
+        return Variable("read_time", reader, "Times such as 1:30 pm, in seconds."), 1
     reader = chain(_AS_SERIES, *_to_numbers(encoding), _AS_COLUMN)
     return Variable("read_number", reader, "Numbers that are stored as text."), 1
+
+
+def _in_seconds(before: list[Call]) -> Call:
+    to_durations = step(pandas().to_timedelta, errors="coerce")
+    to_seconds = method("div", call(pandas().Timedelta, seconds=1))
+    return chain(_AS_SERIES, *before, to_durations, to_seconds, _AS_COLUMN)
 
 
 def _to_numbers(encoding: NumberEncoding) -> list[Call]:
@@ -51,16 +67,21 @@ def _to_numbers(encoding: NumberEncoding) -> list[Call]:
     steps = [method("astype", str)]
     if encoding.unit:
         steps.append(method("replace", rf"\s*{re.escape(encoding.unit.strip())}\s*$", "", regex=True))
-    return [*steps, method("replace", regex=_SIGNS | marks), step(pandas().to_numeric, errors="coerce")]
+    return [*steps, method("replace", regex=_MINUS | marks), step(pandas().to_numeric, errors="coerce")]
 
 
-def _to_dates(dtype: str | None, spelling: Spelling) -> list[Call]:
+def _to_dates(encoding: DateEncoding, dtype: str | None) -> list[Call]:
     if dtype == "period":
         return [attribute("dt.start_time")]
     if dtype == frames.DATETIME:
         return []
-    order = {"dayfirst": True} if spelling == DAY_FIRST else {}
-    return [step(pandas().to_datetime, errors="coerce", format="mixed", utc=True, **order)]
+    rewrites: dict[str, str] = {}
+    if encoding.spelling == DAY_FIRST:  # pandas' dayfirst would also turn round any 2024-01-02 among them
+        rewrites |= _DAY_AFTER_MONTH
+    if "hour" in encoding.parts:  # the probes read the local clock
+        rewrites |= _NO_OFFSET
+    steps = [method("astype", str), method("replace", regex=rewrites)] if rewrites else []
+    return [*steps, step(pandas().to_datetime, errors="coerce", format="mixed", utc=True)]
 
 
 def _from_stamps(stamp: Stamp) -> list[Call]:
@@ -75,9 +96,6 @@ def _from_stamps(stamp: Stamp) -> list[Call]:
 def _calendar(to_dates: list[Call], parts: tuple[str, ...]) -> tuple[Any, int]:
     readers = {"days": method("to_julian_date")}
     readers |= {_ATTRIBUTES[part]: attribute(_ATTRIBUTES[part]) for part in parts}
-    return _parts(to_dates, readers), len(readers)
-
-
-def _parts(to_dates: list[Call], readers: dict[str, Call]) -> Variable:
     union = call(FeatureUnion, [(name, chain(reader, _AS_COLUMN)) for name, reader in readers.items()])
-    return Variable("read_date", chain(_AS_SERIES, *to_dates, step(pandas().DatetimeIndex), union))
+    steps = chain(_AS_SERIES, *to_dates, step(pandas().DatetimeIndex), union)
+    return Variable("read_date", steps), len(readers)

@@ -7,6 +7,8 @@ import numpy as np
 
 from separatix._export.blueprint import Blueprint, Container
 from separatix._export.parsing import parser
+from separatix.data.tables import _frames as frames
+from separatix.data.tables._columns import DURATION
 from separatix.data.tables._encodings import DateEncoding
 from separatix.data.tables._spellings import TRUTH
 
@@ -53,11 +55,12 @@ def find_roles(blueprint: Blueprint) -> Roles:
         reading = columns.readings[at]
         if at in hidden:
             continue
+        dtype = frames.DURATION if reading.detail == DURATION else container.dtypes.get(at)  # or of objects
         if reading.kind == "text":
             roles.texts[at] = reading.n_features
         elif reading.kind == "category" or getattr(encoding, "spelling", None) == TRUTH:
             roles.categories[at] = reading.n_features
-        elif found := parser(encoding, container.dtypes.get(at)):
+        elif found := parser(encoding, dtype):
             roles.parsed[at] = found
             if isinstance(encoding, DateEncoding):
                 is_its_part = np.isin(scaling.centred, columns.made_from([at]))

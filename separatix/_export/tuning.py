@@ -1,6 +1,7 @@
 """The source of the search, on the kind of folds behind the report."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from separatix._export.blueprint import Blueprint, Container, FoldPlan
 from separatix._export.expression import Call, call
 from separatix._export.parsing import parser
 from separatix._export.source import Module
+from separatix.data.tables._encodings import DateEncoding
 
 _MOST_FOLDS = 5
 _SUBJECT_PARTS = 3  # a period trains on two thirds of the subjects, and costs three fits
@@ -84,7 +86,10 @@ def _times(blueprint: Blueprint, source: Module) -> str:
         return "    # times gives each row's period: the rows list several series, one after another."
     times = _cells(blueprint.container, folds.time_source, source)
     is_text = folds.time_source not in blueprint.container.dtypes
-    if is_text and (found := parser(folds.time_encoding, None)):
+    encoding = folds.time_encoding
+    if isinstance(encoding, DateEncoding):  # folds go by the instant, not by the local clock
+        encoding = replace(encoding, parts=())
+    if is_text and (found := parser(encoding, None)):
         times = f"{source.inline(found[0])}.fit_transform(pd.DataFrame({times}))[:, 0]"
     return f"    times = {times}"
 

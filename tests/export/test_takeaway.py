@@ -46,6 +46,8 @@ RAW = pd.DataFrame(
         "remark": [" ".join([*rng.choice(WORDS, 3), "good" if each else "poor"]) for each in HAPPY],
     }
 )
+MINUTES = np.arange(N) * 617 % 1440
+MOMENTS = DAYS + pd.to_timedelta(MINUTES, unit="min")
 RAW.loc[::50, "remark"] = None
 AMOUNT = SIGNAL + 2 * (RAW.town == "a").to_numpy() + 2 * HAPPY + np.asarray(DAYS.day_of_week) / 2 + NOISE / 2
 
@@ -153,6 +155,15 @@ def test_other_containers_give_the_same_model(on_raw, form):
         (np.where(HAPPY, "yes", "no"), HAPPY),
         (np.where(np.arange(N) % 30, SIGNAL, -999), np.where(np.arange(N) % 30, SIGNAL, 2)),
         (np.where(np.arange(N) == 7, 1e9, SIGNAL), SIGNAL),
+        ([f"$({-each:.2f})" if each < 0 else f"${each:.2f}" for each in SIGNAL], SIGNAL),
+        ([f"{-each:.2f}- €" if each < 0 else f"{each:.2f} €" for each in SIGNAL], SIGNAL),
+        ([f"{each // 10}:{each % 60:02}" for each in MINUTES], MINUTES),
+        ([f"00:01:{each / 24:04.1f}" if each < 1438 else None for each in MINUTES], MINUTES),
+        (MOMENTS.strftime("%I:%M %p"), MINUTES),
+        (pd.Series(pd.to_timedelta(MINUTES, unit="min"), dtype=object).where(NOISE < 2.5, None), MINUTES),
+        (MOMENTS.strftime("%Y-%m-%dT%H:%M:%S+09:00"), MINUTES),
+        (pd.Series(MOMENTS.tz_localize("Asia/Tokyo"), dtype=object), MINUTES),
+        (np.where(HAPPY, DAYS.strftime("%d.%m.%y"), DAYS.strftime("%Y-%m-%d")), DAYS.month),
     ],
     ids=[
         "zoned",
@@ -169,6 +180,15 @@ def test_other_containers_give_the_same_model(on_raw, form):
         "truth",
         "code",
         "wild",
+        "sign before brackets",
+        "minus before sign",
+        "past 24 hours",
+        "seconds",
+        "am and pm",
+        "duration objects",
+        "offset",
+        "zoned objects",
+        "day first among ISO",
     ],
 )
 def test_each_way_to_write_a_value_is_read(column, y):

@@ -1,5 +1,6 @@
 """A table of any library, split into one block of numbers and the other columns."""
 
+import datetime as dt
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy import sparse
 
 from separatix._arrays import factorize, sorted_codes
 from separatix.data.tables import _frames as frames
-from separatix.data.tables._cells import NUMBERS, check_cells, spell
+from separatix.data.tables._cells import NUMBERS, check_cells, is_missing, spell
 from separatix.data.tables._containers import Features, column_names
 from separatix.data.tables._dates import seconds
 from separatix.data.tables._frames import Frame, FrameColumn
@@ -15,6 +16,8 @@ from separatix.data.tables._frames import Frame, FrameColumn
 # How a column of numbers was read.
 AS_IT_IS = "as it is"
 DURATION = "a duration, in seconds"
+
+_DURATIONS = (dt.timedelta, np.timedelta64)
 
 # Keeping two common spellings apart loses next to nothing, but merging "AA" with "aa" can lose all.
 _MIN_SPELLING_CELLS = 5  # fewer are slips, however short the column
@@ -145,6 +148,9 @@ def _from_objects(cells: list, name: str) -> Column:
     types = check_cells(cells, f"Column {name!r}")
     if all(issubclass(kind, NUMBERS) and kind not in (bool, np.timedelta64) for kind in types):
         return Numbers(np.array(cells, dtype=float))
+    has_durations = any(issubclass(kind, _DURATIONS) for kind in types)
+    if has_durations and all(isinstance(cell, _DURATIONS) or is_missing(cell) for cell in cells):
+        return Numbers(np.array([float(text or "nan") for text in spell(cells)]), DURATION)
     if bytearray in types:  # not hashable
         cells = [bytes(cell) if isinstance(cell, bytearray) else cell for cell in cells]
     return Strings.of(*factorize(cells))
