@@ -33,6 +33,7 @@ _REACH = 30  # rounds × learning rate, at most
 _LEAST_PROGRESS = 1e-3  # in log loss; well-separated classes would go on gaining less for ever
 _ROUNDS = {"max_iter": [15, 60, 240]}
 _EVEN_ENOUGH = 1.1  # class weights closer than this change next to no decision
+_MOST_WEIGHTS_LISTED = 50  # about seven lines of source
 _ROWS_TO_STOP_EARLY = 10  # in every class, so that a tenth of the rows can be set aside
 
 
@@ -115,7 +116,8 @@ class Predictors:
 
     def neighbors(self) -> Tunable:
         count = Neighbors.sized(Size(self.blueprint.n_rows, 1, 1)).n_neighbors
-        count *= _MORE_FOR_RARE_CLASSES if self._class_weight() and self.blueprint.n_rows > _FEW_ROWS else 1
+        if self._favours_rare_classes and self.blueprint.n_rows > _FEW_ROWS:
+            count *= _MORE_FOR_RARE_CLASSES
         kind = KNeighborsClassifier if self.classifies else KNeighborsRegressor
         model = call(kind, n_neighbors=count, weights="distance")
         return self._suited(Tunable(model, {"n_neighbors": [max(1, count // 2), count, 2 * count]}))
@@ -138,7 +140,7 @@ class Predictors:
         if self._has_log_link:
             options["loss"] = "poisson"
         # Trees keep a stray class's heavy rows to leaves of their own, so it needs no exception.
-        if has_many_classes and self._class_weight() and self._wants_equal_classes:
+        if has_many_classes and self._favours_rare_classes and self._wants_equal_classes:
             options["class_weight"] = "balanced"
         kind = HistGradientBoostingClassifier if self.classifies else HistGradientBoostingRegressor
         grid: dict = {"max_leaf_nodes": [leaves // 2, leaves, 2 * leaves], "min_samples_leaf": [5, 20]}
@@ -177,13 +179,23 @@ class Predictors:
     def _wants_equal_classes(self) -> bool:
         return self.blueprint.target.metric(self.blueprint.scoring).class_balance == 1
 
-    def _class_weight(self, by_position: bool = False) -> dict[str, Any]:
+    @property
+    def _favours_rare_classes(self) -> bool:
         head = self.blueprint.head
-        if not isinstance(head, ClassHead) or head.rule or head.favour.max() < _EVEN_ENOUGH:
+        return isinstance(head, ClassHead) and not head.rule and head.favour.max() >= _EVEN_ENOUGH
+
+    def _class_weight(self, by_position: bool = False) -> dict[str, Any]:
+        """Return the probes' weights; of too many classes to list, the nearer of "balanced" and none."""
+        if not self._favours_rare_classes:
             return {}
         target = self.blueprint.target
-        if self._wants_equal_classes and not self._has_strays:
+        can_list = target.n_classes <= _MOST_WEIGHTS_LISTED
+        if self._wants_equal_classes and not (self._has_strays and can_list):
             return {"class_weight": "balanced"}
+        if not can_list:
+            return {}
+        head = self.blueprint.head
+        assert isinstance(head, ClassHead)
         weights = head.favour / np.average(head.favour, weights=self.blueprint.class_counts)
         classes = range(target.n_classes) if by_position else target.names.tolist()
         return {"class_weight": dict(zip(classes, map(rounded, weights), strict=True))}

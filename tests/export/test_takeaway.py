@@ -1,6 +1,7 @@
 """The plain Pipeline and its source, judged by scikit-learn on rows that neither has seen."""
 
 import pickle
+import re
 import subprocess
 import sys
 import warnings
@@ -212,6 +213,16 @@ def test_a_class_that_was_set_aside_is_fitted_and_gets_no_equal_say(family):
     with warnings.catch_warnings(action="ignore"):  # scikit-learn's, about a class that a fold lacks
         predicted = predict(fit(NUMBERS, y), NUMBERS, y, family)
     assert "stray" not in predicted and metrics.balanced_accuracy_score(y[TEST], predicted) > 0.8
+
+
+@pytest.mark.parametrize(("scoring", "weights"), [(None, {"'balanced'"}), ("f1_macro", set())])
+def test_the_weights_of_many_classes_are_not_listed(scoring, weights):
+    y = np.where(np.arange(N) < 2, 60, np.arange(N) % 100 % 60)  # of two sizes, and a stray
+    X = np.c_[np.sin(y), np.cos(y), y / 20] + NUMBERS / 20
+    with warnings.catch_warnings(action="ignore"):  # scikit-learn's, about a class that a fold lacks
+        diagnostic = fit(X, y, scoring=scoring, target_mode="classification")
+        assert metrics.accuracy_score(y[TEST], predict(diagnostic, X, y, "linear")) > 0.9
+    assert set(re.findall(r"class_weight=('\w+'|\{)", diagnostic.to_code("linear"))) == weights
 
 
 def test_a_scorer_keeps_its_event():
