@@ -117,7 +117,7 @@ def _chance(model: CheckedModel, metric: str) -> float:
     "Look at the rows of the worst fold for a group, a period or outliers. Quote the spread with the score.",
 )
 def unstable_folds(model: CheckedModel) -> Observation | None:
-    """Compare the primary metric's spread over the folds with that over random folds of their size."""
+    """Compare a score's spread over the folds with that over random folds of their size."""
     table, n_folds = model.study.table, len(model.study.table.splits)
     if n_folds < _MIN_FOLDS or len(table.tested) < _MIN_FOLD_ROWS * n_folds:
         raise CheckNotApplicable(f"It needs {_MIN_FOLDS} folds of {_MIN_FOLD_ROWS} test rows or more.")
@@ -131,9 +131,9 @@ def unstable_folds(model: CheckedModel) -> Observation | None:
     if not beyond and spread < _WIDE_SPREAD:
         return None
     why = "more than their size explains" if beyond else "as few rows, or a few extreme ones, would make it"
+    label = "R²" if lookup_metric("mse", model.kind) else table.target.metric().label
     return Observation(
-        f"Its {table.target.metric().label} runs from {np.nanmin(scores):.3f} to "
-        f"{np.nanmax(scores):.3f} over the folds, {why}.",
+        f"Its {label} runs from {np.nanmin(scores):.3f} to {np.nanmax(scores):.3f} over the folds, {why}.",
         {
             "scores": scores,
             "spread": spread,
@@ -145,6 +145,7 @@ def unstable_folds(model: CheckedModel) -> Observation | None:
 
 
 def _scores(model: CheckedModel, weighting: Weighting) -> np.ndarray:
+    """Return R² for a quantity on any scale, and else the target's default metric."""
     table = model.study.table
     squared_error = lookup_metric("mse", model.kind)
     with np.errstate(invalid="ignore"):  # a random fold may be empty

@@ -71,8 +71,8 @@ class ReferenceProbes:
 class CheckedModel:
     """What a check's ``run`` is given. Reading it refits none of the caller's estimators.
 
-    Metrics go by their ``scoring`` names. Higher is always better, and a score is NaN if the model
-    does not give what the metric needs.
+    Metrics go by their ``scoring`` names, and the default is the evaluation's main one. Higher is always
+    better, and a score is NaN if the model does not give what the metric needs.
 
     Attributes
     ----------
@@ -116,22 +116,19 @@ class CheckedModel:
     def score(self, metric: str | None = None) -> float:
         """Return the score of all held-out predictions together."""
         table = self.study.table
-        return table.pooled_score(self.name, self._metric(metric))
+        return table.pooled_score(self.name, self.study.metric(metric))
 
     def fold_scores(self, metric: str | None = None) -> np.ndarray:
         """Return the held-out score of each split."""
         table = self.study.table
-        return table.score(self.name, self._metric(metric), table.by_fold())
+        return table.score(self.name, self.study.metric(metric), table.by_fold())
 
     def training_score(self, metric: str | None = None) -> float:
         """Return the score on a sample of each split's own training rows."""
         if self.study.prefit:
             raise CheckNotApplicable("The estimator came already fitted, so its training rows are unknown.")
         table = training_table(self.study, self.name)
-        return table.pooled_score(self.name, self._metric(metric))
-
-    def _metric(self, name: str | None) -> Metric:
-        return self.study.table.target.metric(name)
+        return table.pooled_score(self.name, self.study.metric(metric))
 
 
 def gives_ranking(model: CheckedModel) -> bool:

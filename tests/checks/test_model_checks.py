@@ -11,7 +11,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier, RidgeCV
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import balanced_accuracy_score, fbeta_score, make_scorer
 from sklearn.model_selection import GridSearchCV, KFold, LeaveOneOut, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -19,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from separatix import diagnose
 from separatix._cohort.building import build_cohort
 from separatix._cohort.inputs import check_inputs
 from separatix._evidence.estimators import name_estimators, run_estimators
@@ -127,6 +128,18 @@ def test_unstable_folds(rng):
     assert severity("unstable_folds", Ridge(), X, 2 * X[:, 0] + errors, KFold(5)) == "issue"
 
 
+def test_unstable_folds_of_counts_name_the_score_that_they_quote(rng):
+    X = rng.normal(size=(N, 2))
+    y = rng.poisson(np.exp(1.5 * X[:, 0]))
+    y[:120] = rng.permutation(y[:120])
+    report = diagnose(X, y, target_mode="regression", cv=KFold(5), budget="fast", candidates=[Ridge()])
+    assert "D²" in report._study.metric().label
+    finding = run("unstable_folds", report._study)
+    errors = (y - cross_val_predict(Ridge(), X, y, cv=KFold(5))) ** 2
+    assert finding["numbers"]["scores"] == pytest.approx(1 - errors.reshape(5, -1).mean(1) / y.var())
+    assert finding["message"].startswith("Its R² runs")
+
+
 def test_the_noise_of_small_folds_is_only_a_tip():
     found = {
         severity("unstable_folds", RidgeClassifier(), *linear(np.random.default_rng(k), 40))
@@ -217,6 +230,17 @@ def test_worse_than_ladder(rng):
     rare = study_of(LogisticRegression(), *linear(rng, offset=4))
     assert "threshold" in run("worse_than_ladder", rare)["message"]
     assert run("worse_than_ladder", replace(rare, scoring="roc_auc"))["severity"] == "passed"
+
+
+def test_checks_score_by_the_callers_own_scorer(rng):
+    X, y = crossed(rng)
+    study = replace(study_of(LogisticRegression(), X, y), scoring=make_scorer(fbeta_score, beta=2))
+    held_out = cross_val_predict(LogisticRegression(), X, y, cv=study.table.splits)
+    expected = pytest.approx(fbeta_score(y, held_out, beta=2))
+    assert run("worse_than_ladder", study)["numbers"]["score"] == expected
+    assert run("slower_than_ladder", study)["severity"] == "passed"
+    own = check("own", "Own")(lambda model: Observation("Seen.", {"score": model.score()}))
+    assert Checks(study).add(own).summarize().issues[-1]["numbers"]["score"] == expected
 
 
 def with_seconds(study, **seconds):
