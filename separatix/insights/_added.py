@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from separatix._display.table import Table
-from separatix._display.text import counted, listed, plain
+from separatix._display.text import counted, listed
 from separatix._evidence.intervals import Interval, Scores, draw_resamples, score_models
 from separatix._evidence.ladder import Ladder
 from separatix._evidence.study import Study
@@ -87,18 +87,15 @@ class AddedValue(Answer):
             for block in self.blocks
         )
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the answer as values ready for JSON."""
-        return plain(
-            {
-                "answers": self.answers,
-                "text": self.text,
-                "metric": self.metric,
-                "judged_by": self.judged_by,
-                "score": bounds(self.score, "point"),
-                "blocks": self.table.rows(),
-            }
-        )
+    def _contents(self) -> dict[str, Any]:
+        return {
+            "answers": self.answers,
+            "text": self.text,
+            "metric": self.metric,
+            "judged_by": self.judged_by,
+            "score": bounds(self.score, "point"),
+            "blocks": self.table.rows(),
+        }
 
     def plot(self, ax: Any = None) -> Any:
         """Draw what each block adds with its 95% interval, and return the axes."""

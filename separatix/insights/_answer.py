@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separatix._display.table import Table
-from separatix._display.text import format_value, printable
+from separatix._display.text import format_value, plain, printable
 from separatix._evidence.intervals import Interval
 
 _NEGLIGIBLE = 0.02  # a gain is ruled out only if its interval stays under this much
@@ -41,6 +41,14 @@ class Answer(ABC):
     @abstractmethod
     def table(self) -> Table:
         """The figures. ``pandas.DataFrame(answer.table)`` works."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the answer as values ready for JSON."""
+        return plain(self._contents())
+
+    @abstractmethod
+    def _contents(self) -> dict[str, Any]:
+        """Return what `to_dict` holds, with NaN still in place of an undefined number."""
 
     def __repr__(self) -> str:
         table, text = self._view(), fill(printable(self.text), 100)

@@ -10,7 +10,7 @@ from scipy.special import betaincinv
 
 from separatix._arrays import ratio
 from separatix._display.table import Table
-from separatix._display.text import plain, rough_number
+from separatix._display.text import rough_number
 from separatix._evidence.intervals import Z_95, Interval, Scores, score_models
 from separatix._evidence.study import Study
 from separatix._evidence.table import Predictions
@@ -74,20 +74,17 @@ class Decision(Answer):
             rows.append(row)
         return Table.from_rows(rows)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the answer as values ready for JSON."""
-        return plain(
-            {
-                "threshold": self.threshold,
-                "text": self.text,
-                "event": self.event,
-                "column": self.column,
-                "model": self.model,
-                "saving": self.saving and bounds(self.saving, "point"),
-                "rules": self.table.rows(),
-                "curve": self.curve,
-            }
-        )
+    def _contents(self) -> dict[str, Any]:
+        return {
+            "threshold": self.threshold,
+            "text": self.text,
+            "event": self.event,
+            "column": self.column,
+            "model": self.model,
+            "saving": self.saving and bounds(self.saving, "point"),
+            "rules": self.table.rows(),
+            "curve": self.curve,
+        }
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the cost, or else precision and recall, against the share acted on, and return the axes."""

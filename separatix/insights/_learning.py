@@ -55,7 +55,7 @@ class Steps:
             sum(factor * values[step][:, self.probes.index(probe)] for factor, probe, step in parts)
             for values in (self._draws, self._by_fold)
         )
-        by_rows = np.sqrt(np.mean(np.square(draws)))
+        by_rows = np.sqrt(np.mean(np.square(draws))) if np.size(draws) else np.nan
         folds = np.extract(np.isfinite(folds), folds)
         n_folds = min(len(folds), len(self.study.first_pass))
         by_folds = folds.std(ddof=1) / np.sqrt(n_folds) if n_folds > 1 else 0.0
@@ -161,8 +161,7 @@ class LearningCurve(Answer):
             for each in self.points
         )
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the answer as values ready for JSON."""
+    def _contents(self) -> dict[str, Any]:
         return {
             "answer": self.answer,
             "text": self.text,
@@ -176,7 +175,7 @@ class LearningCurve(Answer):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw a curve per family with its 95% band, and return the axes."""
-        return plot_learning_curve(self.to_dict(), ax)
+        return plot_learning_curve(self._contents(), ax)
 
     def _view(self) -> Table:
         rows: dict[str, dict[str, str]] = {}

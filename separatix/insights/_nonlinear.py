@@ -237,8 +237,7 @@ class NonlinearTerms(Answer):
         )
         return Table.from_rows(rows, f"Held-out gain in {self.metric} over linear, with 95% intervals")
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the answer as values ready for JSON."""
+    def _contents(self) -> dict[str, Any]:
         pairs = zip(self.table.rows(), self.terms, strict=True)
         return {
             "text": self.text,
@@ -252,7 +251,7 @@ class NonlinearTerms(Answer):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the gain as each term is added, against the best probe's lead, and return the axes."""
-        return plot_terms(self.to_dict(), ax)
+        return plot_terms(self._contents(), ax)
 
 
 def nonlinear_terms(study: Study, ladder: Ladder, min_gain: float, max_terms: int) -> NonlinearTerms:

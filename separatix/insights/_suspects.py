@@ -1,7 +1,7 @@
 """Which rows look mislabelled? Those that every good probe gets confidently wrong on held-out folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import singledispatch
 from numbers import Real
 from typing import Any
@@ -14,7 +14,7 @@ from separatix._display.table import Table
 from separatix._evidence.study import Study
 from separatix._evidence.table import PredictionTable
 from separatix._probes.registry import BASELINE
-from separatix._targets import Classes, Labels, Quantities, Target
+from separatix._targets import Classes, Grades, Labels, Quantities, Target
 from separatix.insights._answer import Answer
 
 _EACH_PROBE = 2 / 3  # the least confidence that counts as confidently wrong
@@ -88,6 +88,15 @@ def _doubt_values(target: Quantities, predicted: np.ndarray, weights: np.ndarray
     return Doubts(suspicion, predictable & (smallest >= _LEAST_MISS * spread), truth, suggested)
 
 
+@measure_doubts.register
+def _doubt_grades(target: Grades, predicted: np.ndarray, weights: np.ndarray) -> Doubts:
+    """Judge by rank, as the probes were, and speak in grades."""
+    by_rank = _doubt_values(target, predicted, weights)
+    given = target.decode(by_rank.given)[:, None]
+    suggested = target.decode(by_rank.suggested)[:, None]
+    return replace(by_rank, agreed=by_rank.agreed & (given != suggested), given=given, suggested=suggested)
+
+
 def _usual_miss(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return the size of a usual miss among rows with a similar prediction, as noise often grows with it."""
     misses, usual = truth - predicted, np.empty(len(truth))
@@ -151,8 +160,7 @@ class SuspectRows(Answer):
         names = ["row", *["output"] * several, "given", "suggested", "suspicion"]
         return Table({name: [getattr(each, name) for each in self.suspects] for name in names})
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the answer as values ready for JSON."""
+    def _contents(self) -> dict[str, Any]:
         return {
             "text": self.text,
             "suspects": self.table.rows(),
@@ -160,7 +168,7 @@ class SuspectRows(Answer):
             "threshold": self.threshold,
             "probes": list(self.probes),
             "n_checked": self.n_checked,
-            "histogram": {name: list(values) for name, values in self._histogram.items()},
+            "histogram": self._histogram,
         }
 
     def plot(self, ax: Any = None) -> Any:

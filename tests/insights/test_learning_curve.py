@@ -84,6 +84,17 @@ def test_the_curve_obeys_the_diagnosis_settings():
     assert max(point.score.point for point in curve.points) < -0.55  # all three columns would give -0.24
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("question", ["learning_curve", "nonlinear_terms"])
+def test_one_test_group_gives_no_interval_and_still_strict_json(question):
+    rows = np.arange(300)
+    report = diagnose(*linear(300, 3, 0.5), groups=rows // 100, cv=[(rows[:200], rows[200:])], budget="fast")
+    answer = getattr(report, question)()
+    gain = json.loads(json.dumps(answer.to_dict(), allow_nan=False))["gain"]
+    assert gain == {"point": answer.gain.point, "lower": None, "upper": None}
+    assert answer.plot().get_title("left")
+
+
 def test_sparse_multilabel_groups_and_sampling():
     X, y = linear(900, 4, 0.3)
     labels, groups = np.c_[y > 0, X[:, 0] > 1].astype(int), np.arange(900) // 10

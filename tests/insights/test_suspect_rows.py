@@ -64,6 +64,19 @@ def test_a_wrong_value_stands_out_from_uneven_noise_and_an_unpredictable_target(
     assert all(each.suggested == pytest.approx(true[each.row], abs=1.5) for each in found.suspects)
 
 
+@pytest.mark.parametrize("grades", [[10, 20, 30, 40], ["poor", "fair", "good", "best"]])
+def test_a_wrong_grade_is_given_as_a_grade_not_as_a_rank(grades):
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    codes = np.digitize(X[:, 0], [-1, 0, 1])
+    row = X[:, 0].argmin()
+    codes[row] = 3
+    y = pd.Series(pd.Categorical.from_codes(codes, grades, ordered=True))
+    report = diagnose(X, y, target_mode="ordinal", budget="fast")
+    first = report.suspect_rows().suspects[0]
+    assert (first.row, first.given, first.suggested) == (row, grades[3], grades[0])
+    assert all(each.given != each.suggested for each in report.suspect_rows(deviations=0.1).suspects)
+
+
 @settings(derandomize=True, deadline=None, max_examples=6)
 @given(st.integers(0, 1000), st.sampled_from([0.5, 2, 6]), st.sampled_from([0, 3]))
 def test_clean_overlapping_classes_have_few_suspects(seed, strength, offset):
