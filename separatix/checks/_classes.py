@@ -27,7 +27,7 @@ def imbalance(view: DataView) -> Observation | None:
     if not len(totals):
         raise CheckNotApplicable("The target is a quantity.")
     if target.class_names is None:
-        return _of_labels(cohort)
+        return _of_labels(cohort, totals)
     present = np.flatnonzero(totals)
     low = present[totals[present].argmin()]
     high = totals.argmax()
@@ -41,8 +41,8 @@ def imbalance(view: DataView) -> Observation | None:
     )
 
 
-def _of_labels(cohort: Cohort) -> Observation | None:
-    shares = cohort.target.counts(cohort.weights) / cohort.weights.sum()
+def _of_labels(cohort: Cohort, totals: np.ndarray) -> Observation | None:
+    shares = totals / cohort.weights.sum()
     shares = np.minimum(shares, 1 - shares)
     names = cohort.target.names[shares < _MIN_LABEL_SHARE]
     if not len(names):

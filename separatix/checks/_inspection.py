@@ -13,6 +13,7 @@ from separatix._arrays import dense, ratio, spread_rows
 from separatix._display.text import listed
 from separatix._evidence.estimators import final_step, predict
 from separatix._evidence.importance import shuffled_predictions
+from separatix._messages import is_number
 from separatix.checks._base import MAX_NAMED, CheckNotApplicable, Observation, check
 from separatix.checks._model import CheckedModel, feature_name, final_inputs, own_estimators
 from separatix.metrics._counts import Weighting
@@ -210,7 +211,7 @@ def _is_tied(search: Any, name: str) -> bool:
 
 
 def _edge(name: str, tried: list, best: Any) -> Iterator[Edge]:
-    numbers = {value for value in tried if isinstance(value, Real) and not isinstance(value, bool)}
+    numbers = {value for value in tried if is_number(value)}
     if not isinstance(best, Real) or len(numbers) < _MIN_VALUES:
         return
     value = float(best)

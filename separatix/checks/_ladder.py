@@ -3,7 +3,7 @@
 import numpy as np
 
 from separatix.checks._base import CheckNotApplicable, Observation, check
-from separatix.checks._model import CheckedModel, gives_ranking
+from separatix.checks._model import CheckedModel, gives_ranking, refuse_probe
 from separatix.metrics._registry import Metric
 
 _MIN_GAP = 0.02  # twice the default min_gain; for a loss, as a share of the model's own
@@ -46,8 +46,7 @@ def worse_than_ladder(model: CheckedModel) -> Observation | None:
 
 def comparable_score(model: CheckedModel) -> tuple[Metric, float]:
     """Return the metric by which a caller's model meets the ladder, and its score."""
-    if model.name in model.study.ladder:
-        raise CheckNotApplicable("The model is one of the ladder's probes.")
+    refuse_probe(model)
     metric = model.study.metric()
     if not np.isfinite(score := model.score(metric.name)):
         raise CheckNotApplicable(f"The model has no score for {metric.name}.")

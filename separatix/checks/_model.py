@@ -136,10 +136,15 @@ def gives_ranking(model: CheckedModel) -> bool:
     return lookup_metric("roc_auc", model.kind) is not None and bool(np.isfinite(model.score("roc_auc")))
 
 
-def own_estimators(model: CheckedModel) -> list[Any]:
-    """Return the fits of a caller's estimator. A probe has nothing for them to inspect or tune."""
+def refuse_probe(model: CheckedModel) -> None:
+    """Stop a check that is only for the caller's own estimators."""
     if model.name in model.study.ladder:
         raise CheckNotApplicable("The model is one of the ladder's probes.")
+
+
+def own_estimators(model: CheckedModel) -> list[Any]:
+    """Return the fits of a caller's estimator. A probe has nothing for them to inspect or tune."""
+    refuse_probe(model)
     return model.estimators
 
 

@@ -10,6 +10,7 @@ from separatix._cohort.hazards import Copies
 from separatix._cohort.hazards.copies import find_copies
 from separatix._cohort.hazards.dependence import dependence_of
 from separatix._cohort.planning import LATER
+from separatix._cohort.standards import MAX_OUTPUTS
 from separatix._messages import either, setting
 from separatix.checks._base import CheckNotApplicable, Observation, check
 from separatix.checks._view import DataView, unexplained
@@ -21,7 +22,7 @@ _MIN_SHARE = 0.01  # of the test rows have a relative in training; fewer cannot 
 _MIN_EXPLAINED_BY_SUBJECT = 0.1
 _MAX_P_VALUE = 1e-4
 _MIN_SEEN = 0.2
-_MAX_OUTPUTS = _MAX_COLUMNS = 8
+_MAX_SUBJECT_COLUMNS = 8
 
 _MIN_AMONG = 0.25  # of the test rows; shuffled folds have nearly all, and folds in time none
 _MIN_EXPLAINED_BY_DATE = 0.2  # of the target, for it to count as moving with the date
@@ -87,9 +88,9 @@ def subjects(view: DataView) -> Observation | None:
     if dependence.policy and dependence.policy.order == "shuffled":
         raise CheckNotApplicable(f"{setting('cv', 'shuffled')} was given.")
     # One wild row must not pass for a subject's effect.
-    outputs = cohort.target.tamed().main_outputs(_MAX_OUTPUTS).T
+    outputs = cohort.target.tamed().main_outputs(MAX_OUTPUTS).T
     unmeasured = [name for name in view.subjects if name not in dependence.measured]
-    explained = {name: _explained(view.subjects[name], outputs) for name in unmeasured[:_MAX_COLUMNS]}
+    explained = {name: _explained(view.subjects[name], outputs) for name in unmeasured[:_MAX_SUBJECT_COLUMNS]}
     strong = sorted(
         (name for name in explained if explained[name] >= _MIN_EXPLAINED_BY_SUBJECT),
         key=lambda n: -explained[n],

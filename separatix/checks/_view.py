@@ -118,10 +118,8 @@ class DataView:
 
     def name(self, column: int) -> str:
         """Return the caller's own name for the column that a feature came from."""
-        columns = self.cohort.columns
-        return (
-            columns.readings[columns.sources([column])[0]].name if columns.encoder else columns.name(column)
-        )
+        (source,) = self.cohort.columns.sources([column])
+        return self.cohort.column_name(source)
 
 
 def cells(X: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

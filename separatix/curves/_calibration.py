@@ -3,11 +3,10 @@
 import numpy as np
 
 from separatix._arrays import ratio
-from separatix.curves._measures import band
-from separatix.curves._series import RANK_SLACK, Ranking, Series, grid
+from separatix.curves._measures import band_columns
+from separatix.curves._series import PERCENTS, RANK_SLACK, Ranking, Series
 
 _BINS = 10
-_PERCENTS = grid(0.01)
 
 
 # Interpolating onto a grid needs only the fits at the rows beside each grid point. Cut the rows at the
@@ -79,11 +78,10 @@ def binned_risk(series: Series) -> dict[str, np.ndarray]:
         risks = by_outcome[..., 1] / by_outcome.sum(-1)
     x = np.bincount(deciles, population.weights * series.probs)[used] / n[used]
     columns = {"decile": used + 1, "n": n[used], "n_reals": n[used] * risks[0], "x": x, "y": risks[0]}
-    lower, upper = band(risks)
-    return columns if lower is None or upper is None else columns | {"y_lower": lower, "y_upper": upper}
+    return columns | band_columns("y", risks)
 
 
-def smooth_risk(series: Series, x: np.ndarray = _PERCENTS) -> dict[str, np.ndarray]:
+def smooth_risk(series: Series, x: np.ndarray = PERCENTS) -> dict[str, np.ndarray]:
     """Return the smoothed risk ``y`` at each probability ``x``."""
     ranking = series.ranking
     follow_up = series.population.follow_up

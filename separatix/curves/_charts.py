@@ -10,7 +10,7 @@ from separatix._display.pictures import Chart, Line
 from separatix.curves._calibration import binned_risk, smooth_risk
 from separatix.curves._measures import avoided, band, divide, treat_all
 from separatix.curves._populations import Population
-from separatix.curves._series import Ranking, Series, grid
+from separatix.curves._series import PERCENTS, Ranking, Series, grid
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,10 @@ class Kind:
     labels: tuple[str, str]
     columns: tuple[str, str]
     references: tuple[Reference, ...]
+
+    @property
+    def is_by_threshold(self) -> bool:
+        return self.columns[0] == "chosen_cutoff"
 
 
 _DIAGONAL = Reference("random_guess", lambda x, _: x)
@@ -151,7 +155,7 @@ def build_chart(series: Sequence[Series], kind: str, by: float, event: str | Non
     steps = grid(by)
     lines = [line for each in series for line in _lines(each, kind, steps, legend)]
     for reference in spec.references:
-        lines += legend.references(reference, np.union1d(steps, grid(0.01)))
+        lines += legend.references(reference, np.union1d(steps, PERCENTS))
     title = spec.title if event is None else f"{spec.title} (positive: {event})"
     return Chart(kind, title, *spec.labels, *_ranges(kind, series, lines, by), tuple(lines))
 
@@ -160,7 +164,7 @@ def _lines(series: Series, kind: str, steps: np.ndarray, legend: Legend) -> list
     if kind == "calibration":
         return _calibration_lines(series, legend)
     x_column, y_column = KINDS[kind].columns
-    if x_column == "chosen_cutoff":
+    if KINDS[kind].is_by_threshold:
         y = series.cells(series.threshold_cutoffs(steps)).benefits(steps)[y_column]
         lower, upper = band(y)
         return [legend.line(series, "curve", (steps, y[0], lower, upper))]
@@ -184,7 +188,7 @@ def _calibration_lines(series: Series, legend: Legend) -> list[Line]:
     bins = binned_risk(series)
     lowest, highest = series.ranking.probs[[0, -1]]
     # Beyond the data the smooth curve is flat and says nothing, so it is not drawn.
-    x = np.unique(np.linspace(lowest, highest, 101))
+    x = np.unique(np.linspace(lowest, highest, len(PERCENTS)))
     curve = legend.line(series, "curve", (x, smooth_risk(series, x)["y"], None, None))
     points = (bins["x"], bins["y"], bins.get("y_lower"), bins.get("y_upper"))
     return [legend.line(series, "bins", points), curve]
@@ -196,9 +200,8 @@ def _ranking_cutoffs(series: Series, steps: np.ndarray) -> np.ndarray:
     The grid alone would draw a straight line where all probabilities are small.
     """
     events = series.population.events
-    shares = grid(0.01)
-    corners = Ranking.of(series.probs[events], series.population.weights[events]).quantiles(shares)
-    cutoffs = np.r_[series.threshold_cutoffs(steps), series.rate_cutoffs(np.r_[steps, shares])]
+    corners = Ranking.of(series.probs[events], series.population.weights[events]).quantiles(PERCENTS)
+    cutoffs = np.r_[series.threshold_cutoffs(steps), series.rate_cutoffs(np.r_[steps, PERCENTS])]
     cutoffs = np.r_[cutoffs, corners, np.nextafter(corners, np.inf)]
     probs = series.ranking.probs
     return np.r_[probs, np.inf][np.unique(probs.searchsorted(cutoffs))][::-1]
@@ -228,7 +231,7 @@ def _ranges(
         return both, both
     if kind == "lift":
         return (0.0, 1.0), (0.0, top)
-    if KINDS[kind].columns[0] != "chosen_cutoff":
+    if not KINDS[kind].is_by_threshold:
         return (0.0, 1.0), (0.0, 1.0)
     # Past the highest probability every model treats nobody, and far below zero nothing is a choice.
     return (0.0, min(1.0, 1.1 * highest + 2 * by)), (-0.2 * top, top or 1.0)

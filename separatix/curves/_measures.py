@@ -31,6 +31,14 @@ def band(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | tuple[None, None
     return lower, upper
 
 
+def band_columns(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the `band` as the columns ``name_lower`` and ``name_upper``, or none."""
+    lower, upper = band(values)
+    if lower is None or upper is None:
+        return {}
+    return {f"{name}_lower": lower, f"{name}_upper": upper}
+
+
 @dataclass(frozen=True)
 class Cells:
     """The four cells of the confusion matrix, each (weightings, cutoffs)."""

@@ -20,6 +20,9 @@ def grid(by: float) -> np.ndarray:
     return np.r_[steps[steps < 1], 1.0]
 
 
+PERCENTS = grid(0.01)
+
+
 @dataclass(frozen=True)
 class Ranking:
     """Rows by rising probability. ``ranks[i]`` is the weight before row ``i``; one more entry ends it.

@@ -21,7 +21,7 @@ from separatix.curves._inputs import (
     check_cutoffs,
     read_series,
 )
-from separatix.curves._measures import band
+from separatix.curves._measures import band_columns
 from separatix.curves._series import Series, grid
 from separatix.metrics._counts import area_under_roc, average_precision
 
@@ -255,9 +255,7 @@ def _columns(series: Series, steps: np.ndarray, stratified_by: str) -> NamedArra
         columns["interventions_avoided_from_cells"] = cells.avoided_from_cells(thresholds)[0]
         columns["excluded"] = np.full_like(steps, series.population.excluded)
     for name, values in measures.items():
-        lower, upper = band(values)
-        if lower is not None and upper is not None:
-            columns |= {f"{name}_lower": lower, f"{name}_upper": upper}
+        columns |= band_columns(name, values)
     return columns
 
 

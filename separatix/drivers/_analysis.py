@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import fdtri
 
 from separatix._arrays import standardise, varies
+from separatix._cohort.cohort import renumbered
 from separatix._messages import either
 from separatix.drivers._correlations import associations, collinear_clusters
 from separatix.drivers._held_out import HeldOut, assign_folds, hold_out
@@ -175,7 +176,7 @@ def analyse_target(
 ) -> tuple[Attribute, list[Descriptor]]:
     """Return the target's gate, and the evidence for each column."""
     rows, filled = _usable_rows(X.values, y, settings.missing)
-    units = np.arange(rows.sum()) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
+    units = np.arange(rows.sum()) if groups is None else renumbered(groups[rows])
     _check_usable(y[rows], units, grouped=groups is not None)
     block = Block(standardise(X.values[rows]))
     y = standardise(y[rows, None])[:, 0]

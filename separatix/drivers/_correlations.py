@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import betainc, stdtr, stdtrit
 from scipy.stats import false_discovery_control
 
-from separatix._arrays import batches, ratio, standardise, summing
+from separatix._arrays import batches, factorize, ratio, standardise, summing
 from separatix.drivers._inputs import NamedColumns
 from separatix.drivers._pls import NEGLIGIBLE
 from separatix.drivers._result import Association
@@ -37,8 +37,7 @@ def collinear_clusters(X: np.ndarray, threshold: float) -> np.ndarray:
         ends = clusters[first + batch.start], clusters[second + batch.start]
         links = sparse.coo_array((np.ones(len(first)), ends), shape=(count, count))
         clusters = connected_components(links, directed=False)[1][clusters]
-    _, first_member, clusters = np.unique(clusters, return_index=True, return_inverse=True)
-    return first_member.argsort().argsort()[clusters]
+    return factorize(clusters.tolist())[1]
 
 
 def _correlations(scaled: np.ndarray, present: np.ndarray | None, batch: slice) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from separatix._arrays import dense
+from separatix._arrays import dense, factorize
 from separatix._cohort.sampling import take_evenly
 from separatix.geometry._neighborhoods import CLEAR_Z, sum_by, unit_z_score
 from separatix.geometry._sample import Sample
@@ -43,8 +43,7 @@ def linear_axes(sample: Sample, targets: np.ndarray) -> np.ndarray:
     """Return held-out linear scores that clearly follow the target, perhaps none."""
     predicted = np.zeros_like(targets)
     # Units come in the sample's random order, so a sorted file does not sort the folds.
-    first_rows = np.unique(sample.units, return_index=True)[1]
-    folds = (np.argsort(np.argsort(first_rows)) % FOLDS)[sample.units]
+    folds = factorize(sample.units.tolist())[1] % FOLDS
     for fold in range(folds.max() + 1):
         held_out = folds == fold
         predicted[held_out] = _ridge_scores(sample.points, targets, sample.weights * ~held_out)[held_out]

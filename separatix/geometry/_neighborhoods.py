@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from separatix._arrays import summing
+from separatix._cohort.cohort import renumbered
 from separatix.geometry._sample import Neighborhoods, Sample
 
 CLOSE = 5
@@ -103,7 +104,7 @@ def _z_score(sample: Sample, neighbors: np.ndarray, products: np.ndarray) -> flo
     own, other = sample.units[:, None], sample.units[neighbors]
     pairs = np.minimum(own, other) * len(sample) + np.maximum(own, other)
     terms = products * sample.weights[:, None] * sample.weights[neighbors]
-    return unit_z_score(terms.ravel(), np.unique(pairs.ravel(), return_inverse=True)[1])
+    return unit_z_score(terms.ravel(), renumbered(pairs.ravel()))
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,7 @@ def measure_boundary(sample: Sample, space: Neighborhoods, noisy: bool) -> Bound
         return None
     nearest_seed = seeds[space.squared[:, seeds].argmin(axis=1)]
     _, first, regions = np.unique(patches[nearest_seed], return_index=True, return_inverse=True)
-    region_sides = np.unique(sides[nearest_seed[first]], return_inverse=True)[1]
+    region_sides = renumbered(sides[nearest_seed[first]])
     return Boundary(
         sides=int(region_sides.max() + 1),
         regions=len(first),

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
+from separatix._cohort.cohort import renumbered
 from separatix._cohort.sampling import take_evenly, turns
 from separatix._solvers.neighbors import smallest
 from separatix._targets import Target
@@ -56,7 +57,7 @@ def draw_sample(
         rows = rng.permutation(rows[take_evenly(strata[rows], size)])
     rows, weights = _merge_copies(points, target, weights, units, rows, rng)
     strata = strata[rows]
-    units = np.unique(units[rows], return_inverse=True)[1]
+    units = renumbered(units[rows])
     target = target.take(rows)
     class_units = units_per_class(target, units)
     weights = weights / np.bincount(strata, weights)[strata]

@@ -49,8 +49,8 @@ def plot_decision(result: PlainMapping, ax: Axes | None = None) -> Axes:
         ax.axhline(on_all["cost"], color=MUTED, linestyle=":", label="acting on all")
     else:
         ax.axhline(on_all["precision"], color=MUTED, linestyle=":", label="precision at random")
-        ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        ax.yaxis.set_major_formatter(_percent_tick)
+    ax.xaxis.set_major_formatter(_percent_tick)
     measure = "cost per row" if has_costs else "precision and recall"
     ax.set(xlim=(0, reach), ylim=(0, None), ylabel=f"Held-out {measure}")
     ax.set_xlabel("Rows acted on, likeliest first\nThe threshold is marked with its 95% interval")
@@ -61,3 +61,7 @@ def plot_decision(result: PlainMapping, ax: Axes | None = None) -> Axes:
         loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderaxespad=0, fontsize="small"
     )
     return ax
+
+
+def _percent_tick(share: float, position: float) -> str:
+    return f"{100 * share:g}%"

@@ -63,7 +63,7 @@ class Steps:
 
     @cached_property
     def _tables(self) -> list[PredictionTable]:
-        return [replace(self.study.table, columns={p: step[p] for p in self.probes}) for step in self.columns]
+        return [self.study.table.having({p: step[p] for p in self.probes}) for step in self.columns]
 
     @cached_property
     def _scores(self) -> list[Scores]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from separatix._arrays import take_columns
+from separatix._cohort.cohort import renumbered
 from separatix._cohort.sampling import subsample
 from separatix._display.plots import plot_terms
 from separatix._display.table import Table
@@ -15,6 +16,7 @@ from separatix._evidence.intervals import Interval, Scores, score_models
 from separatix._evidence.ladder import Ladder
 from separatix._evidence.study import Study
 from separatix._evidence.table import Predictions
+from separatix._messages import require_that
 from separatix._probes.batch import Batch, make_batch
 from separatix._probes.linear import Linear
 from separatix._probes.registry import BASELINE
@@ -73,7 +75,7 @@ class _Search:
         batch = make_batch(cohort.scaled[rows], target, weights, ladder.head, ((each, each),), ladder.seed)
         X = take_columns(batch.X, batch.pool.columns)
         varies = np.ptp(X, axis=0) > 0
-        clusters = np.unique(cohort.units[rows], return_inverse=True)[1]
+        clusters = renumbered(cohort.units[rows])
         clusters = clusters if clusters.max() + 1 >= _MIN_CLUSTERS else each
         return cls(replace(batch, X=X[:, varies]), batch.pool.columns[varies], clusters, units)
 
@@ -291,8 +293,8 @@ def nonlinear_terms(study: Study, ladder: Ladder, min_gain: float, max_terms: in
 
 
 def _check(study: Study, max_terms: int) -> None:
-    if not isinstance(max_terms, int | np.integer) or not 1 <= max_terms <= MAX_TERMS:
-        raise ValueError(f"max_terms must be a whole number from 1 to {MAX_TERMS}; got {max_terms!r}.")
+    is_count = isinstance(max_terms, int | np.integer) and 1 <= max_terms <= MAX_TERMS
+    require_that(is_count, "max_terms", f"a whole number from 1 to {MAX_TERMS}", max_terms)
     if len(study.cohort.inputs.X.shape) != 2:
         raise ValueError("Terms are made of columns, and X has none. Diagnose the preprocessor's output.")
 

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import singledispatch
-from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from separatix._cohort.cohort import renumbered
+from separatix._cohort.ranks import unit_means
 from separatix._display.plots import plot_suspects
 from separatix._display.table import Table
 from separatix._evidence.study import Study
 from separatix._evidence.table import PredictionTable
+from separatix._messages import is_number, require_that
 from separatix._probes.registry import BASELINE
 from separatix._targets import Classes, Grades, Labels, Quantities, Target
 from separatix.insights._answer import Answer
@@ -188,10 +189,10 @@ def suspect_rows(
     deviations: float,
 ) -> SuspectRows:
     """Judge each row by the good ones among ``probes``, which is empty where there is no signal."""
-    if not (isinstance(confidence, Real) and 0.5 < float(confidence) < 1):
-        raise ValueError(f"confidence must be a number between 0.5 and 1; got {confidence!r}.")
-    if not (isinstance(deviations, Real) and 0 < float(deviations) < np.inf):
-        raise ValueError(f"deviations must be a positive number; got {deviations!r}.")
+    is_confidence = is_number(confidence) and 0.5 < confidence < 1
+    require_that(is_confidence, "confidence", "a number between 0.5 and 1", confidence)
+    is_size = is_number(deviations) and 0 < deviations < np.inf
+    require_that(is_size, "deviations", "a positive number", deviations)
     table = study.table
     by_confidence = len(table.target.counts()) > 0
     measure = "confidence" if by_confidence else "deviations"
@@ -228,9 +229,9 @@ def _good_probes(table: PredictionTable, probes: Sequence[str]) -> tuple[str, ..
 def _by_row(table: PredictionTable, probe: str) -> np.ndarray:
     """Return each tested row's probabilities or values, averaged over the splits that tested it."""
     column = table.columns[probe]
-    _, rows, counts = np.unique(table.tested, return_inverse=True, return_counts=True)
-    mean = sparse.csr_array((1 / counts[rows], (rows, np.arange(len(rows)))))
-    return mean @ (column.scores if len(table.target.counts()) else column.decisions)
+    predicted = column.scores if len(table.target.counts()) else column.decisions
+    assert predicted is not None
+    return unit_means(predicted, renumbered(table.tested))
 
 
 def _suspects(

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from separatix._arrays import ratio, spread_rows, summing
+from separatix._arrays import batches, ratio, spread_rows, summing
 
 _CELLS_AT_ONCE = 2_000_000
 _MANY_WEIGHTINGS = 100  # more than there are folds
@@ -121,6 +121,5 @@ class Weighting:
 
     def dense(self) -> Iterator[np.ndarray]:
         """Yield the weights themselves, (weightings, rows), a few weightings at a time."""
-        step = max(1, _CELLS_AT_ONCE // len(self.weights))
-        for start in range(0, len(self.factors), step):
-            yield self.factors[start : start + step, self.buckets] * self.weights
+        for batch in batches(len(self.factors), len(self.weights), cells_at_once=_CELLS_AT_ONCE):
+            yield self.factors[batch, self.buckets] * self.weights
