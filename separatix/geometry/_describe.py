@@ -1,4 +1,4 @@
-"""Take every measure on one sample, and put them into words where they cannot mislead."""
+"""Take every measure on one sample, and say why where one cannot be taken."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -9,106 +9,22 @@ from separatix._extras import require
 from separatix._messages import check_choice, setting
 from separatix._targets import Target
 from separatix.geometry._directions import View, curved_axes, linear_axes, make_view, target_axes
+from separatix.geometry._explanation import MIN_SUPPORT, AllMeasures, explain
 from separatix.geometry._neighborhoods import (
-    Boundary,
     Mixing,
     measure_boundary,
     measure_graph,
     measure_mixing,
     measure_persistence,
 )
-from separatix.geometry._sample import (
-    Neighborhoods,
-    Sample,
-    Shape,
-    centred_gram,
-    draw_sample,
-    find_neighbors,
-    measure_shape,
-)
-
-_MIN_ROWS_FOR_WORDS = 50
-MIN_SUPPORT = 20
+from separatix.geometry._sample import Sample, draw_sample
+from separatix.geometry._space import Neighborhoods, centred_gram, find_neighbors, measure_shape
 
 SECTIONS = ("geometry", "neighborhood", "boundary", "graph", "topology")
 TOPOLOGIES = ("off", "graph", "persistent")
 MIN_ROWS = 8
-
-
-@dataclass(frozen=True)
-class AllMeasures:
-    """The measures that the scores and sentences rest on."""
-
-    shape: Shape
-    mixing: Mixing
-    linear: Mixing | None  # among neighbours on the held-out linear scores, if there are any
-    curved: Mixing | None  # likewise on the curved directions
-    boundary: Boundary | None
-
-    @property
-    def overlap(self) -> float:
-        """The least mixing in any space tried, since idle columns mix neighbours but not classes."""
-        return min(1.0, *(found.ratio for found in (self.mixing, self.linear, self.curved) if found))
-
-    @property
-    def fragmentation(self) -> float | None:
-        """Clumps that a linear score separates as well as neighbours do share one flat boundary."""
-        if self.boundary is None:
-            return None
-        flat = self.linear is not None and self.linear.ratio < self.mixing.ratio + 0.1
-        return 0.0 if flat else self.boundary.fragmentation
-
-
-def explain(sample: Sample, found: AllMeasures) -> tuple[str, ...]:
-    """Return at most two sentences."""
-    if len(sample) < _MIN_ROWS_FOR_WORDS or sample.support < MIN_SUPPORT:
-        return ()
-    sentences = _pieces(sample, found), _overlap(sample, found), _distances(found)
-    return tuple(sentence for sentence in sentences if sentence)[:2]
-
-
-def _pieces(sample: Sample, found: AllMeasures) -> str | None:
-    if found.boundary is None or (found.fragmentation or 0) < 0.45 or found.mixing.ratio > 0.6:
-        return None
-    # Clumps of rows that never meet, or the levels of discrete columns, are no evidence of a boundary.
-    if found.boundary.components < 3 or found.shape.tied_fraction > 0.5:
-        return None
-    return (
-        f"The boundary is in several pieces: in a sample of {len(sample):,} rows, "
-        f"{sample.words.sides} into about {found.boundary.regions} separate regions."
-    )
-
-
-def _overlap(sample: Sample, found: AllMeasures) -> str | None:
-    """Mixing shows overlap only where neighbours are truly near, and nearer ones mix no less."""
-    shape, mixing = found.shape, found.mixing
-    dimension = shape.intrinsic_dimension or np.inf
-    dense = shape.tied_fraction > 0.9 or dimension < np.log(sample.support) - 1
-    if not dense or found.overlap < max(0.3, 0.75 * min(mixing.ratio, 1)):
-        return None
-    if mixing.clear:
-        return sample.words.overlap if mixing.ratio_at_zero_distance > 0.75 * mixing.ratio else None
-    if found.linear or found.curved or mixing.ratio < 0.85:
-        return None
-    # Noise and a pattern finer than the sample look the same, so claim neither.
-    return (
-        f"In a sample of {len(sample):,} rows, neighbours are hardly more alike in the target "
-        "than rows picked at random."
-    )
-
-
-def _distances(found: AllMeasures) -> str | None:
-    if found.linear and found.mixing.ratio > max(found.linear.ratio + 0.2, 1.5 * found.linear.ratio):
-        return (
-            "Much of the distance between rows lies in directions that say little about the target: "
-            "rows with a similar linear score agree in it more than nearest neighbours do."
-        )
-    if found.shape.distance_concentration > 0.86 and found.mixing.ratio > 0.7:
-        return (
-            "Distances are concentrated: each row is about equally far from all others, "
-            "so its nearest neighbours say little, whether or not there is signal."
-        )
-    return None
+_MIN_OUTSIDE_UNIT = 3  # rows outside the largest unit, which are all the neighbours that its rows can have
+_LITTLE_MIXING = 0.15
 
 
 Measured = dict[str, Any]
@@ -275,7 +191,8 @@ def describe_geometry(
     space = find_neighbors(gram, sample.units, rng)
     shape = measure_shape(gram, space, points.shape[1])
     targets = target_axes(sample, rng)
-    linear, curved = linear_axes(sample, targets), curved_axes(sample, targets)
+    linear = linear_axes(sample, targets)
+    curved = curved_axes(sample, targets)
     fields: dict[str, Any] = {
         "geometry": _available(shape, n_samples=len(sample), n_features=points.shape[1]),
         "view": make_view(points, sample, linear, curved, rng),
@@ -285,7 +202,7 @@ def describe_geometry(
         return Geometry(neighborhood=_missing(reason), boundary=_missing(reason), **fields)
     mixing = measure_mixing(sample, space)
     # Directions that span the data have the same neighbours, and little mixing leaves little to gain.
-    worth_a_search = curved.shape[1] < points.shape[1] and mixing.ratio > 0.15
+    worth_a_search = curved.shape[1] < points.shape[1] and mixing.ratio > _LITTLE_MIXING
     found = AllMeasures(
         shape,
         mixing,
@@ -301,7 +218,7 @@ def _why_no_neighbors(sample: Sample, gram: np.ndarray) -> str | None:
         return f"There are fewer than {MIN_ROWS} distinct rows."
     if not gram.diagonal().max() > 0:
         return "The sampled rows all have the same features."
-    if len(sample) - np.bincount(sample.units).max() < 3:
+    if len(sample) - np.bincount(sample.units).max() < _MIN_OUTSIDE_UNIT:
         return "Nearly all rows belong to one group, and rows of a group are not neighbours."
     return None
 

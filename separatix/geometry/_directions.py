@@ -9,6 +9,7 @@ from separatix._arrays import dense, factorize
 from separatix._cohort.sampling import take_evenly
 from separatix.geometry._neighborhoods import CLEAR_Z, sum_by, unit_z_score
 from separatix.geometry._sample import Sample
+from separatix.geometry._space import TINY
 
 FOLDS = 4
 FEW_UNITS = 25
@@ -16,21 +17,32 @@ MAX_COLUMNS = 64
 MAX_TARGETS = 12
 MAX_AXES = 4
 
+_MIN_SCREENED = 4
+_ROWS_PER_COLUMN = 3  # with fewer, the ridge takes only screened columns
+_ALWAYS_FITTED = 8  # columns, however few the rows
+_FAINT = 1e-4  # of the strongest direction's variance
+
+_SPARE_AXES = 4  # subspace iteration finds the first axes sooner if it carries a few more
+_ITERATIONS = 3
+_EXACT_COLUMNS = 24  # so few are decomposed directly
+
 MAX_VIEW_ROWS = 600
+_SAME_AXIS = 0.8  # in |r|
 
 
 def leading_axes(matrix: Any, count: int, rng: np.random.Generator) -> np.ndarray:
     """Return the rows' scores on about the first principal axes, by subspace iteration."""
-    width = count + 4
-    if matrix.shape[1] <= max(width, 24):  # never sparse: a narrow sample is dense
+    width = count + _SPARE_AXES
+    if matrix.shape[1] <= max(width, _EXACT_COLUMNS):  # never sparse: a narrow sample is dense
         scores = matrix - matrix.mean(axis=0)
     else:
         scores = rng.standard_normal((matrix.shape[0], width), np.float32)
-        for _ in range(3):
+        for _ in range(_ITERATIONS):
             loadings = matrix.T @ np.linalg.qr(scores - scores.mean(axis=0))[0]
             scores = matrix @ (loadings @ _whitener(loadings))
         scores = scores - scores.mean(axis=0)
-    return scores @ np.linalg.eigh(scores.T @ scores)[1][:, ::-1][:, :count]
+    strongest_first = np.linalg.eigh(scores.T @ scores)[1][:, ::-1]
+    return scores @ strongest_first[:, :count]
 
 
 def target_axes(sample: Sample, rng: np.random.Generator) -> np.ndarray:
@@ -48,7 +60,7 @@ def linear_axes(sample: Sample, targets: np.ndarray) -> np.ndarray:
         held_out = folds == fold
         predicted[held_out] = _ridge_scores(sample.points, targets, sample.weights * ~held_out)[held_out]
     strengths, turn = np.linalg.eigh(predicted.T @ (predicted * sample.weights[:, None]))
-    turn = turn[:, strengths > 1e-4 * strengths[-1]][:, ::-1][:, :MAX_AXES]
+    turn = turn[:, strengths > _FAINT * strengths[-1]][:, ::-1][:, :MAX_AXES]
     scores = predicted @ turn
     agreement = scores * (targets @ turn) * sample.weights[:, None]
     clear = np.array([_is_clear(terms, sample.units) for terms in agreement.T], bool)
@@ -73,6 +85,7 @@ def curved_axes(sample: Sample, targets: np.ndarray) -> np.ndarray:
     # A rare class may by chance hold only small values, so the spread over all rows is a floor.
     spread = squares.T @ squares / len(points) - (points.T @ points / len(points)) ** 2
     variance = np.maximum(squares.T @ (squares * shared[:, None]), spread * shared.sum())
+    # The largest of d² squared normal scores is about 2 log(d²); the rest is a margin.
     threshold = 4 * np.log(points.shape[1]) + 6
     columns = np.flatnonzero((bend**2 > threshold * variance).any(axis=0))
     strengths, directions = np.linalg.eigh(bend[np.ix_(columns, columns)])
@@ -89,18 +102,19 @@ def _is_clear(terms: np.ndarray, units: np.ndarray) -> bool:
 
 def _whitener(matrix: np.ndarray) -> np.ndarray:
     strengths, turn = np.linalg.eigh(matrix.T @ matrix)
-    return turn / np.sqrt(np.maximum(strengths, 1e-6 * strengths[-1] + 1e-30))
+    return turn / np.sqrt(np.maximum(strengths, 1e-6 * strengths[-1] + TINY))
 
 
 def _ridge_scores(points: Any, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Score every row by a fit to the weighted ones.
 
-    There is no intercept: a fold's own would run against its held-out targets, and part noise.
+    There is no intercept: a fold's own would run against its held-out targets, and so seem to part noise.
+    One fixed penalty is enough for a picture, and takes one solve where the probes' ridge takes a whole path.
     """
     weights = (weights / weights.sum()).astype(np.float32)
     pull = (targets - weights @ targets) * weights[:, None]
     n_rows = 1 / (weights @ weights)
-    if points.shape[1] > min(MAX_COLUMNS, max(n_rows / 3, 8)):
+    if points.shape[1] > min(MAX_COLUMNS, max(n_rows / _ROWS_PER_COLUMN, _ALWAYS_FITTED)):
         points = dense(points[:, _screen(points, pull)])
     centred = points - weights @ points
     covariance = (centred.T @ (centred * weights[:, None])).astype(np.float64)
@@ -110,14 +124,15 @@ def _ridge_scores(points: Any, targets: np.ndarray, weights: np.ndarray) -> np.n
 
 
 def _screen(points: Any, pull: np.ndarray) -> np.ndarray:
-    """Return the columns that follow the target better than noise does, and at least four."""
+    """Return the columns that follow the target better than noise does, and at least a few."""
     evidence = ((points.T @ pull) ** 2).sum(axis=1)
     spread = (pull**2).sum(axis=1)
     squares = (points * points).T @ spread
     # Centred after the sums, since sparse columns cannot be before them.
-    chance = squares - (points.T @ spread) ** 2 / (spread.sum() + 1e-30)
-    ratios = evidence / (np.maximum(chance, 1e-5 * squares) + 1e-30)
-    count = np.clip(np.sum(ratios > 1.5 * np.log(len(ratios))), 4, MAX_COLUMNS)
+    chance = squares - (points.T @ spread) ** 2 / (spread.sum() + TINY)
+    ratios = evidence / (np.maximum(chance, 1e-5 * squares) + TINY)
+    bar = 1.5 * np.log(len(ratios))  # the best of many noise columns grows with the log of their number
+    count = np.clip(np.sum(ratios > bar), _MIN_SCREENED, MAX_COLUMNS)
     return np.argpartition(-ratios, count - 1)[:count]
 
 
@@ -181,8 +196,7 @@ def _distinct(axes: list, candidates: list) -> list:
     first = axes[0][1] - axes[0][1].mean()
 
     def is_new(column: np.ndarray) -> bool:
-        return bool(
-            abs(first @ column) < 0.8 * np.linalg.norm(first) * np.linalg.norm(column - column.mean())
-        )
+        length = np.linalg.norm(column - column.mean())
+        return bool(abs(first @ column) < _SAME_AXIS * np.linalg.norm(first) * length)
 
     return axes + [(name, column) for name, column in candidates if is_new(column)]

@@ -9,14 +9,24 @@ from scipy.sparse.csgraph import connected_components
 
 from separatix._arrays import summing
 from separatix._cohort.cohort import renumbered
-from separatix.geometry._sample import Neighborhoods, Sample
+from separatix.geometry._sample import Sample
+from separatix.geometry._space import ROUNDING, TINY, Neighborhoods
 
-CLOSE = 5
+CLOSE = 5  # of a row's neighbours, those that mixing and regions are measured on
 CLEAR_Z = 3.0
+_NEAREST = 3  # these, against the further half, show how mixing changes with distance
+_NOISE_SHARE = 0.5  # of the mixing
+_LEAST_NOISE = 0.05
 
 MIN_REGION = 5  # rows; smaller patches of one class come about by chance
 
+MIN_LANDMARKS = 40
 MAX_LANDMARKS = 150
+_ROWS_PER_LANDMARK = 5
+_LOOPS_LISTED = 10
+# In spacings, the usual distance from a landmark to its nearest.
+_EARLIEST_BIRTH = 1.5
+_CLUSTER_GAP = 4
 LASTING = 0.6  # share of its death radius for which a loop lives; gaps in a filled shape stay below
 
 
@@ -38,24 +48,26 @@ class Mixing:
     @property
     def noisy(self) -> bool:
         """Whether much of the mixing would remain however close the neighbours were."""
-        return self.ratio_at_zero_distance > max(0.5 * self.ratio, 0.05)
+        return self.ratio_at_zero_distance > max(_NOISE_SHARE * self.ratio, _LEAST_NOISE)
 
 
 def measure_mixing(sample: Sample, space: Neighborhoods) -> Mixing:
     """Compare each row's target with those of its closest neighbours."""
-    targets, neighbors = sample.targets, space.neighbors
+    targets = sample.targets
+    neighbors = space.neighbors
     lengths = np.einsum("ij,ij->i", targets, targets)
     products = np.column_stack([np.einsum("ij,ij->i", targets, targets[rank]) for rank in neighbors.T])
     observed = np.maximum((lengths[:, None] + lengths[neighbors]) / 2 - products, 0)
     shuffled = _difference_from_strangers(sample, lengths)[neighbors]
 
     def ratio(shares: np.ndarray) -> float:
-        return float(np.vdot(shares, observed) / max(np.vdot(shares, shuffled), 1e-30))
+        return float(np.vdot(shares, observed) / max(np.vdot(shares, shuffled), TINY))
 
     k = neighbors.shape[1]
     close = _shares(sample, neighbors, 0, CLOSE)
-    near, far = _shares(sample, neighbors, 0, 3), _shares(sample, neighbors, k // 2, k)
-    radii = [float(np.vdot(shares, space.radii) / max(shares.sum(), 1e-30)) for shares in (near, far)]
+    near = _shares(sample, neighbors, 0, _NEAREST)
+    far = _shares(sample, neighbors, k // 2, k)
+    radii = [float(np.vdot(shares, space.radii) / max(shares.sum(), TINY)) for shares in (near, far)]
     return Mixing(
         observed=float(np.vdot(close, observed) / close.sum()),
         shuffled=float(np.vdot(close, shuffled) / close.sum()),
@@ -73,7 +85,7 @@ def sum_by(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
 def unit_z_score(terms: np.ndarray, units: np.ndarray) -> float:
     """Return a sum in standard errors, were each unit's part as likely negative as positive."""
     parts = np.bincount(units, terms)
-    return float(parts.sum() / max(np.linalg.norm(parts), 1e-30))
+    return float(parts.sum() / max(np.linalg.norm(parts), TINY))
 
 
 def _shares(sample: Sample, neighbors: np.ndarray, start: int, stop: int) -> np.ndarray:
@@ -101,7 +113,8 @@ def _extrapolate(near: float, far: float, near_radius: float, far_radius: float)
 
 def _z_score(sample: Sample, neighbors: np.ndarray, products: np.ndarray) -> float:
     """All links between the same two units count as one observation."""
-    own, other = sample.units[:, None], sample.units[neighbors]
+    own = sample.units[:, None]
+    other = sample.units[neighbors]
     pairs = np.minimum(own, other) * len(sample) + np.maximum(own, other)
     terms = products * sample.weights[:, None] * sample.weights[neighbors]
     return unit_z_score(terms.ravel(), renumbered(pairs.ravel()))
@@ -161,7 +174,8 @@ def _sides(sample: Sample, close: np.ndarray) -> np.ndarray:
     """Return the classes, or else the halves of the column that neighbours share most."""
     if sample.has_classes:
         return sample.strata
-    column = sample.targets[:, np.einsum("ij,ij->j", sample.targets, sample.targets[close[:, 0]]).argmax()]
+    shared = np.einsum("ij,ij->j", sample.targets, sample.targets[close[:, 0]])
+    column = sample.targets[:, shared.argmax()]
     middle = np.median(column)
     return column > middle if middle < column.max() else column == middle
 
@@ -203,25 +217,28 @@ class Persistence:
 
 def measure_persistence(space: Neighborhoods, ripser: ModuleType) -> Persistence:
     """Run ripser on evenly spread landmarks, among which a chance gap is rare."""
-    chosen = _landmarks(space.squared, min(max(len(space.squared) // 5, 40), MAX_LANDMARKS))
+    wanted = max(len(space.squared) // _ROWS_PER_LANDMARK, MIN_LANDMARKS)
+    chosen = _landmarks(space.squared, min(wanted, MAX_LANDMARKS))
     distances = np.sqrt(space.squared[np.ix_(chosen, chosen)])
     merges, loops = ripser.ripser(distances, distance_matrix=True, maxdim=1)["dgms"]
     spacing = np.median(np.partition(distances, 1, axis=1)[:, 1])
+    births, deaths = loops.T
     # A loop cannot be told from a gap below the landmarks' own spacing.
-    strengths = np.maximum(1 - np.maximum(loops[:, 0], 1.5 * spacing) / loops[:, 1], 0)
+    strengths = np.maximum(1 - np.maximum(births, _EARLIEST_BIRTH * spacing) / deaths, 0)
     return Persistence(
         n_landmarks=len(chosen),
-        clusters=int(np.sum(merges[:, 1] > 4 * spacing)),
+        clusters=int(np.sum(merges[:, 1] > _CLUSTER_GAP * spacing)),
         loops=int(np.sum(strengths > LASTING)),
         loop_strength=float(strengths.max(initial=0)),
-        longest_loops=loops[np.argsort(loops[:, 0] - loops[:, 1])[:10]].tolist(),
+        longest_loops=loops[np.argsort(births - deaths)[:_LOOPS_LISTED]].tolist(),
     )
 
 
 def _landmarks(squared: np.ndarray, count: int) -> list[int]:
     """Take the row furthest from those taken, until there are enough or only copies remain."""
-    chosen, gaps = [0], squared[0].copy()
-    tied = 1e-6 * gaps.max()
+    chosen = [0]
+    gaps = squared[0].copy()
+    tied = ROUNDING * gaps.max()
     while len(chosen) < count and gaps.max() > tied:
         chosen.append(int(gaps.argmax()))
         np.minimum(gaps, squared[chosen[-1]], out=gaps)

@@ -1,24 +1,19 @@
-"""The small, class-aware sample on which every measure is taken, and its rows' neighbours."""
+"""The small, class-aware sample on which every measure is taken."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 from separatix._cohort.cohort import renumbered
 from separatix._cohort.sampling import take_evenly, turns
-from separatix._solvers.neighbors import smallest
 from separatix._targets import Target
 from separatix._targets.base import Words
 from separatix._targets.classes import units_per_class
 
-MAX_ROWS = 1200
+MAX_ROWS = 1200  # every pair of them gets a distance
 NARROW = 256  # a sparse sample of so few columns takes about a megabyte when dense
-
-NEIGHBORS = 10
-ROUNDING = 1e-6  # float32 error in a squared distance, relative to the squared lengths
 
 
 @dataclass(frozen=True)
@@ -87,10 +82,10 @@ def _merge_copies(
     """Fold a unit's identical rows into one weight, or they would fill a neighbourhood between them."""
     if len(np.unique(units[rows])) == len(rows):
         return rows, weights[rows]
-    keys = [_fingerprints(block, rng) for block in (points[rows], target.values[rows].reshape(len(rows), -1))]
-    _, first, copy_of = np.unique(
-        np.column_stack([units[rows], *keys]), axis=0, return_index=True, return_inverse=True
-    )
+    of_points = _fingerprints(points[rows], rng)
+    of_targets = _fingerprints(target.values[rows].reshape(len(rows), -1), rng)
+    keys = np.column_stack([units[rows], of_points, of_targets])
+    _, first, copy_of = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     order = rng.permutation(len(first))
     return rows[first][order], np.bincount(copy_of.ravel(), weights[rows])[order]
 
@@ -111,93 +106,6 @@ def _centred(points: Any) -> Any:
 
 
 def _typical(counts: np.ndarray) -> int:
+    """Return the lower median of the counts that are not zero."""
     counts = np.sort(counts[counts > 0])
     return int(counts[(len(counts) - 1) // 2]) if len(counts) else 0
-
-
-@dataclass(frozen=True)
-class Neighborhoods:
-    """Squared distances between rows, and each row's nearest rows from other units."""
-
-    squared: np.ndarray  # (rows, rows)
-    neighbors: np.ndarray  # (rows, k), nearest first
-    radii: np.ndarray  # (rows, k) distances to them; 0 for a tie
-
-
-@dataclass(frozen=True)
-class Shape:
-    """How many directions the rows fill."""
-
-    effective_rank: float
-    intrinsic_dimension: float | None
-    distance_concentration: float
-    tied_fraction: float
-
-
-def centred_gram(points: Any) -> np.ndarray:
-    """Return the inner products of the centred rows, without making sparse rows dense."""
-    gram = points @ points.T
-    if sparse.issparse(gram):
-        gram = gram.toarray()
-        gram -= gram[0].copy()  # makes identical rows exactly zero
-        gram -= gram.mean(axis=0)
-        gram -= gram.mean(axis=1, keepdims=True)
-    return gram
-
-
-def find_neighbors(gram: np.ndarray, units: np.ndarray, rng: np.random.Generator) -> Neighborhoods:
-    """Find up to ten neighbours a row: as many as the largest unit has outside itself."""
-    n_rows, lengths, largest = len(gram), gram.diagonal(), np.bincount(units).max()
-    squared = gram * np.float32(-2)
-    squared += lengths
-    squared += lengths[:, None]
-    np.maximum(squared, 0, out=squared)
-    # Ties break differently for each row, or discrete data would share the same few neighbours.
-    ranked = squared + np.float32(ROUNDING * np.median(lengths) + 1e-30)
-    ranked *= sliding_window_view(1 + rng.random(2 * n_rows - 1, np.float32) / 1000, n_rows)
-    np.fill_diagonal(ranked, np.inf)
-    if largest > 1:
-        ranked[units[:, None] == units] = np.inf
-    k, each = min(NEIGHBORS, n_rows - largest), np.arange(n_rows)[:, None]
-    nearest = smallest(ranked, k)
-    nearest = nearest[each, np.argsort(ranked[each, nearest], axis=1)]
-    near = squared[each, nearest]
-    return Neighborhoods(squared, nearest, np.sqrt(near * (near > ROUNDING * lengths[:, None])))
-
-
-def measure_shape(gram: np.ndarray, space: Neighborhoods, n_columns: int) -> Shape:
-    """Measure the rank, dimension and concentration of rows that are not all the same."""
-    dimension = _intrinsic_dimension(space.radii)
-    return Shape(
-        effective_rank=float(np.clip(_participation_ratio(gram), 1, n_columns)),
-        intrinsic_dimension=None if dimension is None else min(dimension, float(n_columns)),
-        distance_concentration=_concentration(space.squared),
-        tied_fraction=float(np.mean(space.radii[:, 0] == 0)),
-    )
-
-
-def _participation_ratio(gram: np.ndarray) -> float:
-    """Return trace(C)² / trace(C²) of the covariance C, which needs no eigenvalues."""
-    scaled = gram / gram.diagonal().mean()
-    # Products of two different rows estimate trace(C²) without the bias of a small sample.
-    np.fill_diagonal(scaled, 0)
-    return len(gram) * (len(gram) - 1) / float(np.vdot(scaled, scaled))
-
-
-def _intrinsic_dimension(radii: np.ndarray) -> float | None:
-    """In d dimensions the log distance grows by 1 / (d * j) from neighbour j to the next."""
-    k = radii.shape[1]
-    inner = max(k // 2, 1)  # nearer ones are too often near-copies
-    apart = radii[radii[:, inner - 1] > 0]
-    if len(apart) < len(radii) / 2:
-        return None
-    growth = np.log(np.maximum(apart[:, -1] / apart[:, inner - 1], 1)).mean()
-    return float(np.sum(1 / np.arange(inner, k)) / growth) if growth > 1e-4 else None
-
-
-def _concentration(squared: np.ndarray) -> float:
-    """Return 1 less the relative spread of one row's distances, for the median row."""
-    distances = np.sqrt(squared[:64])
-    others = distances[~np.eye(len(distances), len(squared), dtype=bool)].reshape(len(distances), -1)
-    spread = others.std(axis=1) / np.maximum(others.mean(axis=1), 1e-30)
-    return float(np.clip(1 - np.median(spread), 0, 1))

@@ -16,7 +16,8 @@ from sklearn.neighbors import NearestNeighbors
 
 from separatix.data.targets import Target
 from separatix.geometry import describe_geometry
-from separatix.geometry._sample import centred_gram, draw_sample, find_neighbors
+from separatix.geometry._sample import draw_sample
+from separatix.geometry._space import centred_gram, find_neighbors
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 KINDS = ["singlelabel", "multilabel", "regression"]
