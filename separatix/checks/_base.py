@@ -135,7 +135,8 @@ def _finding(check: Check, seen: Observation | str | None, model: str | None) ->
         raise TypeError(
             f"run() must return a message, None, or an Observation of an issue or a tip: {seen!r}"
         )
-    severity, columns = seen.severity or check.severity, tuple(map(str, seen.columns))
+    severity = seen.severity or check.severity
+    columns = tuple(map(str, seen.columns))
     return Finding(
         check.code, severity, check.title, seen.message, check.remedy, plain(seen.numbers), columns, model
     )

@@ -13,11 +13,13 @@ _MIN_CORRELATION = 0.99  # related measurements seldom reach this; one quantity 
 _WORTH_A_LOOK = 0.85  # few rows, and missing cells, blur a correlation
 _MIN_INFLATION = 1e4  # the others explain 99.99% of the column
 _MIN_ROWS = 20  # on fewer, columns agree by chance
+_MIN_FILLED = 10  # cells that are not zero; two rare flags agree by chance too
 # This runs in every fit, and its cost grows with the square of the columns, or for sums with the cube.
 _MAX_COLUMNS = 1000
 _MAX_CONFIRMED = 60
 _MAX_COMBINED = 100
 _CONFIRM_ROWS = 1000
+_COMBINED_ROWS = 200
 
 
 @check(
@@ -51,7 +53,8 @@ def _constant(X: Matrix, columns: np.ndarray) -> np.ndarray:
     while len(columns) and start < X.shape[0]:
         stop = start + max(2, _CELLS_AT_ONCE // len(columns))
         block = cells(X, np.arange(max(0, start - 1), min(stop, X.shape[0])), columns)
-        columns, start = columns[_same(block, block[:1]).all(0)], stop
+        columns = columns[_same(block, block[:1]).all(0)]
+        start = stop
     return columns
 
 
@@ -71,7 +74,8 @@ def collinear_columns(view: DataView) -> Observation | None:
         return None
     is_numeric = [column not in view.categories for column in view.columns.tolist()]
     numeric = np.flatnonzero(is_numeric)[:_MAX_COLUMNS]
-    columns, screen = view.columns[numeric], view.screen[numeric]
+    columns = view.columns[numeric]
+    screen = view.screen[numeric]
     if len(columns) < 2:
         return None
     return _pairs(view, columns, screen) or _combination(view, columns, screen)
@@ -84,14 +88,17 @@ def _pairs(view: DataView, columns: np.ndarray, screen: np.ndarray) -> Observati
     if len(columns) < 2:
         return None
     values = view.values(columns, view.rows[:_CONFIRM_ROWS])
-    strength, gappy = np.tril(strengths(values)), np.isnan(values).any(1)
-    filled = np.count_nonzero(values, axis=1) >= _MIN_ROWS / 2  # two rare flags agree by chance
+    strength = np.tril(strengths(values))
+    gappy = np.isnan(values).any(1)
+    filled = np.count_nonzero(values, axis=1) >= _MIN_FILLED
     pairs = []
     for j, i in enumerate(strength.argmax(1).tolist()):
         if strength[j, i] > _WORTH_A_LOOK and filled[i] and filled[j]:
             exact = _correlation(values[[i, j]]) if gappy[i] or gappy[j] else min(1.0, float(strength[j, i]))
-            pairs.append((view.name(columns[i]), view.name(columns[j]), exact))
-    pairs = [pair for pair in pairs if pair[2] >= _MIN_CORRELATION and pair[0] != pair[1]]
+            earlier = view.name(columns[i])
+            later = view.name(columns[j])
+            if exact >= _MIN_CORRELATION and earlier != later:
+                pairs.append((earlier, later, exact))
     pairs.sort(key=lambda pair: -pair[2])
     if not pairs:
         return None
@@ -106,7 +113,7 @@ def _pairs(view: DataView, columns: np.ndarray, screen: np.ndarray) -> Observati
 def _correlation(pair: np.ndarray) -> float:
     """Return |r| on the rows that have both, or 0 if it would rest on a few rows."""
     pair = pair[:, ~np.isnan(pair).any(0)]
-    if np.count_nonzero(pair, axis=1).min() < _MIN_ROWS / 2:
+    if np.count_nonzero(pair, axis=1).min() < _MIN_FILLED:
         return 0.0
     first, second = unit_rows(pair)
     return min(1.0, abs(float(first @ second)))
@@ -114,16 +121,17 @@ def _correlation(pair: np.ndarray) -> float:
 
 def _combination(view: DataView, columns: np.ndarray, screen: np.ndarray) -> Observation | None:
     """Find totals and their parts. Flags are left out, since indicators add up to one by design."""
-    measured = ((screen != 0) & (screen != 1) & ~np.isnan(screen)).sum(1) >= _MIN_ROWS / 2
+    measured = ((screen != 0) & (screen != 1) & ~np.isnan(screen)).sum(1) >= _MIN_FILLED
     columns = columns[measured]
     if not 3 <= len(columns) <= _MAX_COMBINED:
         return None
-    values = view.values(columns, view.rows[: max(_MIN_ROWS * 10, 4 * len(columns))])
+    values = view.values(columns, view.rows[: max(_COMBINED_ROWS, 4 * len(columns))])
     values = values[:, ~np.isnan(values).any(0)]
     if values.shape[1] < _MIN_ROWS + 2 * len(columns):
         return None
     unit = unit_rows(values)
-    inflation = np.diag(np.linalg.inv(unit @ unit.T + 1e-9 * np.eye(len(unit)))) * unit.any(1)
+    correlations = unit @ unit.T + 1e-9 * np.eye(len(unit))  # an exact sum would make them singular
+    inflation = np.diag(np.linalg.inv(correlations)) * unit.any(1)
     names = list(dict.fromkeys(view.name(column) for column in columns[inflation >= _MIN_INFLATION].tolist()))
     if len(names) < 2:
         return None

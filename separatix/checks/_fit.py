@@ -14,12 +14,13 @@ _MIN_RELATIVE_GAP = 0.10  # of the training score or, for a loss, of the held-ou
 
 _MIN_SHORTFALL = 0.05  # behind a probe, beyond two standard errors: more than tuning usually makes up
 _NEAR_CHANCE = 0.05
+_ROW_NOISE = 0.3  # about the standard deviation of a uniform rank, which is what a row adds to an AUC
 
 _MIN_FOLDS = 3  # fewer have no spread to speak of
 _MIN_FOLD_ROWS = 5
 _MIN_SPREAD = 0.05  # a standard deviation over the folds; a smaller one changes no choice of model
 _WIDE_SPREAD = 0.10  # worth a tip even where the folds' size explains it
-_DRAWS = 200
+_RANDOM_FOLDS = 200
 _BUCKETS = 1000
 
 _BINS = 10
@@ -100,7 +101,7 @@ def _noise(model: CheckedModel) -> float:
     """Return about one standard error of a score, which the smaller side of the target governs."""
     target = model.study.table.target
     n_rows = len(target) - target.counts().max() if target.n_classes > 1 else len(target)
-    return 0.3 / np.sqrt(n_rows)
+    return _ROW_NOISE / np.sqrt(n_rows)
 
 
 def _chance(model: CheckedModel, metric: str) -> float:
@@ -118,7 +119,8 @@ def _chance(model: CheckedModel, metric: str) -> float:
 )
 def unstable_folds(model: CheckedModel) -> Observation | None:
     """Compare a score's spread over the folds with that over random folds of their size."""
-    table, n_folds = model.study.table, len(model.study.table.splits)
+    table = model.study.table
+    n_folds = len(model.study.table.splits)
     if n_folds < _MIN_FOLDS or len(table.tested) < _MIN_FOLD_ROWS * n_folds:
         raise CheckNotApplicable(f"It needs {_MIN_FOLDS} folds of {_MIN_FOLD_ROWS} test rows or more.")
     scores = _scores(model, table.by_fold())
@@ -159,10 +161,12 @@ def _scores(model: CheckedModel, weighting: Weighting) -> np.ndarray:
 
 def _random_folds(model: CheckedModel) -> Weighting:
     """Return random sets of rows that vary as much as real folds of like rows would."""
-    table, rng = model.study.table, np.random.default_rng(model.study.seed)
+    table = model.study.table
+    rng = np.random.default_rng(model.study.seed)
     share = len(table.tested) / len(table.splits) / len(np.unique(table.tested))
     buckets = rng.permutation(len(table.rows))[table.tested] % _BUCKETS
-    chosen = rng.random((_DRAWS, _BUCKETS)) < share / (1 + share)  # this undoes the finite-population factor
+    chance = share / (1 + share)  # this undoes the finite-population factor
+    chosen = rng.random((_RANDOM_FOLDS, _BUCKETS)) < chance
     return Weighting(table.weights[table.tested], buckets, chosen.astype(float))
 
 
@@ -176,18 +180,19 @@ def poor_calibration(model: CheckedModel) -> Observation | None:
     """Compare stated probabilities with observed rates, in bins of equal width. Labels are pooled."""
     stated, happened, weights = _claims(model)
     bins = np.minimum((stated * _BINS).astype(np.intp), _BINS - 1)
-    total, squares, said, seen = (
-        np.bincount(bins, part).astype(float)
-        for part in (weights, weights**2, weights * stated, weights * happened)
-    )
-    used = total > 0
-    said, seen, sizes = said[used] / total[used], seen[used] / total[used], total[used] ** 2 / squares[used]
+    mass = np.bincount(bins, weights)
+    used = mass > 0
+    mass = mass[used]
+    said = np.bincount(bins, weights * stated)[used] / mass
+    seen = np.bincount(bins, weights * happened)[used] / mass
+    sizes = mass**2 / np.bincount(bins, weights**2)[used]  # Kish's effective number of rows
     gaps = np.abs(said - seen)
-    error = np.average(gaps, weights=total[used])
-    variances = np.maximum(np.maximum(said * (1 - said), seen * (1 - seen)), 1 / (sizes + 3)) / sizes
+    error = np.average(gaps, weights=mass)
+    of_one_row = np.maximum(said * (1 - said), seen * (1 - seen))
+    variances = np.maximum(of_one_row, 1 / (sizes + 3)) / sizes  # the floor is for rates of 0 or 1
     if error < _MIN_ERROR or chdtrc(len(gaps), (gaps**2 / variances).sum()) >= _BEYOND_CHANCE:
         return None
-    worst = (gaps * total[used]).argmax()
+    worst = (gaps * mass).argmax()
     return Observation(
         f"They are off by {error:.1%} on average. What it gives {said[worst]:.0%} happens "
         f"{seen[worst]:.0%} of the time.",

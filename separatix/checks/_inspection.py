@@ -1,25 +1,21 @@
-"""Fitted attributes that mislead: coefficients, impurity importances and a search's best value."""
+"""Fitted attributes that mislead: coefficients and impurity importances."""
 
-from collections import Counter
-from collections.abc import Iterator
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.pipeline import Pipeline
 
 from separatix._arrays import dense, ratio, spread_rows
 from separatix._display.text import listed
 from separatix._evidence.estimators import final_step, predict
 from separatix._evidence.importance import shuffled_predictions
-from separatix._messages import is_number
 from separatix.checks._base import MAX_NAMED, CheckNotApplicable, Observation, check
 from separatix.checks._model import CheckedModel, feature_name, final_inputs, own_estimators
 from separatix.metrics._counts import Weighting
 
 _MIN_SCALE_RATIO = 10  # between columns' spreads: past this, units outweigh effects in the coefficients
 _MIN_EXCESS = 3  # one term's spread over the prediction's; among uncorrelated columns it is at most 1
+_MIN_STEPS = 5  # between a column's distinct values, for it to have a scale
 _MIN_ROWS = 10
 _MAX_ROWS = 500
 
@@ -30,9 +26,7 @@ _MAX_PREDICTIONS = 30_000
 _MAX_REPEATS = 5
 _FEW_VALUES = 10  # such a column offers few splits, so impurity does not inflate it
 _MIN_DROP = 0.02  # in the held-out score, beyond its noise, for a column to count as needed
-
-_MIN_VALUES = 3  # of two, one is always on the edge
-_SHARES = ("ratio", "subsample", "colsample", "fraction", "max_features", "max_samples", "max_df")
+_TIMES_LESS_USED = 5
 
 
 @check(
@@ -57,7 +51,8 @@ def misleading_coefficients(model: CheckedModel) -> Observation | None:
 
 def _scales_differ(X: np.ndarray, names: list[str] | None) -> Observation | None:
     # A flag's coefficient reads well as it is, and a nearly constant column has no scale to speak of.
-    measured = np.flatnonzero((np.diff(np.sort(X, axis=0), axis=0) > 0).sum(0) >= 5)
+    n_steps = (np.diff(np.sort(X, axis=0), axis=0) > 0).sum(0)
+    measured = np.flatnonzero(n_steps >= _MIN_STEPS)
     spreads = X[:, measured].std(0)
     if not len(measured) or spreads.max() < _MIN_SCALE_RATIO * spreads.min():
         return None
@@ -105,7 +100,9 @@ def misleading_importances(model: CheckedModel) -> Observation | None:
     if not rivals.any():
         return None
     drops = _drops(model, fit, X, rows)
-    rivals &= (drops >= _MIN_DROP + 0.5 / np.sqrt(len(rows))) & (drops[:, None] <= drops / 5)
+    noise = 0.5 / np.sqrt(len(rows))  # the largest standard error that a share can have
+    is_needed = drops >= _MIN_DROP + noise
+    rivals &= is_needed & (drops[:, None] <= drops / _TIMES_LESS_USED)
     if not rivals.any():
         return None
     inflated = sorted(np.flatnonzero(rivals.any(1)), key=lambda at: -impurity[at])
@@ -124,100 +121,15 @@ def misleading_importances(model: CheckedModel) -> Observation | None:
 
 def _drops(model: CheckedModel, fit: Any, X: Any, rows: np.ndarray) -> np.ndarray:
     """Shuffle the last step's own inputs, since those are what its importances describe."""
-    table, rng = model.study.table, np.random.default_rng(model.study.seed)
-    target, weighting = table.target.take(rows), Weighting.single(table.weights[rows])
+    table = model.study.table
+    rng = np.random.default_rng(model.study.seed)
+    target = table.target.take(rows)
+    weighting = Weighting.single(table.weights[rows])
     repeats = int(np.clip(_MAX_PREDICTIONS // (X.shape[0] * X.shape[1]), 1, _MAX_REPEATS))
     donors = np.array([rng.permutation(len(rows)) for _ in range(repeats)])
     X = X.tocsr() if hasattr(X, "tocsr") else X
     shuffled = shuffled_predictions(fit, X, np.arange(len(rows)), donors, target, "decisions")
     score = target.metric().score
     whole = score(target.values, predict(fit, X, target, with_scores=False).decisions, weighting)[0]
-    return whole - np.array(
-        [[score(target.values, each, weighting)[0] for each in one] for one in shuffled]
-    ).mean(1)
-
-
-Edge = tuple[str, str, float]  # parameter, "lowest" or "highest", value
-
-
-@check(
-    "search_edge",
-    "The search ended on the edge of its grid",
-    "tip",
-    "Extend the grid past that value.",
-)
-def search_edge(model: CheckedModel) -> Observation | None:
-    """Read searches, RidgeCV and the like. Ties and natural limits, such as a depth of 1, do not count."""
-    searches = [list(_searches(estimator)) for estimator in own_estimators(model)]
-    if not any(searches):
-        raise CheckNotApplicable("The model is not a search.")
-    edges = [edge for fold in searches for edge in dict.fromkeys(e for each in fold for e in _edges(each))]
-    counts, values = Counter(edge[:2] for edge in edges), {edge[:2]: edge[2] for edge in edges}
-    found = {end: count for end, count in counts.items() if 2 * count > len(searches)}
-    if not found:
-        return None
-    return Observation(
-        " ".join(
-            f"{name} took its {side} value, {values[name, side]:g}, in {count} of {len(searches)} folds."
-            for (name, side), count in found.items()
-        ),
-        {
-            name: {"edge": side, "value": values[name, side], "n_folds": n}
-            for (name, side), n in found.items()
-        },
-    )
-
-
-def _searches(estimator: Any) -> Iterator[Any]:
-    if isinstance(estimator, Pipeline):
-        for _, step in estimator.steps:
-            yield from _searches(step)
-    elif hasattr(estimator, "best_params_") or _path(estimator):
-        yield estimator
-    for wrapped in ("best_estimator_", "regressor_"):
-        if hasattr(estimator, wrapped):
-            yield from _searches(getattr(estimator, wrapped))
-
-
-def _path(estimator: Any) -> tuple[str, Any, Any] | None:
-    """Return the parameter, the grid and the choice of an estimator that tunes its own penalty."""
-    if isinstance(getattr(estimator, "Cs", None), str):  # from scikit-learn 1.10, alphas stand in its place
-        return "alpha", estimator.alphas_, estimator.alpha_
-    if hasattr(estimator, "Cs_") and hasattr(estimator, "C_"):
-        return "C", estimator.Cs_, estimator.C_
-    if hasattr(estimator, "alpha_") and np.ndim(getattr(estimator, "alphas", 0)) == 1:
-        return "alpha", estimator.alphas, estimator.alpha_
-    return None
-
-
-def _edges(search: Any) -> Iterator[Edge]:
-    if path := _path(search):
-        name, grid, chosen = path
-        yield from _edge(name, np.ravel(grid).tolist(), float(np.median(chosen)))
-        return
-    results = getattr(search, "cv_results_", {"params": []})
-    for name, best in search.best_params_.items():
-        if not _is_tied(search, name):
-            yield from _edge(name, [each[name] for each in results["params"] if name in each], best)
-
-
-def _is_tied(search: Any, name: str) -> bool:
-    """A search gives a tie to the first candidate, which says nothing about what lies beyond it."""
-    results = getattr(search, "cv_results_", {})
-    refit = getattr(search, "refit", None)
-    ranks = results.get(f"rank_test_{refit}" if isinstance(refit, str) else "rank_test_score", ())
-    winners = {repr(results["params"][at].get(name)) for at, rank in enumerate(ranks) if rank == 1}
-    return len(winners) > 1
-
-
-def _edge(name: str, tried: list, best: Any) -> Iterator[Edge]:
-    numbers = {value for value in tried if is_number(value)}
-    if not isinstance(best, Real) or len(numbers) < _MIN_VALUES:
-        return
-    value = float(best)
-    least = (2 if name.endswith("min_samples_split") else 1) if isinstance(best, Integral) else 0
-    if best == min(numbers) and value not in (0, least):
-        yield name, "lowest", value
-    unlimited = any(each is None for each in tried) or (value == 1 and any(part in name for part in _SHARES))
-    if best == max(numbers) and not unlimited:
-        yield name, "highest", value
+    by_column = [[score(target.values, each, weighting)[0] for each in column] for column in shuffled]
+    return whole - np.mean(by_column, axis=1)

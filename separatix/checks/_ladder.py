@@ -7,6 +7,9 @@ from separatix.checks._model import CheckedModel, gives_ranking, refuse_probe
 from separatix.metrics._registry import Metric
 
 _MIN_GAP = 0.02  # twice the default min_gain; for a loss, as a share of the model's own
+# A model ranks as well as a probe if it misorders at most this many times as many pairs, plus this share.
+_MISORDERED_TIMES = 1.1
+_MISORDERED_EXTRA = 0.002
 
 _MIN_RATIO = 5  # timings on a busy machine differ severalfold by chance
 _MIN_SECONDS = 1.0  # over all folds; nobody waits for less
@@ -20,9 +23,9 @@ _MIN_SECONDS = 1.0  # over all folds; nobody waits for less
 )
 def worse_than_ladder(model: CheckedModel) -> Observation | None:
     """Object if the best probe's paired lead is clear. It is a tip if only the threshold is behind."""
-    metric, score = comparable_score(model)
+    metric, score = _comparable_score(model)
     probe, reached = model.reference.best(metric)
-    if reached - score < least_gap(metric, score):
+    if reached - score < _least_gap(metric, score):
         return None
     lead = model.reference.lead(probe, model.name)
     if not lead.stands_out():
@@ -44,7 +47,7 @@ def worse_than_ladder(model: CheckedModel) -> Observation | None:
     )
 
 
-def comparable_score(model: CheckedModel) -> tuple[Metric, float]:
+def _comparable_score(model: CheckedModel) -> tuple[Metric, float]:
     """Return the metric by which a caller's model meets the ladder, and its score."""
     refuse_probe(model)
     metric = model.study.metric()
@@ -53,7 +56,7 @@ def comparable_score(model: CheckedModel) -> tuple[Metric, float]:
     return metric, score
 
 
-def least_gap(metric: Metric, score: float) -> float:
+def _least_gap(metric: Metric, score: float) -> float:
     """Return the smallest difference from ``score`` that matters."""
     return _MIN_GAP * metric.unit(score)
 
@@ -62,7 +65,7 @@ def _ranks_as_well(model: CheckedModel, probe: str, metric: Metric) -> bool:
     if metric.needs != "decisions" or not gives_ranking(model):
         return False
     reached = model.reference.scores(model.study.metric("roc_auc"))[probe]
-    return 1 - model.score("roc_auc") <= 1.1 * (1 - reached) + 0.002
+    return 1 - model.score("roc_auc") <= _MISORDERED_TIMES * (1 - reached) + _MISORDERED_EXTRA
 
 
 @check(
@@ -72,10 +75,10 @@ def _ranks_as_well(model: CheckedModel, probe: str, metric: Metric) -> bool:
     "Use a model of that probe's family, unless you need this one for another reason.",
 )
 def slower_than_ladder(model: CheckedModel) -> Observation | None:
-    metric, score = comparable_score(model)
+    metric, score = _comparable_score(model)
     scores = model.reference.scores(metric)
     seconds = model.predictions.seconds
-    enough = score - least_gap(metric, score) / 2
+    enough = score - _least_gap(metric, score) / 2
     times = {name: model.reference.table.columns[name].seconds for name in scores if scores[name] >= enough}
     if seconds < _MIN_SECONDS or not times or seconds < _MIN_RATIO * min(times.values()):
         return None

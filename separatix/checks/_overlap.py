@@ -15,7 +15,7 @@ from separatix._messages import either, setting
 from separatix.checks._base import CheckNotApplicable, Observation, check
 from separatix.checks._view import DataView, unexplained
 
-MAX_SPLITS = 10
+_SPLITS_EXAMINED = 10
 _MIN_SHARE = 0.01  # of the test rows have a relative in training; fewer cannot move a score by min_gain
 
 # This finding rules out high confidence, so the subject must matter, surely, and to many test rows.
@@ -26,7 +26,9 @@ _MAX_SUBJECT_COLUMNS = 8
 
 _MIN_AMONG = 0.25  # of the test rows; shuffled folds have nearly all, and folds in time none
 _MIN_EXPLAINED_BY_DATE = 0.2  # of the target, for it to count as moving with the date
+_MIN_Z = 4  # of that share, whose noise is about one over the root of the pairs compared
 _MAX_DATES = 4
+_MAX_DATED_OUTPUTS = 4
 
 
 @check(
@@ -44,10 +46,10 @@ def shared_rows(view: DataView) -> Observation | None:
         raise CheckNotApplicable("The training rows are not known.")
     if cohort.plan != "given":
         return None
-    share = share_seen(np.arange(len(cohort.rows)), cohort.splits)
+    share = _share_seen(np.arange(len(cohort.rows)), cohort.splits)
     how = "are also training rows"
     if not share:
-        share = share_seen(_relatives(cohort), cohort.splits)
+        share = _share_seen(_relatives(cohort), cohort.splits)
         how = "have a copy" if cohort.inputs.groups is None else "have a row of their own group"
         how += " among the training rows"
         if share < _MIN_SHARE:
@@ -63,10 +65,13 @@ def _relatives(cohort: Cohort) -> np.ndarray:
     return np.arange(len(cohort.rows)) if copies is None else copies
 
 
-def share_seen(codes: np.ndarray, splits: Splits) -> float:
+def _share_seen(codes: np.ndarray, splits: Splits) -> float:
     """Return the share of test rows whose code also occurs in their split's training rows."""
     size = codes.max() + 1
-    seen = [np.bincount(codes[train], minlength=size)[codes[test]] > 0 for train, test in splits[:MAX_SPLITS]]
+    seen = []
+    for train, test in splits[:_SPLITS_EXAMINED]:
+        in_training = np.bincount(codes[train], minlength=size)
+        seen.append(in_training[codes[test]] > 0)
     return float(np.concatenate(seen).mean()) if seen else 0.0
 
 
@@ -91,11 +96,9 @@ def subjects(view: DataView) -> Observation | None:
     outputs = cohort.target.tamed().main_outputs(MAX_OUTPUTS).T
     unmeasured = [name for name in view.subjects if name not in dependence.measured]
     explained = {name: _explained(view.subjects[name], outputs) for name in unmeasured[:_MAX_SUBJECT_COLUMNS]}
-    strong = sorted(
-        (name for name in explained if explained[name] >= _MIN_EXPLAINED_BY_SUBJECT),
-        key=lambda n: -explained[n],
-    )
-    seen = {name: share_seen(view.subjects[name], cohort.splits) for name in strong}
+    strong = [name for name in explained if explained[name] >= _MIN_EXPLAINED_BY_SUBJECT]
+    strong.sort(key=lambda name: -explained[name])
+    seen = {name: _share_seen(view.subjects[name], cohort.splits) for name in strong}
     names = [name for name in strong if seen[name] >= _MIN_SEEN]
     if not names:
         return None
@@ -113,7 +116,8 @@ def subjects(view: DataView) -> Observation | None:
 def _explained(codes: np.ndarray, outputs: np.ndarray) -> float:
     """Return the largest share of an output's variance that lies between subjects, beyond chance."""
     sizes = np.bincount(codes)
-    n_rows, n_subjects = len(codes), np.count_nonzero(sizes)
+    n_rows = len(codes)
+    n_subjects = np.count_nonzero(sizes)
     if not 1 < n_subjects < n_rows:
         return 0.0
     centred = outputs - outputs.mean(1, keepdims=True)
@@ -121,7 +125,8 @@ def _explained(codes: np.ndarray, outputs: np.ndarray) -> float:
     total = np.vecdot(centred, centred)
     within = np.maximum(total - between, 1e-12 * total) / (n_rows - n_subjects)
     p_values = fdtrc(n_subjects - 1, n_rows - n_subjects, ratio(between / (n_subjects - 1), within))
-    return float(np.where(p_values < _MAX_P_VALUE, 1 - ratio(within, total / (n_rows - 1), 1.0), 0).max())
+    explained = 1 - ratio(within, total / (n_rows - 1), 1.0)
+    return float(np.where(p_values < _MAX_P_VALUE, explained, 0).max())
 
 
 @check(
@@ -154,8 +159,9 @@ def _by_date(view: DataView, dates: np.ndarray) -> Observation | None:
     cohort = view.cohort
     given = cohort.has_own_splits
     times = view.values(dates, np.arange(len(cohort.rows)))
-    left, evidence = unexplained(times[:, view.rows], cohort.target.take(view.rows).outcomes(4)[1])
-    explained = np.where((1 - left) * np.sqrt(evidence) > 4, 1 - left, 0).max(0)
+    _, outputs = cohort.target.take(view.rows).outcomes(_MAX_DATED_OUTPUTS)
+    left, evidence = unexplained(times[:, view.rows], outputs)
+    explained = np.where((1 - left) * np.sqrt(evidence) > _MIN_Z, 1 - left, 0).max(0)
     among = [_share_among(time, cohort.splits) for time in times]
     at = int(explained.argmax())
     moves = explained[at] >= _MIN_EXPLAINED_BY_DATE
@@ -178,8 +184,9 @@ def _overlap(share: float) -> str:
 def _share_among(time: np.ndarray, splits: Splits) -> float:
     """Return the share of test rows inside the span of the training rows that fall in the test period."""
     among = []
-    for train, test in splits[:MAX_SPLITS]:
-        known, asked = time[train], time[test]
+    for train, test in splits[:_SPLITS_EXAMINED]:
+        known = time[train]
+        asked = time[test]
         inside = known[(known > np.fmin.reduce(asked)) & (known < np.fmax.reduce(asked))]
         among.append((asked >= inside.min(initial=np.inf)) & (asked <= inside.max(initial=-np.inf)))
     return float(np.concatenate(among).mean()) if among else 0.0

@@ -10,11 +10,12 @@ from separatix.checks._base import SEVERITIES, Check, Finding, run_check
 from separatix.checks._classes import imbalance, rare_classes
 from separatix.checks._columns import collinear_columns, constant_columns
 from separatix.checks._fit import overfitting, poor_calibration, underfitting, unstable_folds
-from separatix.checks._inspection import misleading_coefficients, misleading_importances, search_edge
+from separatix.checks._inspection import misleading_coefficients, misleading_importances
 from separatix.checks._ladder import slower_than_ladder, worse_than_ladder
 from separatix.checks._leak import leak
 from separatix.checks._model import CheckedModel, ReferenceProbes
 from separatix.checks._overlap import shared_rows, subjects, time_overlap
+from separatix.checks._search import search_edge
 from separatix.checks._view import DataView
 
 DATA_CHECKS = (

@@ -18,20 +18,26 @@ _SCREEN_ROWS = 128
 _SCREEN_CLASSES = 8
 _SCREEN_CELLS = 200_000
 
+_MAX_UNSEEN_LEVELS = 2  # a rare level or two may be in none of the rows screened
+
 
 def indicator_runs(columns: np.ndarray, values: np.ndarray) -> list[range]:
     """Return the runs of 0/1 columns of which a row has at most one, and most rows have one."""
     ones = values == 1
     flags = np.flatnonzero((ones | (values == 0)).all(1) & ones.any(1))
-    runs, first, last, filled = [], 0, -1, 0
+    runs = []
+    first = 0
+    last = -1
+    filled = 0  # a bit for each row that has a one in this run
     for column, packed in zip(columns[flags].tolist(), np.packbits(ones[flags], axis=1), strict=True):
         rows = int.from_bytes(packed.tobytes())
-        if (
-            rows & filled or not filled or column > last + 3
-        ):  # a rare level or two may be in none of these rows
+        n_skipped = column - last - 1
+        if rows & filled or not filled or n_skipped > _MAX_UNSEEN_LEVELS:
             runs.append((range(first, last + 1), filled))
-            first, filled = column, 0
-        last, filled = column, filled | rows
+            first = column
+            filled = 0
+        last = column
+        filled = filled | rows
     runs.append((range(first, last + 1), filled))
     return [run for run, rows in runs if len(run) > 1 and 2 * rows.bit_count() >= values.shape[1]]
 
@@ -92,7 +98,8 @@ class DataView:
     @cached_property
     def categories(self) -> dict[int, range]:
         """The features of each category that has several."""
-        found, start = {}, 0
+        found = {}
+        start = 0
         for reading in self.cohort.columns.readings:
             if reading.kind == "category" and reading.n_features > 1:
                 found[start] = range(start, start + reading.n_features)
@@ -132,11 +139,6 @@ def cells(X: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return dense(select_columns(X[rows], columns))
 
 
-# Sort the rows by the column. If it determines the target, neighbours have nearly the same target; if it
-# says nothing, they differ as much as any two rows. The ratio estimates 1 - R² (von Neumann's ratio; for
-# classes, the share of Gini impurity left) with no model to fit.
-
-
 def unit_rows(values: np.ndarray) -> np.ndarray:
     """Return rows whose dot products are correlations. Missing cells take their row's mean."""
     return standardise(values.T).T / np.sqrt(max(values.shape[1] - 1, 1))
@@ -155,6 +157,10 @@ def unexplained(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the share left unexplained and the evidence for it, each (outputs, columns).
 
+    Sort the rows by the column. If it determines the target, neighbours have nearly the same target; if it
+    says nothing, they differ as much as any two rows. The ratio estimates 1 - R² (von Neumann's ratio; for
+    classes, the share of Gini impurity left) with no model to fit.
+
     ``values`` is (columns, rows), with the rows in random order. Rows of one unit are alike for other
     reasons, so they are not compared. The evidence is how many of the pairs would differ by chance.
     """
@@ -162,14 +168,18 @@ def unexplained(
     order = np.argsort(values, axis=1)
     counted, tied = _pairs(np.take_along_axis(values, order, 1), None if units is None else units[order])
     n_pairs = counted.sum(1)
-    shares, evidence = [], []
+    shares = []
+    evidence = []
     for y in outputs:
         steps = np.diff(y[order], axis=1)
         if y.dtype.kind == "f":
-            left, chance = (steps * steps * counted).sum(1), 2 * y.var() * n_pairs
+            left = (steps * steps * counted).sum(1)
+            chance = 2 * y.var() * n_pairs
+            # Ranks without ties have a variance of n² / 12, and ties lower it.
             differing = n_pairs * min(1, 12 * y.var() / len(y) ** 2)
         else:
-            counts, changes = np.bincount(y), (steps != 0) & counted
+            counts = np.bincount(y)
+            changes = (steps != 0) & counted
             # Even a perfect column must pass from each class to the next.
             passes = np.minimum((changes & ~tied).sum(1), np.count_nonzero(counts) - 1)
             left = changes.sum(1) - passes
