@@ -141,9 +141,11 @@ class _Blocks:
         pair = _key("with", name), _key("without", name)
         gain = self.scores.difference(*pair)
         if self.evidence is self.scores:
-            evidence, unit = gain, self.scores.unit
+            evidence = gain
+            unit = self.scores.unit
         else:
-            evidence, unit = self.evidence.gain(*pair), 1.0
+            evidence = self.evidence.gain(*pair)
+            unit = 1.0
         answer = judge_gain(evidence, unit, min_gain)
         if not self._usable[name] or (answer == "no" and self._has_few_rows):
             answer = "unclear"
@@ -197,7 +199,7 @@ class _Blocks:
         probes = tuple(name for name in study.ladder if name in (*_PROBES, study.recommended))
         stacker = Stacker(self.ladder, splits, probes)
         fit = cache(stacker.fit)
-        baseline = _first(study.table.columns[BASELINE], sum(len(test) for _, test in splits))
+        baseline = _first_rows(study.table.columns[BASELINE], sum(len(test) for _, test in splits))
         columns = {BASELINE: baseline}
         for key, wanted in self._stacks():
             members = [fit(block, draw) for block, draw in dict.fromkeys(wanted) if block]
@@ -242,7 +244,7 @@ def _key(role: str, name: str) -> str:
     return f"{role} {name!r}"
 
 
-def _first(predictions: Predictions, count: int) -> Predictions:
+def _first_rows(predictions: Predictions, count: int) -> Predictions:
     scores = None if predictions.scores is None else predictions.scores[:count]
     return replace(predictions, decisions=predictions.decisions[:count], scores=scores)
 

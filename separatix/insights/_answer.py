@@ -51,7 +51,8 @@ class Answer(ABC):
         """Return what `to_dict` holds, with NaN still in place of an undefined number."""
 
     def __repr__(self) -> str:
-        table, text = self._view(), fill(printable(self.text), 100)
+        table = self._view()
+        text = fill(printable(self.text), 100)
         return f"{text}\n\n{table!r}" if table.n_rows else text
 
     def _repr_html_(self) -> str:

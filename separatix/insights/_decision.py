@@ -24,6 +24,7 @@ from separatix.metrics._registry import Metric
 _CURVE_POINTS = 200
 _RULES = ("threshold", "all", "none")
 _FEW_EVENTS = 20  # with fewer, a symmetric interval for the cost is too short on one side
+_NEARLY_FULL = 0.9  # of the capacity; using less calls for a word on why
 
 
 @dataclass(frozen=True, repr=False)
@@ -233,7 +234,7 @@ class _Rules:
                 "a threshold chosen without it."
             )
         taken = np.average(self._acted["threshold"], weights=self.risks.weights)
-        if not stakes.costs and stakes.capacity and taken < 0.9 * stakes.capacity:
+        if not stakes.costs and stakes.capacity and taken < _NEARLY_FULL * stakes.capacity:
             yield "The rows with the next probability would together pass the capacity."
         if self.study.recommended is None:
             yield "The report recommends no probe, so do not rely on this."

@@ -21,6 +21,7 @@ from separatix.insights._answer import Answer, bounds, judge_gain, with_margin, 
 
 SHARES = (1 / 8, 1 / 4, 1 / 2)
 MIN_TRAINING_ROWS = 10
+_MAX_OF_NEXT = 0.8  # whole units can leave a subset nearly as large as the next size, which is no step
 
 _CHANGE_Z = 2.5  # many pairs of families and sizes get a chance to cross
 
@@ -81,7 +82,8 @@ class Steps:
 def run_steps(study: Study, ladder: Ladder) -> Steps:
     """Fit the probes again at each smaller size, each sized as a diagnosis of that many rows would."""
     whole = _size(study.cohort.splits)
-    sizes, columns = [], []
+    sizes = []
+    columns = []
     errors: dict[str, str] = {}
     for splits in nested_splits(study.cohort, study.seed):
         smaller = replace(ladder, cohort=replace(study.cohort, splits=splits))
@@ -96,14 +98,15 @@ def run_steps(study: Study, ladder: Ladder) -> Steps:
 def nested_splits(cohort: Cohort, seed: int) -> list[Splits]:
     """Return the splits at each usable share, smallest first. Units stay whole, and every class stays in."""
     rng = np.random.default_rng(seed)
-    turns = [
+    joins = [
         joining_shares(cohort.target.take(train), cohort.units[train], rng) for train, _ in cohort.splits
     ]
-    plans, larger = [], _size(cohort.splits)
+    plans = []
+    larger = _size(cohort.splits)
     for share in reversed(SHARES):
-        pairs = zip(cohort.splits, turns, strict=True)
-        splits = tuple((train[turn < share], test) for (train, test), turn in pairs)
-        if MIN_TRAINING_ROWS <= _size(splits) <= 0.8 * larger:
+        pairs = zip(cohort.splits, joins, strict=True)
+        splits = tuple((train[joins_at < share], test) for (train, test), joins_at in pairs)
+        if MIN_TRAINING_ROWS <= _size(splits) <= _MAX_OF_NEXT * larger:
             plans.append(splits)
             larger = _size(splits)
     return plans[::-1]
@@ -235,7 +238,8 @@ class _Trend:
         return steps.contrast((1, steps.best(steps.probes, -1), -1), (-1, steps.best(steps.probes, -2), -2))
 
     def answer(self) -> tuple[str, str]:
-        steps, gain = self.steps, self.last_gain()
+        steps = self.steps
+        gain = self.last_gain()
         if steps.study.recommended is None:
             return "unclear", (
                 f"Unclear: no probe shows signal with {steps.sizes[-1]:,} training rows, so there is no "
@@ -260,7 +264,8 @@ class _Trend:
         if rival := self._overtaker():
             return f"The best family may change: at its present pace, {rival} would overtake {now}."
         for step, size in reversed(list(enumerate(self.steps.sizes[:-1]))):
-            then, lead = self.leader(step), [(1, now, -1), (-1, self.leader(step), -1)]
+            then = self.leader(step)
+            lead = [(1, now, -1), (-1, then, -1)]
             swing = self._sum(*lead, (1, then, step), (-1, now, step))
             beats = self._sum(*lead).stands_out(self._worthwhile, _CHANGE_Z)
             if then != now and beats and swing.stands_out(0, _CHANGE_Z):
@@ -281,6 +286,7 @@ class _Trend:
         return None
 
     def _sum(self, *parts: tuple[float, str, int]) -> Interval:
+        """Return a sum of (factor, family, step) scores, each that of the family's best probe there."""
         best = self.steps.best
         return self.steps.contrast(*((k, best(self.members[name], step), step) for k, name, step in parts))
 

@@ -19,12 +19,16 @@ from separatix._targets import Classes, Grades, Labels, Quantities, Target
 from separatix.insights._answer import Answer
 
 _EACH_PROBE = 2 / 3  # the least confidence that counts as confidently wrong
+_LEAST_POSITIVES = 10  # a label with fewer has folds that train on next to none
 _LEAST_R2 = 0.2
 _LEAST_MISS = 0.5  # in standard deviations of the target
 _ROWS_PER_BAND = 150
+_MAX_BANDS = 20
+_NORMAL_80 = 1.2816  # 80% of a normal variable lies within this many standard deviations
 
 _GOOD = 0.85  # of the best probe's skill
 _ROWS_PRINTED = 15
+_BARS = 40
 
 
 @dataclass(frozen=True)
@@ -54,12 +58,14 @@ def _against(given: np.ndarray, other: np.ndarray, odds: np.ndarray) -> np.ndarr
 @measure_doubts.register
 def _doubt_classes(target: Classes, proba: np.ndarray, weights: np.ndarray) -> Doubts:
     truth = target.values
-    rows, mass = np.arange(len(truth)), np.bincount(truth, weights, proba.shape[2])
+    rows = np.arange(len(truth))
+    mass = np.bincount(truth, weights, proba.shape[2])
     rivals = proba.mean(0)
     rivals[rows, truth] = -1
     suggested = rivals.argmax(1)
     odds = mass[truth] / np.maximum(mass[suggested], 1e-300)
-    given, other = proba[:, rows, truth], proba[:, rows, suggested]
+    given = proba[:, rows, truth]
+    other = proba[:, rows, suggested]
     agreed = (_against(given, other, odds).min(0) >= _EACH_PROBE) & (other.mean(0) > 0.5)
     parts = (_against(given.mean(0), other.mean(0), odds), agreed, truth, suggested)
     return Doubts(*(part[:, None] for part in parts))
@@ -69,17 +75,18 @@ def _doubt_classes(target: Classes, proba: np.ndarray, weights: np.ndarray) -> D
 def _doubt_labels(target: Labels, proba: np.ndarray, weights: np.ndarray) -> Doubts:
     truth = target.values
     prevalence = np.average(truth, axis=0, weights=weights)
-    common, given = np.where(truth, prevalence, 1 - prevalence), np.where(truth, proba, 1 - proba)
+    common = np.where(truth, prevalence, 1 - prevalence)
+    given = np.where(truth, proba, 1 - proba)
     odds = common / np.maximum(1 - common, 1e-12)
-    # A label with a few positive rows has folds that train on next to none.
-    agreed = (_against(given, 1 - given, odds).min(0) >= _EACH_PROBE) & (truth.sum(0) >= 10)
+    agreed = (_against(given, 1 - given, odds).min(0) >= _EACH_PROBE) & (truth.sum(0) >= _LEAST_POSITIVES)
     return Doubts(_against(given.mean(0), 1 - given.mean(0), odds), agreed, truth * 1, ~truth * 1)
 
 
 @measure_doubts.register
 def _doubt_values(target: Quantities, predicted: np.ndarray, weights: np.ndarray) -> Doubts:
     truth = target.values
-    misses, suggested = truth - predicted, np.median(predicted, axis=0)
+    misses = truth - predicted
+    suggested = np.median(predicted, axis=0)
     smallest = np.maximum(np.maximum(misses.min(0), -misses.max(0)), 0)  # zero unless all miss on one side
     usual = np.column_stack([_usual_miss(*pair, weights) for pair in zip(truth.T, suggested.T, strict=True)])
     spread = _robust_deviation(truth - np.median(truth, axis=0), weights)
@@ -100,15 +107,17 @@ def _doubt_grades(target: Grades, predicted: np.ndarray, weights: np.ndarray) ->
 
 def _usual_miss(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return the size of a usual miss among rows with a similar prediction, as noise often grows with it."""
-    misses, usual = truth - predicted, np.empty(len(truth))
-    for band in np.array_split(np.argsort(predicted), np.clip(len(truth) // _ROWS_PER_BAND, 1, 20)):
+    misses = truth - predicted
+    usual = np.empty(len(truth))
+    n_bands = np.clip(len(truth) // _ROWS_PER_BAND, 1, _MAX_BANDS)
+    for band in np.array_split(np.argsort(predicted), n_bands):
         usual[band] = _robust_deviation(misses[band], weights[band])
     return np.maximum(usual, _robust_deviation(misses, weights))
 
 
 def _robust_deviation(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return the standard deviation of a normal variable that has the same 80% of sizes."""
-    return np.quantile(np.abs(values), 0.8, axis=0, weights=weights, method="inverted_cdf") / 1.2816
+    return np.quantile(np.abs(values), 0.8, axis=0, weights=weights, method="inverted_cdf") / _NORMAL_80
 
 
 @dataclass(frozen=True)
@@ -238,7 +247,8 @@ def _suspects(
     table: PredictionTable, doubts: Doubts, listed: np.ndarray, members: np.ndarray, places: np.ndarray
 ) -> tuple[Suspect, ...]:
     found, outputs = np.nonzero(listed)
-    cells, names = (places[found], outputs), table.target.names
+    cells = (places[found], outputs)
+    names = table.target.names
     names = names if names.dtype.kind in "biufO" else names.astype(str)
     values = [doubts.given[cells], doubts.suggested[cells]]
     columns = (
@@ -252,11 +262,11 @@ def _suspects(
 
 
 def _histogram(suspicion: np.ndarray, listed: np.ndarray, at_least: float) -> dict[str, list[float]]:
-    edges = np.linspace(0, max(at_least, suspicion.max()), 41)
-    counts = {"listed": suspicion[listed], "others": suspicion[~listed]}
+    edges = np.linspace(0, max(at_least, suspicion.max()), _BARS + 1)
     return {
         "edges": edges.tolist(),
-        **{k: np.histogram(part, edges)[0].tolist() for k, part in counts.items()},
+        "listed": np.histogram(suspicion[listed], edges)[0].tolist(),
+        "others": np.histogram(suspicion[~listed], edges)[0].tolist(),
     }
 
 

@@ -17,6 +17,9 @@ from separatix._cohort.preparation import Columns
 from separatix._cohort.scaling import Scaling
 from separatix.data.tables._containers import check_column_order, column_labels
 
+_ROWS_FOR_BULK = 1000
+_NEAR_MEDIAN = 0.5  # in scaled units
+
 
 @dataclass(frozen=True)
 class Term:
@@ -55,7 +58,8 @@ class Units:
     def of(cls, cohort: Cohort) -> "Units":
         scaling = cohort.scaling
         scaled = cohort.scaled
-        sample, bulk = scaled[spread_rows(scaled.shape[0], 1000)], np.ones(scaled.shape[1])
+        sample = scaled[spread_rows(scaled.shape[0], _ROWS_FOR_BULK)]
+        bulk = np.ones(scaled.shape[1])
         sizes = 2 * np.median(np.abs(dense(sample[:, : len(scaling.centred)])), axis=0)
         bulk[: len(sizes)] = np.where(sizes > 0, sizes.clip(1e-4, 1), 1)
         return cls(cohort.columns.without_rows(), scaling, column_labels(cohort.raw(slice(1))), bulk)
@@ -70,7 +74,8 @@ class Units:
 
     def names(self, input_features: Sequence[str] | None = None) -> np.ndarray:
         """Return each scaled column's name."""
-        encoder, scaling = self.columns.encoder, self.scaling
+        encoder = self.columns.encoder
+        scaling = self.scaling
         names = self.columns.names if input_features is None else np.array(input_features, dtype=object)
         if encoder is not None:
             names = encoder.get_feature_names_out(input_features)
@@ -82,7 +87,7 @@ class Units:
     def shown(self, column: int, origin: float) -> float:
         """Return a scaled value in the caller's units, to within a tenth of the column's spread."""
         digits = 1 - int(np.floor(np.log10(self.scale[column] * self.bulk[column] * 1.2)))
-        return round(float(origin * self.scale[column] + self.centre[column]), digits) + 0.0
+        return round(float(origin * self.scale[column] + self.centre[column]), digits) + 0.0  # never -0.0
 
     def snapped(self, column: int, origin: float) -> float:
         """Return the scaled value that is exactly what `shown` gives."""
@@ -91,7 +96,7 @@ class Units:
     def middle(self, column: int) -> float:
         """Return where a factor is measured from: the caller's zero if that is near the median."""
         zero = -self.centre[column] / self.scale[column]
-        return float(zero) if abs(zero) < 0.5 else self.snapped(column, 0)
+        return float(zero) if abs(zero) < _NEAR_MEDIAN else self.snapped(column, 0)
 
     def formula(self, term: Term, names: np.ndarray) -> str:
         """Return a term as people write it, such as ``max(0, age - 40)``."""
