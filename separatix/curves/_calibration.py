@@ -7,6 +7,9 @@ from separatix.curves._measures import band_columns
 from separatix.curves._series import PERCENTS, RANK_SLACK, Ranking, Series
 
 _BINS = 10
+# At a horizon, the smooth risk is that among the nearest of so many equal parts of the rows.
+_WINDOWS = 5
+_MIN_WINDOW_ROWS = 10
 
 
 # Interpolating onto a grid needs only the fits at the rows beside each grid point. Cut the rows at the
@@ -88,7 +91,7 @@ def smooth_risk(series: Series, x: np.ndarray = PERCENTS) -> dict[str, np.ndarra
     if follow_up is None:
         return {"x": x, "y": lowess(ranking, series.population.events, x)}
     total = ranking.ranks[-1]
-    nearest = min(total, max(10, np.floor(total / 5 + RANK_SLACK)))
+    nearest = min(total, max(_MIN_WINDOW_ROWS, np.floor(total / _WINDOWS + RANK_SLACK)))
     windows = list(zip(*ranking.within(x, ranking.radii(x, nearest)), strict=True))
     risks = {window: follow_up.risk(ranking.order[slice(*window)]) for window in set(windows)}
     return {"x": x, "y": np.clip([risks[window] for window in windows], 0, 1)}

@@ -12,6 +12,10 @@ from separatix.curves._measures import avoided, band, divide, treat_all
 from separatix.curves._populations import Population
 from separatix.curves._series import PERCENTS, Ranking, Series, grid
 
+_WIDE_GAP = 0.02  # in recall: twice the step between the events' percentiles
+_HEADROOM = 1.1
+_BELOW_ZERO = 0.2  # of the highest net benefit
+
 
 @dataclass(frozen=True)
 class Reference:
@@ -180,7 +184,7 @@ def _lines(series: Series, kind: str, steps: np.ndarray, legend: Legend) -> list
 
 def _stepped(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Cross wide gaps in recall, which ties leave, by a step: a straight line overstates precision."""
-    after = np.flatnonzero(np.diff(x[0]) > 0.02) + 1
+    after = np.flatnonzero(np.diff(x[0]) > _WIDE_GAP) + 1
     return np.insert(x, after, x[:, after - 1], axis=1), np.insert(y, after, y[:, after], axis=1)
 
 
@@ -227,11 +231,11 @@ def _ranges(
     top = max(float((line.y if line.upper is None else line.upper).max(initial=0)) for line in owned)
     highest = max(max(float(each.probs.max()), each.population.prevalence) for each in series)
     if kind == "calibration":
-        both = (0.0, min(1.0, 1.1 * max(top, highest)))
+        both = (0.0, min(1.0, _HEADROOM * max(top, highest)))
         return both, both
     if kind == "lift":
         return (0.0, 1.0), (0.0, top)
     if not KINDS[kind].is_by_threshold:
         return (0.0, 1.0), (0.0, 1.0)
     # Past the highest probability every model treats nobody, and far below zero nothing is a choice.
-    return (0.0, min(1.0, 1.1 * highest + 2 * by)), (-0.2 * top, top or 1.0)
+    return (0.0, min(1.0, _HEADROOM * highest + 2 * by)), (-_BELOW_ZERO * top, top or 1.0)

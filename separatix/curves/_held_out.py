@@ -7,11 +7,7 @@ import numpy as np
 
 from separatix._evidence.intervals import Resamples
 from separatix._evidence.table import PredictionTable
-from separatix.curves._inputs import (
-    DEFAULT_STEP,
-    positive_index,
-    probabilities,
-)
+from separatix.curves._inputs import DEFAULT_STEP, positive_index, probabilities
 from separatix.curves._populations import binary_population
 from separatix.curves._series import Series
 from separatix.curves._table import PerformanceTable, performance_table

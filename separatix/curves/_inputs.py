@@ -26,6 +26,7 @@ ONLY_MODEL = "model"
 ONLY_POPULATION = "all"
 DEFAULT_STEP = 0.01
 CUTOFF_HEADINGS = {"probability_threshold": "Threshold", "ppcr": "Rate asked"}
+_CHOICES_LISTED = 20
 _FINEST_STEP = 0.0001
 _FINEST_RESAMPLED_STEP = 0.001
 
@@ -45,10 +46,10 @@ def positive_index(names: np.ndarray, pos_label: object, implied: bool) -> int:
     if pos_label is None and implied:
         return len(choices) - 1
     if pos_label not in choices:
-        more = " and more" if len(choices) > 20 else ""
+        more = " and more" if len(choices) > _CHOICES_LISTED else ""
         raise ValueError(
             f"Curves follow one class or label against the rest: pass pos_label, one of "
-            f"{choices[:20]}{more}; got {pos_label!r}."
+            f"{choices[:_CHOICES_LISTED]}{more}; got {pos_label!r}."
         )
     return choices.index(pos_label)
 

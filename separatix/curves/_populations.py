@@ -7,7 +7,9 @@ import numpy as np
 
 from separatix.metrics._counts import Weighting
 
-CENSORED, EVENT, COMPETING = 0, 1, 2
+CENSORED = 0
+EVENT = 1
+COMPETING = 2
 # A tally's third row: competing events, and rows followed past the horizon.
 _NEITHER = 2
 
@@ -32,7 +34,8 @@ class FollowUp:
         """Cut time into spans. Each ends with a censoring time, whose events come first."""
         ended = np.flatnonzero(times <= horizon)
         ended = ended[np.argsort(times[ended])]
-        status, times = status[ended].astype(np.intp), times[ended]
+        status = status[ended].astype(np.intp)
+        times = times[ended]
         ends = np.unique(times[status == CENSORED])
         n_spans = len(ends) + 1
         slots = np.full(len(weights), _NEITHER * n_spans + len(ends))
@@ -47,7 +50,8 @@ class FollowUp:
     def running_events(self, batches: list[np.ndarray]) -> np.ndarray:
         """Return the estimated events in the first batch of rows, in the first two, and so on."""
         tally = np.zeros(3 * self.n_spans)
-        found, events = np.empty(len(batches)), 0.0
+        found = np.empty(len(batches))
+        events = 0.0
         for index, rows in enumerate(batches):
             if len(rows):
                 np.add.at(tally, self.slots[rows], self.weights[rows])
@@ -134,7 +138,8 @@ class Survival:
         self._check_follow_up(horizon)
         dropped = self._dropped(horizon)
         kept = ~dropped & (self.weights > 0)
-        times, weights = self.times[kept], self.weights[kept]
+        times = self.times[kept]
+        weights = self.weights[kept]
         status = np.array([CENSORED, EVENT, COMPETING_HEURISTICS[self.competing]])[self.status[kept]]
         events = (status == EVENT) & (times <= horizon)
         if events.all() or not events.any():

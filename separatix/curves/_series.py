@@ -12,6 +12,7 @@ from separatix.curves._populations import FollowUp, Population
 _LOOKUP_CELLS = 4096
 # Absorbs rounding in ranks, which are counted in rows.
 RANK_SLACK = 1e-6
+_HALVINGS = 60  # which narrow a distance to under 1e-18
 
 
 def grid(by: float) -> np.ndarray:
@@ -51,12 +52,14 @@ class Ranking:
 
     def radii(self, centres: np.ndarray, count: float) -> np.ndarray:
         """Return the distance from each centre to its ``count``-th nearest row, by bisection; never 0."""
-        low, high = np.zeros(len(centres)), np.ones(len(centres))
-        for _ in range(60):
+        low = np.zeros(len(centres))
+        high = np.ones(len(centres))
+        for _ in range(_HALVINGS):
             middle = (low + high) / 2
             start, stop = self.within(centres, middle)
             enough = self.ranks[stop] - self.ranks[start] >= count - RANK_SLACK
-            low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+            low = np.where(enough, low, middle)
+            high = np.where(enough, middle, high)
         return high
 
 
@@ -87,12 +90,14 @@ class Series:
         """Count the rows at or above each cutoff, and below it, under each weighting."""
         distinct, position = np.unique(cutoffs, return_inverse=True)
         bins = _cutoffs_reached(self.probs, distinct)
-        size, population = len(distinct) + 1, self.population
+        size = len(distinct) + 1
+        population = self.population
         if population.follow_up:
             counts = _estimated_cells(population.follow_up, bins, size)
         else:
             by_bin = population.weighting.counts(2 * bins + population.events, 2 * size)
-            (tp, fn), (fp, tn) = _sides(by_bin[:, 1::2]), _sides(by_bin[:, ::2])
+            tp, fn = _sides(by_bin[:, 1::2])
+            fp, tn = _sides(by_bin[:, ::2])
             counts = np.stack([tp, fp, fn, tn])
         return Cells(*counts[..., position])
 
@@ -100,7 +105,8 @@ class Series:
 def _cutoffs_reached(probs: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
     """Count the sorted cutoffs at or below each probability. Only rows near one need a search."""
     reached = np.searchsorted(cutoffs, np.arange(_LOOKUP_CELLS + 2) / _LOOKUP_CELLS, "right")
-    bins = np.where(np.diff(reached), -1, reached[:-1])[(probs * _LOOKUP_CELLS).astype(np.intp)]
+    by_cell = np.where(np.diff(reached), -1, reached[:-1])  # -1 where a cutoff divides the cell
+    bins = by_cell[(probs * _LOOKUP_CELLS).astype(np.intp)]
     near = np.flatnonzero(bins < 0)
     bins[near] = np.searchsorted(cutoffs, probs[near], "right")
     return bins

@@ -18,8 +18,9 @@ from separatix.drivers._shuffles import Tally, shuffles, tally_shuffles
 
 MAX_PAIRS = 1_000_000
 
-MIN_UNITS = 5
-_MAX_SHARE_DROPPED = 0.1
+MIN_UNITS = 5  # rows or groups to leave out, for the gate to pass
+_MAX_SHARE_DROPPED = 0.1  # of the rows, under missing="auto"
+_CONSTANTS_LISTED = 5
 
 
 def find_drivers(
@@ -108,7 +109,7 @@ def _analyse(
     excluded = {}
     for name, y in zip(Y.names, Y.values.T, strict=True):
         try:
-            analysed.append(analyse_target(name, y, X, groups, clusters, settings, rng))
+            analysed.append(_analyse_target(name, y, X, groups, clusters, settings, rng))
         except UnusableTarget as reason:
             excluded[name] = str(reason)
     if not analysed:
@@ -142,7 +143,9 @@ def _notes(
     for gate in gates:
         yield from (f"{gate.attribute}: {note}." for note in _target_notes(gate))
     if constant := [X.names[column] for column in np.flatnonzero(~varies(X.values))]:
-        shown = ", ".join(constant[:5]) + (", ..." if len(constant) > 5 else "")
+        shown = ", ".join(constant[:_CONSTANTS_LISTED]) + (
+            ", ..." if len(constant) > _CONSTANTS_LISTED else ""
+        )
         yield f"Constant or empty columns cannot be drivers ({len(constant)}): {shown}."
     if len(gates) > 1:
         yield "Each target is tested alone, so the chance of a false driver grows with their number."
@@ -165,7 +168,7 @@ class UnusableTarget(ValueError):
     """The target cannot be analysed, for the reason given."""
 
 
-def analyse_target(
+def _analyse_target(
     name: str,
     y: np.ndarray,
     X: NamedColumns,
@@ -196,7 +199,7 @@ def analyse_target(
     deciding = correlation.p_values(familywise=True)
     alone = held_out.stable(settings.alpha)
     together = held_out.stable_together(clusters, np.sign(r), settings.alpha)
-    fields = (
+    fields = (  # in the order of Descriptor's
         r,
         coefficients[0],
         selectivity.observed,

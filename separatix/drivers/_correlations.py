@@ -75,6 +75,7 @@ def associations(
 
 
 def _fold_sums(x: np.ndarray, y: np.ndarray, shared: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Return the six sums that `pearson` takes, as (6, folds, columns)."""
     by_fold = summing(folds, folds.max() + 1)
     x = x * shared
     y = y * shared
@@ -82,6 +83,7 @@ def _fold_sums(x: np.ndarray, y: np.ndarray, shared: np.ndarray, folds: np.ndarr
 
 
 def _test(sums: np.ndarray, grouped: bool, alpha: float) -> tuple[np.ndarray, ...]:
+    """Return each column's rows, r, p-value, jackknife error of Fisher's z, and whether z is robust."""
     totals = sums.sum(1)
     rows = totals[0]
     r = pearson(*totals)

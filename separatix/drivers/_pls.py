@@ -11,7 +11,7 @@ from separatix._arrays import ratio
 # A sum of squares below this share of its total is what rounding left of zero.
 NEGLIGIBLE = 1e-12
 
-_SINGULAR = 1e-10
+_SINGULAR = 1e-10  # per row; a component with less covariance or variance than this ends its fit
 
 
 # Fits lie on the first axis and columns on the last.

@@ -114,10 +114,12 @@ class Weighting:
             return np.concatenate([measure(positive, score, weights) for weights in self.dense()])
         ordered = [np.sort(each) for each in (score, score[positive])]
         edges = np.unique(np.concatenate([each[spread_rows(len(each), _N_EDGES)] for each in ordered]))
-        cells = np.arange(2 * len(edges) + 2)
-        counts = self.counts(2 * np.searchsorted(edges, score, side="right") + positive, len(cells))
+        cells = np.arange(2 * len(edges) + 2)  # each bin's negative rows, then its positive ones
+        bins = np.searchsorted(edges, score, side="right")
+        counts = self.counts(2 * bins + positive, len(cells))
         binned = measure(cells % 2 == 1, cells // 2, counts)
-        return binned - binned[0] + measure(positive, score, self.factors[0, self.buckets] * self.weights)
+        exact = measure(positive, score, self.factors[0, self.buckets] * self.weights)
+        return binned - binned[0] + exact
 
     def dense(self) -> Iterator[np.ndarray]:
         """Yield the weights themselves, (weightings, rows), a few weightings at a time."""

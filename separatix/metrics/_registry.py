@@ -111,10 +111,12 @@ def _ranking(measure: Callable, truth: np.ndarray, scores: np.ndarray, weighting
 
 
 def _neg_log_loss(truth: np.ndarray, proba: np.ndarray, weighting: Weighting) -> np.ndarray:
-    given = (
-        np.where(truth, proba, 1 - proba) if truth.ndim == 2 else np.take_along_axis(proba, truth[:, None], 1)
-    )
-    return _mean(np.log(np.maximum(given, np.finfo(proba.dtype).eps)).mean(1), weighting)
+    if truth.ndim == 2:
+        of_truth = np.where(truth, proba, 1 - proba)
+    else:
+        of_truth = np.take_along_axis(proba, truth[:, None], 1)
+    logs = np.log(np.maximum(of_truth, np.finfo(proba.dtype).eps))
+    return _mean(logs.mean(1), weighting)
 
 
 def _neg_brier(truth: np.ndarray, proba: np.ndarray, weighting: Weighting) -> np.ndarray:
@@ -160,6 +162,8 @@ def _neg_rmse(truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) ->
 def of_one(
     measure: Measure, index: int, truth: np.ndarray, decided: np.ndarray, weighting: Weighting
 ) -> np.ndarray:
+    """Return a measure of the one class or label at ``index``."""
+
     def indicator(values: np.ndarray) -> np.ndarray:
         return values[:, [index]] if values.ndim == 2 else (values == index)[:, None]
 
@@ -169,6 +173,7 @@ def of_one(
 def averaged(
     measure: Measure, average: str, truth: np.ndarray, decided: np.ndarray, weighting: Weighting
 ) -> np.ndarray:
+    """Return the "micro", "macro" or "weighted" average of a measure over the classes or labels."""
     counts = class_counts(truth, decided, weighting)
     if average == "micro":
         return measure(counts.pooled())[:, 0]

@@ -76,17 +76,14 @@ def scorer_metric(
     needs = {"predict": "decisions", "predict_proba": "probabilities"}.get(methods[0], "scores")
     called = _Called(scorer._score_func, options, scorer._sign, needs, decode, positive)
     name = scorer_name(scoring)
-    is_about_event = (
-        "pos_label" in options
-        and options["pos_label"] is not None
-        and options.get("average", "binary") == "binary"
-    )
+    is_about_event = options.get("pos_label") is not None and options.get("average", "binary") == "binary"
     is_loss = scorer._sign < 0
     is_known = getattr(scorer._score_func, "__module__", "").startswith("sklearn.")
+    vectorised = _as_deviance(called) if is_quantity else _from_counts(called, classes)
     return Metric(
         name,
         _label(name) + (f" for {options['pos_label']!r}" if is_about_event else ""),
-        (_as_deviance(called) if is_quantity else _from_counts(called, classes)) or called,
+        vectorised or called,
         needs=needs,
         loss_name=name.removeprefix("neg_") if is_loss else None,
         class_balance=0.5 * (needs == "decisions"),
@@ -121,7 +118,7 @@ def _matthews(truth: np.ndarray, decided: np.ndarray, weighting: Weighting) -> n
     predicted = counts.predicted / total
     covariance = counts.accuracy() - np.vecdot(actual, predicted)
     variances = (1 - np.vecdot(actual, actual)) * (1 - np.vecdot(predicted, predicted))
-    return ratio(covariance, np.sqrt(variances * (variances > 1e-14)))
+    return ratio(covariance, np.sqrt(variances * (variances > 1e-14)))  # less is what rounding leaves of 0
 
 
 def _as_deviance(called: "_Called") -> Callable | None:
