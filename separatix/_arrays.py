@@ -131,6 +131,11 @@ def distinct(values: np.ndarray) -> np.ndarray:
     return np.unique(values, return_counts=True)[0]
 
 
+def count_steps(values: np.ndarray, axis: int = 0) -> np.ndarray:
+    """Return one less than each column's number of distinct values, missing cells aside."""
+    return (np.diff(np.sort(values, axis=axis), axis=axis) > 0).sum(axis)
+
+
 def varies(values: np.ndarray) -> np.ndarray:
     """Return whether each column has two distinct values, missing cells aside."""
     lowest, highest = _extremes(values)

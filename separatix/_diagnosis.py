@@ -237,7 +237,7 @@ class Diagnosis:
             return replace(outcome, verdict=Verdict(INCONCLUSIVE, "low"))
         if verdict.recommendation != BOTTLENECK:
             return outcome
-        if any(outcome.holds_for[0].is_clearly_below(each) for each in outcome.holds_for):
+        if outcome.is_better_elsewhere:
             verdict = verdict.doubted("medium", "There is signal in another setting than this verdict's.")
         overlooked = find_overlooked(ladder.cohort)
         if overlooked and overlooked.share > USEFUL_SIGNAL:

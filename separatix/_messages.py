@@ -79,3 +79,7 @@ def check_choice(parameter: str, value: object, choices: Collection[str]) -> Non
 def is_number(value: object) -> bool:
     """Tell whether a parameter is a number. True and False are none."""
     return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def describe_crash(error: object) -> str:
+    return f"{type(error).__name__}: {error}"

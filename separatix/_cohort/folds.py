@@ -16,7 +16,8 @@ Splits = tuple[tuple[np.ndarray, np.ndarray], ...]
 CV = Any  # None, a number of folds, a splitter, splits, "shuffled", "time" or "prefit"
 MAX_SPLITS = 1000
 FIRST_TRAINING_SHARE = 0.4  # a model of less of the past says little about the one that is delivered
-_PANEL_PARTS = 3
+_PANEL_PARTS = 3  # of the subjects, tested in turn; each part costs a fit for every period
+_MANY_UNITS = 200  # in each fold, which even out by themselves
 
 
 def shuffled_splits(target: Target, units: np.ndarray, n_folds: int, repeats: int, seed: int) -> Splits:
@@ -24,7 +25,7 @@ def shuffled_splits(target: Target, units: np.ndarray, n_folds: int, repeats: in
     rng = np.random.default_rng(seed)
     strata = target.strata()
     deal = _deal_rows if units.max() + 1 == len(units) else _deal_units
-    return sum((_partition(deal(strata, units, n_folds, rng)) for _ in range(repeats)), ())
+    return sum((partition(deal(strata, units, n_folds, rng)) for _ in range(repeats)), ())
 
 
 def forward_splits(places: np.ndarray, units: np.ndarray, n_folds: int, gap: int) -> Splits:
@@ -56,7 +57,8 @@ def _with_units_apart(train: np.ndarray, test: np.ndarray, units: np.ndarray) ->
     return tuple((train[part[train] != k], test[part[test] == k]) for k in range(_PANEL_PARTS))
 
 
-def _partition(fold: np.ndarray) -> Splits:
+def partition(fold: np.ndarray) -> Splits:
+    """Return the splits that test each fold in turn."""
     return tuple((np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold))
 
 
@@ -70,14 +72,16 @@ def _deal_rows(strata: np.ndarray, units: np.ndarray, n_folds: int, rng: np.rand
 
 def _deal_units(strata: np.ndarray, units: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
     """Give each unit, largest first, to the fold that has least of what it holds."""
-    n_units, n_strata = units.max() + 1, strata.max() + 1
-    if n_units > 200 * n_folds:  # so many units even out by themselves
+    n_units = units.max() + 1
+    n_strata = strata.max() + 1
+    if n_units > _MANY_UNITS * n_folds:
         rarest = np.full(n_units, len(strata))
         np.minimum.at(rarest, units, np.bincount(strata)[strata])
         return _deal_rows(rarest, units, n_folds, rng)[units]
     shares = np.bincount(units * n_strata + strata, minlength=n_units * n_strata).reshape(n_units, n_strata)
     shares = shares / np.maximum(shares.sum(0), 1)
-    held, fold = np.zeros((n_folds, n_strata)), np.empty(n_units, dtype=np.intp)
+    held = np.zeros((n_folds, n_strata))
+    fold = np.empty(n_units, dtype=np.intp)
     for unit in np.argsort(-shares.max(1) * rng.uniform(0.5, 1, n_units)):
         fold[unit] = np.argmin(held @ (shares[unit] + 1e-9))
         held[fold[unit]] += shares[unit]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from separatix._arrays import Matrix, dense, filled_columns, select_columns, spread_rows
+from separatix._arrays import Matrix, count_steps, dense, filled_columns, select_columns, spread_rows
 from separatix._cohort.preparation import Columns
 from separatix._cohort.standards import MIN_LEVELS, SAMPLE
 
@@ -24,8 +24,7 @@ class Survey:
 
     @cached_property
     def is_measured(self) -> np.ndarray:
-        look = np.sort(self.values[spread_rows(len(self.values), SAMPLE)], axis=0)
-        n_levels = (look[1:] > look[:-1]).sum(0) + 1
+        n_levels = 1 + count_steps(self.values[spread_rows(len(self.values), SAMPLE)])
         return (n_levels >= MIN_LEVELS) & ~self.is_category
 
 

@@ -45,5 +45,6 @@ def baseline_score(report: PlainMapping, metric: str) -> float | None:
 
 
 def gain_unit(report: PlainMapping, metric: str) -> float:
-    """Return a whole gain: 1, or for a loss the baseline's, of which the rule counts a gain as a share."""
-    return abs(baseline_score(report, metric) or 0.0) if names_a_loss(metric) else 1.0
+    """Return a whole gain. Where a stored report does not say, it is 1, or for a loss the baseline's."""
+    usual = abs(baseline_score(report, metric) or 0.0) if names_a_loss(metric) else 1.0
+    return report["metrics"].get("gain_units", {}).get(metric, usual)

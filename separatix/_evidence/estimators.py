@@ -234,7 +234,7 @@ def _run_all(
     members = cohort.members
     X = inputs.X if len(members) == len(inputs.target) else take_rows(inputs.X, members)
     # Every task holds these very arrays, each as an argument of its own, so dask sends them once.
-    shared = (front, X, cohort.target.values[cohort.owners], cohort.target.take(slice(0)))
+    shared = (front, X, cohort.target.values[cohort.owners], cohort.target.without_rows())
     weights = _training_weights(cohort)
     groups = None if inputs.groups is None else inputs.groups[members]
     position = np.empty(len(inputs.target), dtype=np.intp)

@@ -46,7 +46,7 @@ def draw_resamples(table: PredictionTable, count: int, seed: int) -> Resamples:
     factors = rng.standard_exponential((count + 1, min(len(found), _MAX_BUCKETS)))
     factors[0] = 1
     plan_id = hashlib.sha256(buckets.tobytes() + factors[-1].tobytes()).hexdigest()[:16]
-    return Resamples(Weighting(table.weights[table.tested], buckets, factors), len(found), plan_id)
+    return Resamples(Weighting(table.tested_weights, buckets, factors), len(found), plan_id)
 
 
 def score_matrix(table: PredictionTable, metric: Metric, weighting: Weighting) -> np.ndarray:

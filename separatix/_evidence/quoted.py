@@ -58,7 +58,7 @@ def rate_at_the_top(table: PredictionTable, probe: str) -> float:
     event = table.target.positive
     scores = table.columns[probe].scores
     assert scores is not None
-    weights = table.weights[table.tested]
+    weights = table.tested_weights
     places = np.unique(-scores[:, event], return_inverse=True)[1]
     rows, events = (
         np.r_[0, np.bincount(places, each).cumsum()] for each in (weights, weights * (table.truth == event))
@@ -69,7 +69,7 @@ def rate_at_the_top(table: PredictionTable, probe: str) -> float:
 def actual_by_prediction(table: PredictionTable, probe: str) -> list[dict[str, float]]:
     """Return the first target's mean and spread in each tenth of the predictions."""
     predicted = table.columns[probe].decisions[:, 0]
-    weights = table.weights[table.tested]
+    weights = table.tested_weights
     n_bins = min(_N_BINS, len(distinct(table.tested)) // _ROWS_PER_BIN)
     bins = []
     for rows in np.array_split(np.argsort(predicted), n_bins) if n_bins > 1 else ():

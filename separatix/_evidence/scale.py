@@ -92,7 +92,7 @@ class _Trial:
 
     @cached_property
     def splits(self) -> Splits:
-        codes = unit_codes(self.cohort.units[self.rows], at_least=_N_FOLDS + 1)
+        codes = unit_codes(self.cohort.units[self.rows], at_least=_N_FOLDS)
         n_folds = 2 if codes.max() >= _UNITS_FOR_TWO_FOLDS else _N_FOLDS
         return inner_splits(codes, n_folds, self.seed)
 

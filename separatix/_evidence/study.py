@@ -17,7 +17,7 @@ from separatix._display.text import blanked, listed
 from separatix._evidence.estimators import FoldFit, Run
 from separatix._evidence.intervals import Resamples, Scores, draw_resamples, score_models
 from separatix._evidence.table import PredictionTable, count_leading
-from separatix._messages import named
+from separatix._messages import describe_crash, named
 from separatix._targets import Target
 from separatix.data.tables._containers import Features, column_names, take_rows
 from separatix.metrics._registry import Metric
@@ -123,7 +123,7 @@ class Study:
     def with_runs(self, results: Mapping[str, Run | Exception]) -> "Study":
         """Return a study that also has these models."""
         runs = {name: run for name, run in results.items() if isinstance(run, Run)}
-        errors = {name: f"{type(bad).__name__}: {bad}" for name, bad in results.items() if name not in runs}
+        errors = {name: describe_crash(bad) for name, bad in results.items() if name not in runs}
         table = self.table.having(
             {**self.table.columns, **{name: run.predictions for name, run in runs.items()}}
         )

@@ -70,6 +70,11 @@ class PredictionTable:
     splits: Splits
     columns: Mapping[str, Predictions]
 
+    @property
+    def tested_weights(self) -> np.ndarray:
+        """The weight of each prediction."""
+        return self.weights[self.tested]
+
     @cached_property
     def tested(self) -> np.ndarray:
         """The cohort position of each prediction."""
@@ -92,11 +97,11 @@ class PredictionTable:
 
     def pooled(self) -> Weighting:
         """Return the one weighting that counts every prediction."""
-        return Weighting.single(self.weights[self.tested])
+        return Weighting.single(self.tested_weights)
 
     def by_fold(self) -> Weighting:
         """Return one weighting per split."""
-        return Weighting(self.weights[self.tested], self.folds, np.eye(len(self.splits)))
+        return Weighting(self.tested_weights, self.folds, np.eye(len(self.splits)))
 
     def score(
         self, model: str, metric: Metric, weighting: Weighting, part: slice = slice(None)

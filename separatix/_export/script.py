@@ -86,7 +86,7 @@ def _scorer(scoring: Any, blueprint: Blueprint) -> str | Call:
     options = dict(scorer._kwargs)
     target = blueprint.target
     takes_event = "pos_label" in signature(scorer._score_func).parameters and "pos_label" not in options
-    if takes_event and target.n_classes == 2 and (event := target.names.tolist()[target.positive or 0]) != 1:
+    if takes_event and target.n_classes == 2 and (event := target.event_name) != 1:
         options["pos_label"] = event
     elif isinstance(scoring, str):
         return scoring

@@ -182,7 +182,7 @@ class Probe(Predictor):
 
     def _remember(self, X: Any, target: Target) -> None:
         super()._remember(X, target)
-        self._target = target.take(np.arange(0))
+        self._target = target.without_rows()
 
     def _assemble(
         self, preparation: Preparation, model: Model, head: Head, calibration: Calibration | None

@@ -103,8 +103,8 @@ def _quotes(outcome: Outcome, study: Study, probe: str) -> Iterator[str]:
     if area := area_scores(study, probe):
         if study.metric().name != area.metric.name:
             yield f"AUC {_with_interval(area, probe)}."
-        event = target.names.tolist()[target.positive or 0]
-        share = np.average(table.truth == target.positive, weights=table.weights[table.tested])
+        event = target.event_name
+        share = np.average(table.truth == target.positive, weights=table.tested_weights)
         yield (
             f"Class {event!r} makes up {percent(share)} of the held-out rows, and "
             f"{percent(rate_at_the_top(table, probe))} of the {TOP_SHARE:.0%} that score highest."

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.stats import studentized_range
 
+from separatix._cohort.cohort import components
 from separatix._cohort.narration import IN_SAMPLE
 from separatix._display.markup import Markup, fragment, page, tag
 from separatix._display.table import Table
@@ -70,8 +69,7 @@ def _joint_units(first: Study, second: Study) -> np.ndarray:
         raise CannotPair(f"they sampled mostly different rows; use one {named('random_state')}")
     offset = first.table.units.max() + 1
     size = offset + second.table.units.max() + 1
-    links = sparse.coo_array((np.ones(len(here)), (units[here], other_units[there] + offset)), (size, size))
-    _, joined = connected_components(links, directed=False)
+    joined = components(units[here], other_units[there] + offset, size)
     return joined[np.r_[first.table.units, second.table.units + offset]]
 
 

@@ -41,11 +41,6 @@ def _parts(table: PredictionTable, pooled: bool) -> list[slice]:
     return [slice(None)] if pooled else table.split_slices()
 
 
-def _event(target: Target) -> Any:
-    """Return the name of the event, of two classes."""
-    return target.names.tolist()[target.positive or 0]
-
-
 class CustomScorer:
     """Calls a function fold by fold. ``unweighted`` tells whether it had to go without the weights."""
 
@@ -63,7 +58,7 @@ class CustomScorer:
 
     def of_predictions(self, table: PredictionTable, model: str, pooled: bool) -> np.ndarray:
         truth, predicted = _truth_and_decisions(table, model)
-        weights = table.weights[table.tested]
+        weights = table.tested_weights
         parts = _parts(table, pooled)
         scores = [self._call(weights[part], truth[part].copy(), predicted[part].copy()) for part in parts]
         return np.array(scores)
@@ -119,7 +114,7 @@ def _counted(name: str, target: Target, average: str | None = None, pos_label: A
     names = target.names.tolist()
     average = average or ("binary" if pos_label is not None or target.n_classes == 2 else "macro")
     if average == "binary" and pos_label is None and target.n_classes == 2:
-        pos_label = _event(target)
+        pos_label = target.event_name
     return counted_metric(name, names, average, pos_label)
 
 
@@ -228,7 +223,7 @@ class Metrics(Section):
         if table.target.class_names is None:
             raise ValueError(f"A confusion matrix needs one class per row, not a {table.target.kind} target.")
         truth, predicted = _truth_and_decisions(table, self._study.model(model))
-        weights = table.weights[table.tested]
+        weights = table.tested_weights
         labels = table.target.names.tolist()
         return ConfusionMatrix.from_predictions(truth, predicted, sample_weight=weights, labels=labels)
 
@@ -317,7 +312,7 @@ class Metrics(Section):
         """Return (models, splits), or (models, 1) if pooled; by default, of the held-out rows."""
         table = table or self._study.table
         if isinstance(metric, Metric):
-            weights = table.weights[table.tested]
+            weights = table.tested_weights
             parts = [(Weighting.single(weights[part]), part) for part in _parts(table, pooled)]
             rows = [[sign * table.score(model, metric, *part)[0] for part in parts] for model in self._models]
             return np.reshape(rows, (-1, len(parts)))
@@ -350,7 +345,7 @@ class Metrics(Section):
     def _notes(self, metrics: Mapping[str, Asked], scores: Mapping[str, np.ndarray]) -> Iterator[str]:
         target = self._study.table.target
         if counted := [name for name in COUNTED if name in metrics and isinstance(metrics[name][0], Metric)]:
-            scope = f"of class {_event(target)!r}" if target.n_classes == 2 else "macro averages"
+            scope = f"of class {target.event_name!r}" if target.n_classes == 2 else "macro averages"
             yield f"{', '.join(counted)}: {scope}."
         for name, (metric, _) in metrics.items():
             yield from _gaps(name, scores[name])

@@ -13,6 +13,7 @@ from separatix._evidence.settings import SettingScore
 from separatix._evidence.study import Study, main_probe
 from separatix._evidence.support import Growth, Support
 from separatix._evidence.top_columns import TopColumns
+from separatix._messages import describe_crash
 from separatix._probes.registry import MLP
 from separatix._verdict.networks import NetworkLead
 from separatix._verdict.rule import Verdict
@@ -122,4 +123,4 @@ class Outcome:
 
     def failing(self, step: str, error: Exception) -> "Outcome":
         """Note that a step which only explains the verdict crashed."""
-        return replace(self, errors={**self.errors, step: f"{type(error).__name__}: {error}"})
+        return replace(self, errors={**self.errors, step: describe_crash(error)})

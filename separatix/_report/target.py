@@ -45,7 +45,7 @@ def _typical_error(study: Study, probe: str) -> float | None:
     table = study.table
     if (column := table.columns.get(probe)) is None:
         return None
-    return table.target.typical_error(table.truth, column.decisions, table.weights[table.tested])
+    return table.target.typical_error(table.truth, column.decisions, table.tested_weights)
 
 
 def describe_misses(study: Study, probe: str, name: str) -> Iterator[str]:

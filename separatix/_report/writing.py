@@ -73,6 +73,9 @@ def _metrics(outcome: Outcome) -> dict[str, Any]:
     return {
         "primary_metrics": [metric.name for metric in study.metrics],
         "metric_labels": {metric.name: metric.label for metric in study.metrics},
+        "gain_units": {each.metric.name: each.unit for each in outcome.scores.metrics}
+        if outcome.scores
+        else {},
         study.cohort.target.evidence_key: evidence.evidence_section(outcome),
         "importance_metric": evidence.importance_metric(outcome),
         "probes": evidence.probes_section(study, outcome.scores, outcome.skipped),

@@ -155,6 +155,11 @@ class Target(ABC):
         """Return the target of these rows, with the same classes."""
         return replace(self, values=self.values[rows])
 
+    @property
+    def event_name(self) -> Any:
+        """The name of the event, of two classes."""
+        return self.names.tolist()[self.positive or 0]
+
     def without_rows(self) -> Self:
         """Return a target that encodes and decodes as this one does, and keeps no row alive."""
         return self.take(np.arange(0))

@@ -126,9 +126,8 @@ class Classes(Target):
         if pos_label is None:
             return self
         names = self.names.tolist()
-        # The command line and stored reports give labels as text.
         matches = [name for name in names if name == pos_label]
-        matches += [name for name in names if str(name).removesuffix(".0").lower() == str(pos_label).lower()]
+        matches += [name for name in names if as_typed(name) == as_typed(pos_label)]
         if not matches:
             raise ValueError(f"{setting('pos_label', pos_label)} is not a class. Use one of {names[:20]}.")
         return replace(self, event=matches[0])
@@ -149,7 +148,7 @@ class Classes(Target):
         if not metric.needs_event or self.n_classes != 2:
             return metric
         score = metric.score if self.positive else partial(of_first_class, metric.score)
-        event = self.names.tolist()[self.positive or 0]
+        event = self.event_name
         return replace(metric, score=score, label=f"{metric.label} for {event!r}")
 
     def best_guess(self, metric: Metric, decided: np.ndarray, weights: np.ndarray, seed: int) -> np.ndarray:
@@ -320,6 +319,11 @@ class Classes(Target):
         names = self.names[occurs].tolist()
         by_value = [int(name) if isinstance(name, int | float) else str(name) for name in names]
         return (np.cumsum(occurs) - 1)[self.values], by_value
+
+
+def as_typed(label: Any) -> str:
+    """Return the form in which labels match, since the command line and stored reports give them as text."""
+    return str(label).lower().removesuffix(".0")  # whole numbers may have been read as floats
 
 
 def units_per_class(target: Target, units: np.ndarray) -> np.ndarray:

@@ -30,6 +30,10 @@ def looks_like_survival(y: np.ndarray, names: list[str] | None) -> bool:
     return bool(_TIME.search(names[1 - flag]) or _EVENT.search(names[flag]))
 
 
+def flags_no_event(name: str) -> bool:
+    return bool(_CENSORED.search(name) and not _NEGATED.search(name))
+
+
 def event_and_time(y: np.ndarray, names: list[str] | None) -> tuple[np.ndarray, list[str] | None]:
     """Return the columns as (event, time), and their names. Of 1 and 2, 2 is the event, as in R."""
     flag = flag_column(y)
@@ -45,7 +49,7 @@ def event_and_time(y: np.ndarray, names: list[str] | None) -> tuple[np.ndarray, 
     if names is None:
         return y, None
     event = names[flag]
-    if _CENSORED.search(event) and not _NEGATED.search(event):
+    if flags_no_event(event):
         y[:, 0] = 1 - y[:, 0]
         event = f"not {event}"
     return y, [event, names[1 - flag]]

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 from separatix._display.text import plain
+from separatix._messages import describe_crash
 
 SEVERITIES = ("issue", "tip")
 MAX_NAMED = 100  # columns in one finding, so that a wide table's report stays small
@@ -123,7 +124,7 @@ def run_check(check: Check, subject: Any, model: str | None = None) -> Finding:
     except CheckNotApplicable as reason:
         return Finding(check.code, "not_applicable", check.title, str(reason), model=model)
     except Exception as error:
-        return Finding(check.code, "error", check.title, f"{type(error).__name__}: {error}", model=model)
+        return Finding(check.code, "error", check.title, describe_crash(error), model=model)
 
 
 def _finding(check: Check, seen: Observation | str | None, model: str | None) -> Finding:

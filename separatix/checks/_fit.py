@@ -167,7 +167,7 @@ def _random_folds(model: CheckedModel) -> Weighting:
     buckets = rng.permutation(len(table.rows))[table.tested] % _BUCKETS
     chance = share / (1 + share)  # this undoes the finite-population factor
     chosen = rng.random((_RANDOM_FOLDS, _BUCKETS)) < chance
-    return Weighting(table.weights[table.tested], buckets, chosen.astype(float))
+    return Weighting(table.tested_weights, buckets, chosen.astype(float))
 
 
 @check(

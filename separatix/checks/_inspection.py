@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from separatix._arrays import dense, ratio, spread_rows
+from separatix._arrays import count_steps, dense, ratio, spread_rows
 from separatix._display.text import listed
 from separatix._evidence.estimators import final_step, predict
 from separatix._evidence.importance import shuffled_predictions
@@ -51,7 +51,7 @@ def misleading_coefficients(model: CheckedModel) -> Observation | None:
 
 def _scales_differ(X: np.ndarray, names: list[str] | None) -> Observation | None:
     # A flag's coefficient reads well as it is, and a nearly constant column has no scale to speak of.
-    n_steps = (np.diff(np.sort(X, axis=0), axis=0) > 0).sum(0)
+    n_steps = count_steps(X)
     measured = np.flatnonzero(n_steps >= _MIN_STEPS)
     spreads = X[:, measured].std(0)
     if not len(measured) or spreads.max() < _MIN_SCALE_RATIO * spreads.min():

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from separatix._arrays import ratio, standardise
+from separatix._arrays import count_steps, ratio, standardise
 from separatix._cohort.hazards import Copies, NearCopies
 from separatix._cohort.hazards.dependence import dependence_of
 from separatix._cohort.standards import EXCESS, FINE, LEVEL, MAX_OUTPUTS, MIN_CASES, MIN_LEVELS
@@ -111,7 +111,7 @@ def _fewest_terms(X: np.ndarray, y: np.ndarray) -> tuple[list[int], float]:
 def _by_zeros(view: DataView) -> list[_Suspect]:
     """Find amounts that exist for one class only, such as spending that follows an approval."""
     target = view.cohort.target
-    n_levels = (np.diff(np.sort(view.screen, axis=1), axis=1) > 0).sum(1)
+    n_levels = count_steps(view.screen, axis=1)
     is_absent = np.nan_to_num(view.screen) == 0
     columns = view.columns[is_absent.any(1) & (n_levels >= MIN_LEVELS)]
     if target.n_classes != 2 or not len(columns):
@@ -167,7 +167,7 @@ def _honest_measurements(
     values: np.ndarray, classes: np.ndarray, left: np.ndarray, sure: float
 ) -> np.ndarray:
     """Excuse a measured column, unlike a code, if the classes overlap in it or another parts them too."""
-    measured = (np.diff(np.sort(values, axis=1), axis=1) > 0).mean(1) > FINE
+    measured = count_steps(values, axis=1) > FINE * (values.shape[1] - 1)
     in_company = (left < _STRONG).sum() > 1
     between = [ratio(np.bincount(classes, x) ** 2, np.bincount(classes)).sum() for x in unit_rows(values)]
     return measured & (np.array(between) < _TIGHT) & ((left > sure) | in_company)

@@ -7,7 +7,8 @@ from separatix._cohort.building import ORDERS
 from separatix._cohort.inputs import FileOrigin
 from separatix._estimator import SeparabilityDiagnostic, report_on
 from separatix._settings import BUDGETS
-from separatix._targets.follow_up import _CENSORED
+from separatix._targets.classes import as_typed
+from separatix._targets.follow_up import flags_no_event
 from separatix._targets.reading import MODES
 from separatix.cli import _gate as gate
 from separatix.cli import _options as options
@@ -104,14 +105,13 @@ def _as_survival(args: argparse.Namespace) -> None:
 def _with_event_flag(Y: Any, label: str) -> Any:
     """Turn the first column into 1 where it holds the label, and 0 elsewhere."""
     column = Y.iloc[:, 0]
-    wanted = label.lower().removesuffix(".0")  # whole numbers may have been read as floats
-    is_event = column.astype(str).str.lower().str.removesuffix(".0") == wanted
+    is_event = column.astype(object).map(as_typed) == as_typed(label)
     if not is_event.any():
         found = sorted(map(str, column.dropna().unique()))[:20]
         raise UsageError(f"--positive {label!r} is not in the --event column, which holds {found}.")
     flags = is_event.astype(float).where(column.notna())
     name = f"{column.name} = {label}"
-    if _CENSORED.search(name):  # under such a name the flags would be turned round
+    if flags_no_event(name):  # under such a name the flags would be turned round
         name = "event"
     return flags.rename(name).to_frame().join(Y.iloc[:, 1:])
 

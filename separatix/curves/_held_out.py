@@ -45,7 +45,7 @@ def held_out_curves(
     if follow_up := target.take(table.tested).follow_up():
         events, times, horizon = follow_up
         risks = {name: scores[:, 1] for name, scores in _chosen(table, models).items()}
-        weights = table.weights[table.tested]
+        weights = table.tested_weights
         options: dict[str, Any] = {"by": by, "stratified_by": stratified_by, "sample_weight": weights}
         return performance_table(risks, events.astype(int), times=times, horizons=[horizon], **options)
     if not len(target.counts()):

@@ -10,7 +10,7 @@ from scipy.special import betaincinv
 
 from separatix._arrays import ratio
 from separatix._display.table import Table
-from separatix._display.text import rough_number
+from separatix._display.text import percent, rough_number
 from separatix._evidence.intervals import Z_95, Interval, Scores, score_models
 from separatix._evidence.study import Study
 from separatix._evidence.table import Predictions
@@ -95,8 +95,8 @@ class Decision(Answer):
         labels = {"threshold": f"{format_threshold(self.threshold)} or more"}
         rows = []
         for rule, figures in self.rules.items():
-            row = {"act on": labels.get(rule, rule), "rows": _percent(figures["share"].point)}
-            row |= {name: figures[name].describe(_percent) for name in ("precision", "recall")}
+            row = {"act on": labels.get(rule, rule), "rows": percent(figures["share"].point)}
+            row |= {name: figures[name].describe(percent) for name in ("precision", "recall")}
             if "cost" in figures:
                 row["cost per row"] = figures["cost"].describe(rough_number)
             rows.append(row)
@@ -215,9 +215,9 @@ class _Rules:
             yield "No held-out row reaches that."
             return
         yield (
-            f"That takes {_percent(own['share'].point)} of the rows and catches "
-            f"{own['recall'].describe(_percent, '95% interval ')} of the events; "
-            f"{_percent(own['precision'].point)} of the rows taken are events."
+            f"That takes {percent(own['share'].point)} of the rows and catches "
+            f"{own['recall'].describe(percent, '95% interval ')} of the events; "
+            f"{percent(own['precision'].point)} of the rows taken are events."
         )
         if self.stakes.costs:
             saving = _estimate(self.saving).describe(rough_number, "95% interval ")
@@ -305,7 +305,3 @@ class _Rules:
 
 def _estimate(interval: Interval) -> Estimate:
     return Estimate(interval.point, interval.low, interval.high)
-
-
-def _percent(share: float) -> str:
-    return f"{share:.1%}"

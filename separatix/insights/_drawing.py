@@ -1,7 +1,7 @@
 """The plots of added value and of a decision, from their plain values."""
 
 from separatix._display.pictures import MUTED, PALETTE, short_name
-from separatix._display.plots import Axes, axes, literal
+from separatix._display.plots import Axes, axes, legend_above, literal
 from separatix._display.text import PlainMapping, format_value
 from separatix.insights._answer import format_threshold
 
@@ -57,9 +57,7 @@ def plot_decision(result: PlainMapping, ax: Axes | None = None) -> Axes:
     threshold = format_threshold(result["threshold"])
     event = literal(short_name(repr(result["event"]), 26))
     ax.set_title(f"Act from a probability of {threshold} for {event}", loc="left", pad=22)
-    ax.legend(
-        loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderaxespad=0, fontsize="small"
-    )
+    legend_above(ax, "left", ncols=3)
     return ax
 
 

@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.metrics import make_scorer
 
+from separatix import diagnose
 from separatix._display.forest import Forest, Row, differences_forest, ladder_forest
 from separatix._display.pictures import ticks
 from separatix._report.diagnostic import DiagnosticReport
@@ -48,6 +50,15 @@ def test_differences_are_differences_of_the_scores(report):
             gap = models(report)[row.name]["scores"][metric] - rivals[reference]["scores"][metric]
             assert row.point == pytest.approx(gap, rel=1e-6, abs=1e-15)
             assert row.lower <= row.point <= row.upper
+
+
+def test_min_gain_of_a_profit_is_a_share_of_the_baselines_profit():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3))
+    profit = make_scorer(lambda truth, decided: 100 + 200 * np.mean(truth == decided))
+    report = diagnose(X, X[:, 0] + rng.normal(size=300) > 0, scoring=profit, budget="fast")
+    forest = ladder_forest(report.to_dict())
+    assert forest.unit == forest.baseline == pytest.approx(200, abs=20)
 
 
 def test_min_gain_of_a_loss_is_a_share_of_the_baselines_loss(report_of):

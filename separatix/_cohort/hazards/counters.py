@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from separatix._arrays import Matrix, filled_columns, take_columns
+from separatix._arrays import Matrix, count_steps, filled_columns, take_columns
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy
 from separatix._cohort.hazards.sorting import counts, is_monotonic, is_sorted_by, run_lengths
 from separatix._cohort.standards import LOOK, MIN_CASES, NEARLY_ALL
@@ -102,7 +102,7 @@ def _may_number(head: np.ndarray) -> np.ndarray:
     """A first look, at all columns together. Even fractions in no order are a measure's quantiles."""
     steps = np.diff(head, axis=0)
     is_ordered = ~(steps > 0).any(0) | ~(steps < 0).any(0)
-    is_distinct = (np.diff(np.sort(head, axis=0), axis=0) > 0).mean(0) > NEARLY_ALL
+    is_distinct = count_steps(head) > NEARLY_ALL * len(steps)
     return is_distinct & (is_ordered | (head == np.round(head)).all(0, where=np.isfinite(head)))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from separatix._arrays import Matrix, dense, filled_columns, select_columns, spread_rows
+from separatix._arrays import Matrix, count_steps, dense, filled_columns, select_columns, spread_rows
 from separatix._cohort.cohort import Cohort, Hazard, Policy, components, first_rows, joined, renumbered
 from separatix._cohort.hazards.copies import (
     Copies,
@@ -129,7 +129,7 @@ def find_near_copies(measures: Measures, target: Target) -> np.ndarray | None:
 
 def _row_labels(slab: np.ndarray) -> np.ndarray:
     """Mark the one or two columns, such as an ID or a load time, that never repeat where all others do."""
-    unique = (np.diff(np.sort(slab, axis=0), axis=0) > 0).all(0)
+    unique = count_steps(slab) == len(slab) - 1
     return unique & (unique.sum() <= min(2, slab.shape[1] - _MIN_COLUMNS))
 
 

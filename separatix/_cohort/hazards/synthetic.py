@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import mannwhitneyu
 
-from separatix._arrays import spread_rows, standardise
+from separatix._arrays import count_steps, spread_rows, standardise
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy, components, joined
 from separatix._cohort.hazards.copies import with_related, without_crowds
 from separatix._cohort.hazards.harm import MIN_HARM
@@ -96,8 +96,8 @@ def _grids(survey: Survey) -> Iterator[Grid]:
     """Yield the sets of columns that may be in line. Whole numbers were either cut off, or added later."""
     look = survey.values[spread_rows(len(survey.values), SAMPLE)]
     is_fractional = (np.abs(look - np.round(look)) > 0).any(0)
-    head = np.sort(survey.values[:LOOK], axis=0)
-    is_id = ~is_fractional & (head[1:] > head[:-1]).all(0)
+    head = survey.values[:LOOK]
+    is_id = ~is_fractional & (count_steps(head) == len(head) - 1)
     is_id[is_id] = [counts(values) for values in survey.values[:, is_id].T]
     usable = ~(is_id | survey.is_category)
     if usable.sum() < 2:

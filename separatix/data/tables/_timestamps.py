@@ -6,6 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
+from separatix._arrays import count_steps
+
 DAY = 86_400.0
 
 _PROBED_ROWS = 100  # tried first, so that few columns are read in full
@@ -148,7 +150,7 @@ def _are_times(block: np.ndarray, stamp: Stamp, is_named: bool) -> np.ndarray:
     if is_named:
         return (share >= _MIN_SHARE_NAMED) & (days > 0)
     least, most = stamp.spans()
-    n_distinct = 1 + (np.diff(np.sort(clock, axis=0), axis=0) > 0).sum(axis=0)
+    n_distinct = 1 + count_steps(clock)
     return (share >= _MIN_SHARE_UNNAMED) & (days >= least) & (days <= most) & (n_distinct >= _MIN_DISTINCT)
 
 
