@@ -15,11 +15,12 @@ from separatix._messages import either, named, setting
 from separatix._targets import Target
 from separatix.data.tables._containers import Features
 
-_ROWS_PER_RARE_CLASS = 200
-_MIN_WHOLE_GROUPS = 10
+_ROWS_PER_RARE_CLASS = 200  # which measure its recall to within 0.035
+_MIN_WHOLE_GROUPS = 10  # fewer cannot be held out and resampled
+_TOO_RARE_TO_DEAL = 10  # times as likely to be drawn, so a batch would hold under 20 of its class
 WIDEST_FEATURE_MAP = 800  # float32 columns that a nonlinear probe may build
-_FEWEST_ROWS = 200
-_MOST_BATCH_ROWS = 60_000
+_FEWEST_ROWS = 200  # that a memory cap may leave to judge on
+_MOST_BATCH_ROWS = 60_000  # in one step of the refit, which bounds its memory
 _FEWEST_ROWS_PER_CLASS = 4  # with fewer, a fold hardly trains on the classes that it tests
 _PREDICTION_BYTES = 8  # a score and a decision of 4 bytes each, or one float64
 
@@ -132,15 +133,15 @@ def deal_batches(inputs: Inputs, size: int, seed: int) -> Iterator[tuple[np.ndar
     if count == 1:
         yield rows, inputs.weights_of(rows)
         return
-    rare = _priority(inputs.target, size)[rows] > 10
-    common, shared = rows[~rare], rows[rare]
-    if len(shared) > size:
-        common, shared = rows, rows[:0]
+    rare = _priority(inputs.target, size)[rows] > _TOO_RARE_TO_DEAL
+    rare &= rare.sum() <= size
+    common = rows[~rare]
+    shared = rows[rare]
     # Each run of rows gives one to every batch, in a random rotation, so no period in the file matters.
     starts = np.arange(0, len(common), count)
-    turns = np.random.default_rng(seed).integers(count, size=len(starts))
+    rotations = np.random.default_rng(seed).integers(count, size=len(starts))
     for batch in range(count):
-        places = starts + (turns + batch) % count
+        places = starts + (rotations + batch) % count
         own = common[places[places < len(common)]]
         yield np.r_[own, shared], np.r_[inputs.weights_of(own), inputs.weights_of(shared) / count]
 

@@ -7,55 +7,15 @@ from scipy import sparse
 
 from separatix._arrays import Matrix, count_columns, filled_columns, select_columns, spread_rows, take_columns
 from separatix._cohort.codes import MIN_REPEATS, find_sentinels
+from separatix._cohort.imputation import IMPUTATION_ROWS, MAX_IMPUTED_COLUMNS, Imputation, fit_imputation
 from separatix._cohort.wild import find_limits, find_sparse_limits, wild_rows
 from separatix._targets import Target
 
-MAX_COLUMNS = 300
-_STEPS = 8
-
 NARROW = 128  # up to this many columns, every probe sees all of them, dense
-MAX_SPARSE_COLUMNS = 100_000
+MAX_SPARSE_COLUMNS = 100_000  # the commonest, which bounds the time and the memory
 _CELLS_AT_ONCE = 200_000
 # Dividing a rare flag or word by its tiny deviation would make it dwarf every other column.
 _RARE_SCALE = 0.4
-
-
-# With only the column's mean in the gaps, a nonlinear probe would win by learning to impute.
-
-
-@dataclass(frozen=True)
-class Imputation:
-    """A joint normal model of the scaled columns."""
-
-    mean: np.ndarray
-    precision: np.ndarray
-
-    def fill(self, values: np.ndarray, missing: np.ndarray) -> None:
-        """Set the missing cells to their conditional means, by conjugate gradients on all rows at once."""
-        rows = np.flatnonzero(missing.any(1))
-        columns = np.flatnonzero(missing.any(0))
-        offsets = np.where(missing[rows], 0, self.mean - values[rows]).clip(-10, 10)
-        gaps = missing[np.ix_(rows, columns)]
-        precision = self.precision[np.ix_(columns, columns)]
-        left = gaps * (offsets @ self.precision[:, columns])
-        found, direction, size = np.zeros_like(left), left, np.vecdot(left, left)
-        for _ in range(min(_STEPS, gaps.sum(1).max(initial=0))):
-            pushed = gaps * (direction @ precision)
-            length = (size / (np.vecdot(direction, pushed) + 1e-30))[:, None]
-            found, left = found + length * direction, left - length * pushed
-            before, size = size, np.vecdot(left, left)
-            direction = left + (size / (before + 1e-30))[:, None] * direction
-        values[missing] = (self.mean[columns] + found)[gaps]
-
-
-def fit_imputation(values: np.ndarray, missing: np.ndarray, mean: np.ndarray) -> Imputation:
-    """Estimate the covariances from the rows where both cells are present."""
-    present, centred = (~missing).astype(float), np.where(missing, 0, values - mean).clip(-10, 10)
-    pairs = present.T @ present
-    spectrum, vectors = np.linalg.eigh(centred.T @ centred / (pairs + 2))
-    # Such a matrix need not be positive, and few rows for so many columns overstate its structure.
-    floor = 0.02 + values.shape[1] / len(values) - 2 * min(spectrum[0], 0)
-    return Imputation(mean, (vectors / (np.maximum(spectrum, 0) + floor)) @ vectors.T)
 
 
 @dataclass(frozen=True)
@@ -117,16 +77,16 @@ class Scaling:
         rest = sparse.coo_array(select_columns(X, self.kept_sparse))
         low, high = self.sparse_limits[:, rest.col]
         is_far = (rest.data < low) | (rest.data > high)
-        return np.r_[rows[is_wild], rest.row[is_far]], np.r_[
-            columns[is_wild], self.kept_sparse[rest.col[is_far]]
-        ]
+        far_columns = self.kept_sparse[rest.col[is_far]]
+        return np.r_[rows[is_wild], rest.row[is_far]], np.r_[columns[is_wild], far_columns]
 
     def unscale(self, coef: np.ndarray, n_columns: int) -> np.ndarray:
         """Return a linear model's coefficients for the raw columns, then for the flags."""
         ends = np.cumsum([len(self.centred), len(self.flagged) + len(self.codes), len(self.kept_sparse)])
         centred, flags, rest, _ = np.split(coef, ends, axis=1)
         raw = np.zeros((len(coef), n_columns))
-        raw[:, self.centred], raw[:, self.kept_sparse] = centred / self.scale, rest / self.sparse_scale
+        raw[:, self.centred] = centred / self.scale
+        raw[:, self.kept_sparse] = rest / self.sparse_scale
         return np.hstack([raw, flags])
 
     def _centre(self, X: Matrix) -> np.ndarray:
@@ -181,12 +141,11 @@ def fit_scaling(X: Matrix, leave_out: tuple[int, ...] = (), target: Target | Non
         limits=np.array([low, high])[:, used],
         codes=_confusable(sentinels, set(columns[gaps - coded >= MIN_REPEATS].tolist())),
     )
-    if not len(scaling.flagged) or len(scaling.centred) > MAX_COLUMNS:
+    if not len(scaling.flagged) or len(scaling.centred) > MAX_IMPUTED_COLUMNS:
         return scaling
     mean = (scaling.fill - scaling.centre) / scaling.scale
-    return replace(
-        scaling, imputation=fit_imputation(*scaling._scale(X[spread_rows(X.shape[0], 5000)]), mean)
-    )
+    values, missing = scaling._scale(X[spread_rows(X.shape[0], IMPUTATION_ROWS)])
+    return replace(scaling, imputation=fit_imputation(values, missing, mean))
 
 
 def _confusable(sentinels: dict[int, np.ndarray], with_gaps: set[int]) -> tuple[tuple[int, float], ...]:
@@ -218,12 +177,14 @@ def _describe(
     """Return each column's median, scale, mean, counts of gaps and codes, and limits; and its sentinels."""
     ordered = np.array(take_columns(X, columns).T, order="C")
     ordered.sort(axis=1)
-    sentinels, coded = find_sentinels(ordered), np.zeros(len(columns))
+    sentinels = find_sentinels(ordered)
+    coded = np.zeros(len(columns))
     if is_sparse:  # among words and counts, a zero is a real absence
         sentinels = {at: values for at, values in sentinels.items() if values.any()}
     for at, values in sentinels.items():
         hit = np.isin(ordered[at], values)
-        ordered[at], coded[at] = np.sort(np.where(hit, np.nan, ordered[at])), hit.sum()
+        ordered[at] = np.sort(np.where(hit, np.nan, ordered[at]))
+        coded[at] = hit.sum()
     missing = np.isnan(ordered)
     present = np.maximum(X.shape[0] - missing.sum(1), 1)
     centre = np.nan_to_num(ordered[np.arange(len(columns)), present // 2])
@@ -249,7 +210,8 @@ def _clipped(X: Matrix, limits: np.ndarray) -> sparse.csr_array:
 
 
 def _sparse_scale(X: sparse.csr_array) -> np.ndarray:
-    values, peak = np.nan_to_num(X.data), np.zeros(X.shape[1])
+    values = np.nan_to_num(X.data)
+    peak = np.zeros(X.shape[1])
     np.maximum.at(peak, X.indices, np.abs(values))
     values /= np.where(peak > 0, peak, 1)[X.indices]  # so that no square overflows or vanishes
     count, total, size, square = (

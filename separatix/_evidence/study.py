@@ -1,7 +1,5 @@
 """The one holder of a prediction table: with the data and the fitted models, or as it was stored."""
 
-import hashlib
-import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -11,72 +9,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from separatix._cohort.cohort import Cohort
-from separatix._cohort.inputs import Inputs
-from separatix._cohort.narration import IN_SAMPLE, describe_plan, describe_rows, describe_sample
+from separatix._cohort.narration import IN_SAMPLE, describe_rows, describe_sample
 from separatix._display.text import blanked, listed
 from separatix._evidence.estimators import FoldFit, Run
 from separatix._evidence.intervals import Resamples, Scores, draw_resamples, score_models
+from separatix._evidence.provenance import Coverage, Provenance, target_fingerprint
 from separatix._evidence.table import PredictionTable, count_leading
 from separatix._messages import describe_crash, named
-from separatix._targets import Target
 from separatix.data.tables._containers import Features, column_names, take_rows
 from separatix.metrics._registry import Metric
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """The rows that the scores speak for: their digest, their number, and each cohort row's place in them."""
-
-    fingerprint: str
-    n_rows: int
-    places: np.ndarray
-
-
-@dataclass(frozen=True)
-class Provenance:
-    """``members`` and ``owners`` are the cohort's.
-
-    ``whole`` covers every usable row of the caller's, sampled or not, so it does not depend on the seed.
-    """
-
-    members: np.ndarray
-    owners: np.ndarray
-    whole: Coverage
-    weights_fingerprint: str | None
-    plan: str
-    notes: tuple[str, ...]
-
-    @classmethod
-    def of(cls, cohort: Cohort, notes: tuple[str, ...]) -> "Provenance":
-        inputs = cohort.inputs
-        usable = np.flatnonzero(inputs.usable)
-        fingerprint = target_fingerprint(inputs.target.take(usable))
-        whole = Coverage(fingerprint, len(usable), np.searchsorted(usable, cohort.rows))
-        return cls(
-            cohort.members, cohort.owners, whole, _weights_fingerprint(inputs), describe_plan(cohort), notes
-        )
-
-
-def target_fingerprint(target: Target) -> str:
-    """Digest the values, in their order."""
-    return _digest(*target.identity())
-
-
-def _weights_fingerprint(inputs: Inputs) -> str | None:
-    """Digest the caller's weights, whatever their scale. Equal weights are no weights."""
-    if inputs.weights is None or np.ptp(weights := inputs.weights[inputs.usable]) == 0:
-        return None
-    return _digest(weights / weights.max(), [])
-
-
-def _digest(values: np.ndarray, head: list) -> str:
-    with np.errstate(over="ignore"):
-        # Single precision, so that a float32 copy matches. Adding zero makes -0.0 equal 0.0.
-        cells = np.ascontiguousarray(values, dtype="<f4") + np.float32(0)
-    digest = hashlib.sha256(json.dumps(head).encode())
-    digest.update(cells.data)
-    return digest.hexdigest()[:24]
-
 
 Result = TypeVar("Result")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from separatix._cohort.folds import Splits
+from separatix._cohort.folds import Splits, partition
 
 
 def unit_codes(units: np.ndarray, at_least: int) -> np.ndarray:
@@ -19,5 +19,4 @@ def deal_parts(codes: np.ndarray, n_parts: int, seed: int) -> np.ndarray:
 
 def inner_splits(codes: np.ndarray, n_folds: int, seed: int) -> Splits:
     """Return splits that test each row once, and keep the rows with one code together."""
-    folds = deal_parts(codes, n_folds, seed)
-    return tuple((np.flatnonzero(folds != at), np.flatnonzero(folds == at)) for at in range(n_folds))
+    return partition(deal_parts(codes, n_folds, seed))

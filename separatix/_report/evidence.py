@@ -14,7 +14,7 @@ from separatix._probes.recipes import write_recipe
 from separatix._probes.registry import BASELINE, LADDER, MLP, PROBES, USUAL_PROBES
 from separatix._report.outcome import Outcome, WithoutLeak
 from separatix._verdict.networks import SKILL_TRIGGER
-from separatix._verdict.rule import decision_method, plausible_set
+from separatix._verdict.plausible import decision_method, plausible_set
 from separatix._verdict.scores import LadderScores
 
 _UNRELIABLE_MARGIN = 0.2  # reliability is 1 for an exact gain, and 0 once its interval reaches this far

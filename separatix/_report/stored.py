@@ -7,7 +7,8 @@ import numpy as np
 
 from separatix._display.text import plain
 from separatix._evidence.intervals import Interval
-from separatix._evidence.study import Coverage, Provenance, Study
+from separatix._evidence.provenance import Coverage, Provenance
+from separatix._evidence.study import Study
 from separatix._evidence.table import Predictions, PredictionTable
 from separatix._messages import either, named
 from separatix._report.damage import check_evaluation, read_stored_target

@@ -66,6 +66,7 @@ def write_report(outcome: Outcome, runtime: dict[str, Any]) -> DiagnosticReport:
 
 def _metrics(outcome: Outcome) -> dict[str, Any]:
     study = outcome.study
+    deciding = outcome.scores.metrics if outcome.scores else ()
     unavailable = {
         "status": "unavailable",
         "reason": outcome.skipped.get("geometry") or outcome.errors.get("geometry"),
@@ -73,9 +74,7 @@ def _metrics(outcome: Outcome) -> dict[str, Any]:
     return {
         "primary_metrics": [metric.name for metric in study.metrics],
         "metric_labels": {metric.name: metric.label for metric in study.metrics},
-        "gain_units": {each.metric.name: each.unit for each in outcome.scores.metrics}
-        if outcome.scores
-        else {},
+        "gain_units": {each.metric.name: each.unit for each in deciding},
         study.cohort.target.evidence_key: evidence.evidence_section(outcome),
         "importance_metric": evidence.importance_metric(outcome),
         "probes": evidence.probes_section(study, outcome.scores, outcome.skipped),

@@ -76,6 +76,12 @@ def test_the_default_event(common, rare, event):
     assert read(np.array([common] * 9 + [rare] * 2)).event == event
 
 
+@pytest.mark.parametrize("label", [0, "0", "0.0"])
+def test_the_event_may_be_named_as_text(label):
+    y = 1.0 * (np.arange(len(X)) % 3 > 0)
+    assert evaluate(LogisticRegression(), X, y, pos_label=label)._study.table.target.positive == 0
+
+
 def test_every_figure_follows_the_event():
     model = LogisticRegression().fit(X, LOANS)
     risks = model.predict_proba(X)

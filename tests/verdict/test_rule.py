@@ -6,7 +6,8 @@ import pytest
 from separatix._evidence.intervals import MARGINAL, PAIRED, Scores
 from separatix._evidence.support import Support
 from separatix._verdict.networks import NetworkLead
-from separatix._verdict.rule import decide, plausible_set
+from separatix._verdict.plausible import plausible_set
+from separatix._verdict.rule import decide
 from separatix._verdict.scores import LadderScores
 from separatix.metrics._registry import find_metric
 
