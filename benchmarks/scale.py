@@ -38,8 +38,9 @@ def main():
     print("| call | time | added memory |\n|---|--:|--:|")
     diagnose(*datasets.binary(200))
     with TemporaryDirectory() as folder:
-        for n_rows in (200_000, 2_000_000, 10_000_000):
-            X, y = mapped(n_rows, folder)
+        all_X, all_y = mapped(10_000_000, folder)
+        for n_rows in (200_000, 2_000_000, len(all_y)):
+            X, y = all_X[:n_rows], all_y[:n_rows]  # one problem, so that only the size differs
             measure(f"diagnose, {n_rows:,} mapped rows", partial(diagnose, X, y))
             fitted = measure(f"fit with refit, {n_rows:,}", partial(SeparabilityDiagnostic().fit, X, y))
             measure(f"predict, {n_rows:,}", partial(fitted.predict, X))

@@ -29,9 +29,8 @@ def find_sentinels(ordered: np.ndarray) -> dict[int, np.ndarray]:
     span = np.fmax.reduce(ordered, axis=1) - ordered[:, 0]
     least = np.where(ordered[:, 0] == 0, _ZERO_GAP, _CUSTOMARY_GAP)
     rest = span - widest
-    suspects = np.flatnonzero(
-        (2 * widest > least * rest) | np.isin(ordered[:, 0], _CODES)
-    )  # one gap at each end
+    has_gap = 2 * widest > least * rest  # there may be one at each end
+    suspects = np.flatnonzero(has_gap | np.isin(ordered[:, 0], _CODES))
     suspects = suspects[(steps[suspects] > 0).sum(1) >= 2]
     found = {int(column): _cut_off(ordered[column]) for column in suspects}
     return {column: values for column, values in found.items() if len(values)}

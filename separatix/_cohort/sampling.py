@@ -100,7 +100,9 @@ def _priority(target: Target, cap: int) -> np.ndarray:
 
 
 def _draw_rows(priority: np.ndarray, cap: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    keys = priority / (1 - rng.random(len(priority), dtype=np.float32))
+    keys = rng.random(len(priority), dtype=np.float32)
+    np.subtract(1, keys, out=keys)  # in place, since there may be many millions
+    np.divide(priority, keys, out=keys)
     bar = np.partition(keys, -cap - 1)[-cap - 1]
     rows = np.flatnonzero(keys >= bar)
     rows = np.sort(rows[np.argsort(-keys[rows], kind="stable")[:cap]])

@@ -118,14 +118,20 @@ def _declared_mode(y: np.ndarray, names: list[str] | None, declared: Declared) -
     if looks_like_survival(y, names) or (declared.fields and flag_column(y) is not None):
         override = setting("target_mode", "regression")
         return "survival", f"it holds a time and an event flag; {override} reads them as two quantities"
-    if y.ndim == 1 and _has_three_values(y):
-        if declared.order:
-            return "ordinal", "it is an ordered categorical"
-        if _worded_order(y):
-            return "ordinal", "its words have a usual order"
-        if names and _RATING.search(names[0]) and _is_rating(y):
-            return "ordinal", f"{names[0]!r} holds a few numbers and is named like a rating"
+    reason = _why_ordered(y, names, declared) if y.ndim == 1 else None
+    if reason and _has_three_values(y):
+        return "ordinal", reason
     return ("classification", "it is categorical") if declared.categorical else None
+
+
+def _why_ordered(y: np.ndarray, names: list[str] | None, declared: Declared) -> str | None:
+    if declared.order:
+        return "it is an ordered categorical"
+    if _worded_order(y):
+        return "its words have a usual order"
+    if names and _RATING.search(names[0]) and _is_rating(y):
+        return f"{names[0]!r} holds a few numbers and is named like a rating"
+    return None
 
 
 def _has_three_values(y: np.ndarray) -> bool:
