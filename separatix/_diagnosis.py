@@ -315,6 +315,7 @@ class Diagnosis:
             *doubts.about_candidates(outcome.judged, outcome.study.candidates, outcome.reference_probe),
             *doubts.about_findings(outcome.findings),
             *doubts.about_data(ladder.cohort, verdict.has_signal),
+            *doubts.about_memory(outcome.study, outcome.reference_probe),
             *doubts.about_settings(outcome.holds_for),
             *doubts.about_periods(outcome.holds_for, verdict.has_signal),
         ):

@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from separatix._cohort.hazards.dependence import dependence_of
 from separatix._cohort.hazards.harm import CLEAR, MIN_HARM
+from separatix._cohort.hazards.memory import LASTING, by_chance
 from separatix._cohort.planning import Setting
+from separatix._cohort.ranks import rank_scores
 from separatix._evidence.intervals import Scores
 from separatix._evidence.ladder import Ladder
 from separatix._evidence.study import Study
@@ -91,3 +94,20 @@ def swing(study: Study, probe: str) -> tuple[float, float] | None:
     if np.ptp(by_period) <= possible * max(_SWING, by_chance):
         return None
     return float(by_period.min()), float(by_period.max())
+
+
+def follows_steps(study: Study, probe: str) -> bool:
+    """Say whether the predictions move with the target from one moment to the next.
+
+    Unrelated series can drift together for long, but their steps soon forget each other.
+    """
+    table = study.table
+    places = dependence_of(study.cohort).decides.places
+    column = table.columns[probe]
+    truth = table.target.matrix(float)[table.tested]
+    predicted = column.decisions if column.scores is None else column.scores
+    if places is None or predicted.shape != truth.shape:
+        return False
+    order = np.argsort(places[table.tested], kind="stable")
+    first, second = (rank_scores(np.diff(each[order].astype(float), axis=0)) for each in (truth, predicted))
+    return bool((first * second).mean() > LASTING + by_chance(len(order)))

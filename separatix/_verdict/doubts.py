@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from separatix._cohort.cohort import Cohort, Doubt
+from separatix._cohort.hazards.dependence import dependence_of
 from separatix._display.text import number, setting_label
-from separatix._evidence.settings import SettingScore
+from separatix._evidence.settings import SettingScore, follows_steps
+from separatix._evidence.study import Study
 from separatix._evidence.support import Growth
 from separatix._probes.polynomial import MAX_PAIRED_COLUMNS
 from separatix._probes.registry import USUAL_PROBES
@@ -41,6 +43,15 @@ def about_data(cohort: Cohort, has_signal: bool) -> Iterator[Doubt]:
         yield "medium", "There are too many columns to try every pair of them."
     if not has_signal and cohort.inputs.misaligned:
         yield "low", "The rows may be paired wrongly."
+
+
+def about_memory(study: Study, probe: str) -> Iterator[Doubt]:
+    if not dependence_of(study.cohort).decides.outlasts_blocks:
+        return
+    if probe in study.ladder and follows_steps(study, probe):
+        yield "medium", "The series is short beside its memory, so the score is less sure than its interval."
+    else:
+        yield "low", "The series is short beside its memory, so chance can pass for signal."
 
 
 def about_settings(holds_for: Sequence[SettingScore]) -> Iterator[Doubt]:

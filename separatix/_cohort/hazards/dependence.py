@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy, renumbered
+from separatix._cohort.cohort import Cohort, Hazard, Policy, renumbered
 from separatix._cohort.hazards.harm import MIN_HARM, Gauge, Harm
 from separatix._cohort.hazards.order import lasts_across, propose_file_order
 from separatix._cohort.hazards.sorting import is_sorted_by, rises_through_file
@@ -84,10 +84,6 @@ class Dependence(Hazard):
     def fields(self, cohort: Cohort) -> dict[str, dict[str, Any]]:
         drifts = self.decides.name == LATER and not self.was_asked_for
         return {"grouping": {"drift_detected": drifts, "block_rows": self.decides.block}}
-
-    def doubts(self, cohort: Cohort, has_signal: bool) -> Iterator[Doubt]:
-        if self.decides.outlasts_blocks:
-            yield "low", "The series is short beside its memory, so chance can pass for signal."
 
 
 def dependence_of(cohort: Cohort) -> Dependence:

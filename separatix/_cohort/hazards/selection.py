@@ -36,13 +36,13 @@ class Selection(Hazard):
         if len(cohort.rows) // 2 < MIN_CASES:
             return cohort
         basis = _basis(cohort.target)
-        columns = _without_flags(cohort)
-        shares = _shares_explained(columns, basis)
+        given = _given_columns(cohort)
+        shares = _shares_explained(cohort.scaled, basis)[given]
         z = _z_scores(shares, *basis.shape)
         if cohort.inputs.upstream:
             return _behind_steps(cohort, shares, z, basis.shape[1])
         is_weak = z < _BY_CHANCE
-        if 2 * is_weak.sum() < len(z) or not _are_bunched(columns, basis, z):
+        if 2 * is_weak.sum() < len(z) or not _are_bunched(cohort.scaled, given[is_weak], z[is_weak], basis):
             return cohort
         return cohort.noting(cls(int(is_weak.sum()), np.inf if is_weak.all() else 0.0))
 
@@ -76,13 +76,11 @@ def _basis(target: Target) -> np.ndarray:
     return centred @ (axes / np.sqrt(np.maximum(sizes, np.finfo(float).eps)))
 
 
-def _without_flags(cohort: Cohort) -> Matrix:
-    """Return the scaled columns that the caller gave. Nobody selected the flags of their missing cells."""
+def _given_columns(cohort: Cohort) -> np.ndarray:
+    """Return the positions of the scaled columns but the flags of missing cells, which nobody selected."""
     scaling = cohort.scaling
     flags = len(scaling.centred) + np.arange(len(scaling.flagged) + len(scaling.codes))
-    if not len(flags):
-        return cohort.scaled
-    return select_columns(cohort.scaled, np.delete(np.arange(cohort.scaled.shape[1]), flags))
+    return np.delete(np.arange(cohort.scaled.shape[1]), flags)
 
 
 def _shares_explained(columns: Matrix, basis: np.ndarray) -> np.ndarray:
@@ -128,24 +126,20 @@ def _freedom(step: SupervisedStep) -> float:
     return min(step.n_given, 2 * log_sets)
 
 
-def _are_bunched(columns: Matrix, basis: np.ndarray, z: np.ndarray) -> bool:
-    """Say whether the weak columns go with the target, and all too equally for real ones."""
-    weak = np.flatnonzero(z < _BY_CHANCE)
-    if len(weak) <= 2 or chdtrc(len(weak), (z[weak] ** 2).sum()) > LEVEL:
+def _are_bunched(X: Matrix, columns: np.ndarray, z: np.ndarray, basis: np.ndarray) -> bool:
+    """Say whether these columns go with the target, and all too equally for real ones."""
+    if len(z) <= 2 or chdtrc(len(z), (z**2).sum()) > LEVEL or z.std() > foldnorm.std(_strength(z)):
         return False
-    if z[weak].std() > foldnorm.std(_strength(z[weak])):
+    some = spread_rows(len(z), max(1, min(SAMPLE, MAX_CELLS // len(basis))))
+    values = dense(select_columns(X, columns[some]))
+    # A rare word can have only a few z-scores. Unless a cut has left none of the low ones, it is no evidence.
+    is_judged = (np.count_nonzero(values, axis=0) >= MIN_CASES) | (z.min() > 1)
+    if is_judged.sum() <= 2:
         return False
-    weak = weak[spread_rows(len(weak), max(1, min(SAMPLE, MAX_CELLS // len(basis))))]
-    values = dense(select_columns(columns, weak))
-    if z[weak].min() <= 1:  # a rare word can have only a few z-scores, and those are low
-        is_common = np.count_nonzero(values, axis=0) >= MIN_CASES
-        weak, values = weak[is_common], values[:, is_common]
-    if len(weak) <= 2:
-        return False
-    values = standardise(values)
+    values = standardise(values[:, is_judged])
     residuals = values - basis @ (basis.T @ values)
     signs = np.sign(basis[:, 0] @ values)
-    return _chance_of_bunching(z[weak], standardise(residuals * signs)) <= _LEVEL
+    return _chance_of_bunching(z[some][is_judged], standardise(residuals * signs)) <= _LEVEL
 
 
 def _strength(z: np.ndarray) -> float:
