@@ -1,7 +1,8 @@
 """Move each tuned number of the hazard code down and up, by 4 and then by 32, and see what gets worse.
 
 To be quick, a step is run again only on the draws in which it reads the number, and a draw is diagnosed
-again only if that changes a decision. The search ends at the first move that makes something worse.
+again only if that changes a decision. In each direction the first error ends the search. Failing that,
+the first cost is given.
 """
 
 import ast
@@ -16,6 +17,7 @@ from unittest import mock
 import joblib
 import numpy as np
 from hazard_cases import CASES
+from threadpoolctl import threadpool_limits
 
 import separatix
 from separatix._cohort.building import build_cohort
@@ -26,6 +28,7 @@ from separatix.checks._suite import check_data
 FACTORS = (4, 32)  # the second all but switches a number off
 SPOILT = 2  # draws that were right; one may flip by chance
 SLOWER = 1.5  # times the CPU time, at its least over several runs in turn
+TURNS = 12  # so that noise does not pass for a cost in any of the many draws
 FACTS = ("_FIRST_STAMP", "_LONGEST_CYCLE")  # of the calendar
 ROOT = Path(separatix.__file__).parent
 PATTERNS = ("_cohort/hazards/*.py", "checks/_leak.py", "checks/_overlooked.py", "data/tables/_subjects.py")
@@ -41,14 +44,16 @@ class Constant:
     name: str
     value: float
 
-    def moves(self):
+    def moves(self, is_down):
         """A large share moves by what it leaves, and a count stays whole."""
         for factor in FACTORS:
             low = self.value / factor
             if 0.5 < self.value < 1:
-                yield from (max(1 - (1 - self.value) * factor, low), 1 - (1 - self.value) / factor)
+                yield max(1 - (1 - self.value) * factor, low) if is_down else 1 - (1 - self.value) / factor
+            elif is_down:
+                yield max(1, round(low)) if isinstance(self.value, int) else low
             else:
-                yield from (max(1, round(low)) if isinstance(self.value, int) else low, self.value * factor)
+                yield self.value * factor
 
     def is_in(self, path):
         return path == self.path or not self.name.startswith("_")
@@ -141,7 +146,7 @@ class Draw:
     def slowdown(self, constant, value):
         lines = constant.lines()
         times = []
-        for _ in range(4):
+        for _ in range(TURNS):
             with constant.set_to(value):
                 moved = self.rerun(lines)[2]
             times.append((moved, self.rerun(lines)[2]))
@@ -149,10 +154,11 @@ class Draw:
         return moved / usual
 
 
-def effect(constant, value, draws):
-    """Say what gets worse with this value."""
+def effects(constant, value, draws):
+    """Return the error that grows with this value, and the cost, each if there is one."""
     lines = constant.lines()
     spoilt = Counter()
+    cost = None
     n_more_settings = 0
     for draw in draws:
         usual = (draw.decisions, draw.leaks)
@@ -160,18 +166,32 @@ def effect(constant, value, draws):
             try:
                 cohort, decisions, seconds = draw.rerun(lines)
             except (IndexError, ValueError):
-                return f"fails: {draw.name}"
+                return f"fails: {draw.name}", cost
             is_wrong = decisions != usual and draw.goes_wrong(decisions)
         spoilt[draw.name] += is_wrong and not draw.goes_wrong(usual)
-        n_more_settings += len(settings_of(cohort)) - len(settings_of(draw.cohort))
-        if seconds > SLOWER * draw.seconds and (ratio := draw.slowdown(constant, value)) > SLOWER:
-            return f"cost: {ratio:.1f} times the work on {draw.name}"
         if spoilt.total() >= SPOILT:
             worst = spoilt.most_common(1)[0][0]
-            return f"{CASES[worst].error}: {worst}"
+            return f"{CASES[worst].error}: {worst}", cost
+        n_more_settings += len(settings_of(cohort)) - len(settings_of(draw.cohort))
+        if (
+            not cost
+            and seconds > SLOWER * draw.seconds
+            and (ratio := draw.slowdown(constant, value)) > SLOWER
+        ):
+            cost = f"cost: {ratio:.1f} times the work on {draw.name}"
     if n_more_settings >= SPOILT:
-        return f"cost: {n_more_settings} more settings to score"
-    return None
+        cost = f"cost: {n_more_settings} more settings to score"
+    return None, cost
+
+
+def worst_effect(constant, is_down, draws):
+    first_cost = None
+    for value in dict.fromkeys(constant.moves(is_down)):
+        error, cost = effects(constant, value, draws)
+        if error:
+            return f"at {value:g}, {error}"
+        first_cost = first_cost or (cost and f"at {value:g}, {cost}")
+    return first_cost or "nothing"
 
 
 def readers(constant, draws):
@@ -182,13 +202,13 @@ def readers(constant, draws):
     return sorted(depth, key=depth.get, reverse=True)
 
 
+@threadpool_limits.wrap(1)  # idle BLAS threads spin, which counts as CPU time
 def ablate(names, seeds, is_wrong):
     draws = [Draw(name, seed, is_wrong) for name in CASES for seed in seeds]
+    print("| number | lower | higher |\n|---|---|---|")
     for constant in (each for each in constants() if each.name in names or not names):
-        effects = (
-            (value, effect(constant, value, readers(constant, draws)))
-            for value in dict.fromkeys(constant.moves())
+        lower, higher = (worst_effect(constant, down, readers(constant, draws)) for down in (True, False))
+        print(
+            f"| {Path(constant.path).stem}.{constant.name} = {constant.value:g} | {lower} | {higher} |",
+            flush=True,
         )
-        found = next((f"at {value:g}, {said}" for value, said in effects if said), "nothing got worse")
-        label = f"{Path(constant.path).stem}.{constant.name} = {constant.value:g}"
-        print(f"{label:38} {found}", flush=True)

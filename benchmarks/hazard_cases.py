@@ -553,6 +553,13 @@ def a_lasting_link_between_series(rng):
     return X, signal(rng, X)
 
 
+@among(CAUGHT, lambda report: "short beside" in str(report))
+def a_long_series_with_a_moving_level(rng):
+    X = lfilter([1], [1, -0.9], measures(rng, rng.integers(2500, 4000)), axis=0)
+    level = lfilter([1], [1, -0.9], rng.normal(size=len(X)))
+    return X, X[:, 0] + rng.uniform(1, 1.5) * level
+
+
 @twin
 def sorted_by_a_column_and_then_numbered(rng):
     X, y = sorted_by_a_column(rng)
