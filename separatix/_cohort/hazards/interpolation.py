@@ -8,7 +8,7 @@ from separatix._arrays import batches, ratio, spread_rows
 from separatix._cohort.standards import MIN_CASES, MIN_LEVELS, SAMPLE
 from separatix._solvers.neighbors import nearest
 
-_OFF_LINE = 0.01  # of a segment's length at most, since correlated columns line up more than chance would
+_OFF_LINE = 0.01  # of the neighbours' distance, since correlated columns line up more than chance would
 
 
 @dataclass(frozen=True)
@@ -81,24 +81,27 @@ def _pairs_in_line(arrows: np.ndarray, steps: np.ndarray, off_line: float) -> tu
     is_other = np.diagonal(clashes, axis1=1, axis2=2) > 0
     rows, first, second = np.nonzero(np.triu(clashes == 0, 1) & is_other[:, None] & is_other[:, :, None])
     sizes = np.abs(arrows)
-    lengths = sizes[rows, first] + sizes[rows, second]
-    along, miss = _along(sizes[rows, first], lengths, steps)
-    kept = miss <= off_line
-    rows, lengths, along, miss = rows[kept], lengths[kept], along[kept], miss[kept]
-    nearer = np.where(2 * along < 1, first[kept], second[kept])
+    spreads = sizes.mean(1)[rows]
+    covered = sizes[rows, first]
+    lengths = covered + sizes[rows, second]
+    along = _along(covered, lengths, steps + off_line * spreads)
+    kept = ~np.isnan(along)
+    rows, along, lengths, spreads = rows[kept], along[kept, None], lengths[kept], spreads[kept]
+    nearer = np.where(2 * along[:, 0] < 1, first[kept], second[kept])
+    miss = ratio(np.abs(covered[kept] - along * lengths) - steps, spreads).max(1, initial=0, keepdims=True)
 
     # The nearer end sets the direction. How likely is it that a neighbour then lies just opposite?
     on_other_sides = np.prod(1 - sides[rows, nearer] * sides.mean(1)[rows], axis=1, dtype=float)
-    spreads = np.minimum(along, 1 - along)[:, None] * sizes.mean(1)[rows]
-    in_line = ratio(steps + miss[:, None] * lengths, spreads * (lengths > 0), 1.0).clip(
-        np.finfo(float).eps, 1
-    )
+    room = np.minimum(along, 1 - along) * spreads * (lengths > 0)
+    in_line = ratio(steps + miss * spreads, room, 1.0).clip(np.finfo(float).eps, 1)
     n_pairs = arrows.shape[1] ** 2 / 2
     return rows, nearer, n_pairs * on_other_sides * in_line.prod(1) / in_line.min(1)
 
 
-def _along(first: np.ndarray, lengths: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return how far along its segment each row lies, and by how much its columns disagree on that."""
-    least = ratio(first - steps, lengths).max(1, initial=0)
-    most = ratio(first + steps, lengths, 1.0).min(1, initial=1)
-    return (least + most) / 2, np.maximum(least - most, 0) / 2
+def _along(covered: np.ndarray, lengths: np.ndarray, slack: np.ndarray) -> np.ndarray:
+    """Return how far along its segment each row lies, or NaN if its columns cannot agree on that."""
+    least = ratio(covered - slack, lengths).max(1, initial=0)
+    most = ratio(covered + slack, lengths, 1.0).min(1, initial=1)
+    weights = ratio(lengths, slack**2)
+    fitted = ratio(np.vecdot(weights, covered), np.vecdot(weights, lengths))
+    return np.where(least <= most, fitted.clip(least, most), np.nan)

@@ -51,7 +51,7 @@ class SyntheticRows(Hazard):
         searches = [_search(grid, cohort.target.values) for grid in _grids(survey)]
         if not any(found.any() for found, _ in searches):
             return cohort
-        found, leaves_some = max(searches, key=lambda each: each[0].sum())
+        found, leaves_some = max(searches, key=_merit)
         rest = cohort.take(np.flatnonzero(~found))
         hazard = cls(int(found.sum()), leaves_some)
         if not leaves_some:
@@ -83,6 +83,12 @@ def _search(grid: Grid, codes: np.ndarray) -> tuple[np.ndarray, bool]:
         rest = np.flatnonzero((codes == code) & ~found)
         blurred[rest] = _near_an_end(grid, rest)
     return found | blurred, bool(blurred.sum() >= MIN_CASES)
+
+
+def _merit(search: tuple[np.ndarray, bool]) -> float:
+    """A search that rounding has blurred takes some real rows too."""
+    found, is_blurred = search
+    return found.sum() * (NEARLY_ALL if is_blurred else 1)
 
 
 def _with_nearest(values: np.ndarray) -> np.ndarray:
@@ -166,11 +172,13 @@ def _one_class_stands_out(grid: Grid, classes: list[np.ndarray], size: int) -> b
 def _peel(grid: Grid, rows: np.ndarray) -> np.ndarray:
     """Each round thins the crowd, which brings more ends into view and lets each row look further."""
     found = np.zeros(len(rows), dtype=bool)
-    while True:
-        rest = np.flatnonzero(~found)
-        found[rest] = grid.chances(rows[rest], rows[rest], _reach(rest))[0] < MIN_HARM
-        if found[rest].mean() <= LEVEL or found.all():
-            return found
+    for bar in (LEVEL, MIN_HARM):  # in a crowd, the lax one would take real rows, which others need as ends
+        share = 1.0
+        while share > LEVEL and not found.all():
+            rest = np.flatnonzero(~found)
+            found[rest] = grid.chances(rows[rest], rows[rest], _reach(rest))[0] < bar
+            share = found[rest].mean()
+    return found
 
 
 def _some(rows: np.ndarray, at_most: int) -> np.ndarray:
