@@ -1,8 +1,7 @@
 """Move each tuned number of the hazard code down and up, by 4 and then by 32, and see what gets worse.
 
 To be quick, a step is run again only on the draws in which it reads the number, and a draw is diagnosed
-again only if that changes a decision. In each direction the first error ends the search. Failing that,
-the first cost is given.
+again only if that changes a decision. In each direction, the first move that does harm ends the search.
 """
 
 import ast
@@ -154,8 +153,8 @@ class Draw:
         return moved / usual
 
 
-def effects(constant, value, draws):
-    """Return the error that grows with this value, and the cost, each if there is one."""
+def effect_of(constant, value, draws):
+    """Return the error that grows with this value, or else the cost."""
     lines = constant.lines()
     spoilt = Counter()
     cost = None
@@ -166,12 +165,12 @@ def effects(constant, value, draws):
             try:
                 cohort, decisions, seconds = draw.rerun(lines)
             except (IndexError, ValueError):
-                return f"fails: {draw.name}", cost
+                return f"fails: {draw.name}"
             is_wrong = decisions != usual and draw.goes_wrong(decisions)
         spoilt[draw.name] += is_wrong and not draw.goes_wrong(usual)
         if spoilt.total() >= SPOILT:
             worst = spoilt.most_common(1)[0][0]
-            return f"{CASES[worst].error}: {worst}", cost
+            return f"{CASES[worst].error}: {worst}"
         n_more_settings += len(settings_of(cohort)) - len(settings_of(draw.cohort))
         if (
             not cost
@@ -181,17 +180,14 @@ def effects(constant, value, draws):
             cost = f"cost: {ratio:.1f} times the work on {draw.name}"
     if n_more_settings >= SPOILT:
         cost = f"cost: {n_more_settings} more settings to score"
-    return None, cost
+    return cost
 
 
-def worst_effect(constant, is_down, draws):
-    first_cost = None
+def first_effect(constant, is_down, draws):
     for value in dict.fromkeys(constant.moves(is_down)):
-        error, cost = effects(constant, value, draws)
-        if error:
-            return f"at {value:g}, {error}"
-        first_cost = first_cost or (cost and f"at {value:g}, {cost}")
-    return first_cost or "nothing"
+        if effect := effect_of(constant, value, draws):
+            return f"at {value:g}, {effect}"
+    return "nothing"
 
 
 def readers(constant, draws):
@@ -207,7 +203,7 @@ def ablate(names, seeds, is_wrong):
     draws = [Draw(name, seed, is_wrong) for name in CASES for seed in seeds]
     print("| number | lower | higher |\n|---|---|---|")
     for constant in (each for each in constants() if each.name in names or not names):
-        lower, higher = (worst_effect(constant, down, readers(constant, draws)) for down in (True, False))
+        lower, higher = (first_effect(constant, down, readers(constant, draws)) for down in (True, False))
         print(
             f"| {Path(constant.path).stem}.{constant.name} = {constant.value:g} | {lower} | {higher} |",
             flush=True,

@@ -169,6 +169,12 @@ def smote_saved_with_few_digits(rng):
 
 
 @hazard
+def smote_saved_with_few_significant_digits(rng):
+    X, y = oversampled(rng, np.exp(measures(rng)))
+    return np.char.mod("%.4g", X).astype(float), y
+
+
+@hazard
 def smote_cut_to_whole_numbers(rng):
     """imbalanced-learn gives each column its type back."""
     X, y = oversampled(rng, rng.integers(rng.integers(300, 3000), size=measures(rng).shape))
@@ -280,7 +286,7 @@ def subjects_in_a_text_column(rng):
 def a_time_among_many_columns(rng):
     n_rows = rng.integers(600, 1000)
     X = frame(np.c_[series(rng, n_rows, 3), rng.normal(size=(n_rows, rng.integers(70, 120)))])
-    X.insert(int(rng.integers(2, 12)), "timestamp", 1.5e9 + 60 * np.arange(n_rows))
+    X.insert(int(rng.integers(5, 16)), "day", np.arange(n_rows))
     rows = rng.permutation(n_rows)
     return X.iloc[rows], series(rng, n_rows, 1)[rows, 0]
 
@@ -289,6 +295,12 @@ def a_time_among_many_columns(rng):
 def a_noisy_label_beside_unrelated_series(rng):
     walks = series(rng, rng.integers(1000, 2000), rng.integers(4, 8))
     return walks[:, 1:], walks[:, 0] + rng.uniform(1.5, 2) * rng.normal(size=len(walks)) > 0
+
+
+@hazard
+def a_faint_memory_in_a_short_series(rng):
+    walks = scale(rng.normal(size=(rng.integers(400, 700), rng.integers(4, 8))).cumsum(0))
+    return walks[:, 1:], walks[:, 0] + rng.uniform(2.2, 2.8) * rng.normal(size=len(walks))
 
 
 @hazard
@@ -560,6 +572,12 @@ def a_long_series_with_a_moving_level(rng):
     return X, X[:, 0] + rng.uniform(1, 1.5) * level
 
 
+@among(CAUGHT, lambda report: report.recommended_probe is None)
+def a_lasting_link_beside_a_drift(rng):
+    walks = rng.normal(size=(rng.integers(600, 1500), rng.integers(3, 7))).cumsum(0)
+    return walks[:, 1:], walks[:, 1] + rng.uniform(0.1, 0.25) * walks[:, 0]
+
+
 @twin
 def sorted_by_a_column_and_then_numbered(rng):
     X, y = sorted_by_a_column(rng)
@@ -594,6 +612,45 @@ def a_class_that_varies_mostly_in_one_way(rng):
     X = rng.normal(size=(len(y), rng.integers(20, 40)))
     along = np.outer(rng.normal(size=len(y)), rng.normal(size=X.shape[1])) + rng.uniform(0.02, 0.05) * X
     return np.where(y[:, None], 1 + along, X), y
+
+
+@twin
+def a_class_along_a_curve(rng):
+    y = rng.integers(2, size=rng.integers(300, 600))
+    X = rng.normal(size=(len(y), rng.integers(8, 16)))
+    curve = np.sin(np.outer(X[:, 0], rng.uniform(0.2, 1, X.shape[1]))) + rng.uniform(0.01, 0.02) * X
+    return np.where(y[:, None], curve, X), y
+
+
+@twin
+def a_small_table(rng):
+    X = mixed(rng, rng.integers(60, 120))
+    return X, scale(X[:, :2]).sum(1) + rng.uniform(0.2, 0.5) * rng.normal(size=len(X))
+
+
+@twin
+def a_small_table_with_a_strong_column(rng):
+    X = measures(rng, rng.integers(50, 100))
+    return X, X[:, 0] + rng.uniform(0.1, 0.15) * rng.normal(size=len(X))
+
+
+@twin
+def a_few_sites_one_after_another(rng):
+    n_sites = rng.integers(3, 8)
+    site = np.repeat(np.arange(n_sites), rng.integers(80, 200))
+    X = measures(rng, len(site))
+    y = X[:, 0] + rng.normal(size=n_sites)[site] + rng.normal(size=len(X)) / 2
+    return frame(X).assign(site=np.char.add("s", site.astype(str))), y
+
+
+@twin
+def species_that_differ_in_every_measure(rng):
+    n_species = rng.integers(10, 22)
+    species = rng.integers(n_species, size=rng.integers(500, 1200))
+    X = measures(rng, len(species))
+    X += 1.5 * rng.normal(size=X.shape)[species]
+    y = X[:, 0] / 2 + rng.normal(size=n_species)[species] + rng.normal(size=len(X)) / 2
+    return frame(X).assign(species=np.char.add("s", species.astype(str))), y
 
 
 @twin

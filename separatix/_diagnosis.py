@@ -22,7 +22,7 @@ from separatix._display.text import setting_label
 from separatix._evidence.estimators import name_estimators, run_estimators
 from separatix._evidence.ladder import Ladder
 from separatix._evidence.scale import with_scale
-from separatix._evidence.settings import SettingScore, score_briefly, swing
+from separatix._evidence.settings import SettingScore, follows_steps, score_briefly, swing
 from separatix._evidence.study import Study
 from separatix._evidence.support import measure_growth, measure_support
 from separatix._explanation import explained
@@ -157,7 +157,9 @@ class Diagnosis:
         backing = study.table.target.backing_metric if study.metrics[0].needs == "decisions" else None
         probabilities = study.scores(study.metric(backing)) if backing else None
         scores = LadderScores(metrics, measure_support(study.cohort), self.settings.min_gain, probabilities)
-        return scores if scores.families else None
+        if not scores.families:
+            return None
+        return replace(scores, follows_steps=follows_steps(study, scores.best_probe))
 
     def _probes_to_run(self, cohort: Cohort) -> tuple[tuple[str, ...], dict[str, str]]:
         """Return their names, and the reason for each of the others."""
@@ -315,7 +317,7 @@ class Diagnosis:
             *doubts.about_candidates(outcome.judged, outcome.study.candidates, outcome.reference_probe),
             *doubts.about_findings(outcome.findings),
             *doubts.about_data(ladder.cohort, verdict.has_signal),
-            *doubts.about_memory(outcome.study, outcome.reference_probe),
+            *doubts.about_memory(ladder.cohort, outcome.judged),
             *doubts.about_settings(outcome.holds_for),
             *doubts.about_periods(outcome.holds_for, verdict.has_signal),
         ):

@@ -136,6 +136,13 @@ class Scores:
         possible = self.metric.perfect - baseline
         return (self.points[model] - baseline) / possible if possible > 0 else 0.0
 
+    def error_of_skill(self, model: str) -> float:
+        """Return the error of a gain over the baseline, in units, if that gain is a share of what is left.
+
+        The baseline's loss swings widely on a drifting target, which casts no doubt on a model with none.
+        """
+        return self._error(self._of[model] - (1 - self.skill(model)) * self._of[BASELINE]) / self.unit
+
     def interval(self, model: str) -> Interval:
         if model not in self.points:
             return NO_INTERVAL

@@ -103,10 +103,12 @@ def follows_steps(study: Study, probe: str) -> bool:
     """
     table = study.table
     places = dependence_of(study.cohort).decides.places
+    if places is None:
+        return False
     column = table.columns[probe]
     truth = table.target.matrix(float)[table.tested]
     predicted = column.decisions if column.scores is None else column.scores
-    if places is None or predicted.shape != truth.shape:
+    if predicted.shape != truth.shape:
         return False
     order = np.argsort(places[table.tested], kind="stable")
     first, second = (rank_scores(np.diff(each[order].astype(float), axis=0)) for each in (truth, predicted))

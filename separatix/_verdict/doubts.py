@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from separatix._cohort.cohort import Cohort, Doubt
 from separatix._cohort.hazards.dependence import dependence_of
 from separatix._display.text import number, setting_label
-from separatix._evidence.settings import SettingScore, follows_steps
-from separatix._evidence.study import Study
+from separatix._evidence.settings import SettingScore
 from separatix._evidence.support import Growth
 from separatix._probes.polynomial import MAX_PAIRED_COLUMNS
 from separatix._probes.registry import USUAL_PROBES
@@ -45,10 +44,10 @@ def about_data(cohort: Cohort, has_signal: bool) -> Iterator[Doubt]:
         yield "low", "The rows may be paired wrongly."
 
 
-def about_memory(study: Study, probe: str) -> Iterator[Doubt]:
-    if not dependence_of(study.cohort).decides.outlasts_blocks:
+def about_memory(cohort: Cohort, ladder: LadderScores) -> Iterator[Doubt]:
+    if not dependence_of(cohort).decides.outlasts_blocks:
         return
-    if probe in study.ladder and follows_steps(study, probe):
+    if ladder.follows_steps:
         yield "medium", "The series is short beside its memory, so the score is less sure than its interval."
     else:
         yield "low", "The series is short beside its memory, so chance can pass for signal."

@@ -34,6 +34,7 @@ class LadderScores:
     support: Support
     min_gain: float
     probabilities: Scores | None = None  # the Brier score, where the deciding metrics count hard decisions
+    follows_steps: bool = False  # of a series, so the gain is no drift that chance has matched
 
     def vote(self, holds: Callable[[Scores], bool]) -> bool:
         """One metric of one or two decides, or two of three.
@@ -98,7 +99,8 @@ class LadderScores:
     def gain(self, scores: Scores, probe: str) -> Interval:
         """Return a probe's gain over the baseline."""
         gain = scores.gain(probe, BASELINE)
-        return replace(gain, error=max(gain.error, self.support.chance_error(scores.metric)))
+        error = min(gain.error, scores.error_of_skill(probe)) if self.follows_steps else gain.error
+        return replace(gain, error=max(error, self.support.chance_error(scores.metric)))
 
     def has_signal(self, extra: float = 0.0) -> bool:
         """Whether some probe beats the baseline by more than the best of so many would by chance."""

@@ -145,10 +145,12 @@ def test_a_series_shorter_than_its_memory_gets_low_confidence(rng):
     assert diagnose(walks[:, 1:], walks[:, 0] > np.median(walks[:, 0]), budget="fast").confidence == "low"
 
 
-def test_a_short_series_whose_steps_the_columns_predict_is_no_chance(rng):
-    walks = rng.normal(size=(600, 4)).cumsum(0)
-    report = diagnose(walks[:, 1:], 2 * walks[:, 1] + walks[:, 0], cv="time", budget="fast")
-    assert report.confidence == "medium" and "less sure than its interval" in str(report.summary["reasons"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_short_series_whose_steps_the_columns_predict_is_no_chance(seed):
+    walks = np.random.default_rng(seed).normal(size=(600, 4)).cumsum(0)
+    report = diagnose(walks[:, 1:], 10 * walks[:, 1] + walks[:, 0], cv="time", budget="fast")
+    assert report.recommended_probe and report.p_value < 0.05
+    assert "less sure than its interval" in str(report.summary["reasons"])
 
 
 @pytest.mark.parametrize("form", ["gap", "repeat", "subjects", "batches", "sampled"])
