@@ -174,7 +174,9 @@ class Ladder:
         calibrations: list = [None] * (len(held_out) + 1)
         if not is_baseline and self.head.needs_calibration:
             sample, known = self._calibration_rows
-            calibrations = fit_calibrations(np.concatenate(held_out)[sample], *known)
+            calibrations = fit_calibrations(
+                np.concatenate(held_out)[sample], *known, are_votes=learner.gives_votes
+            )
             held_out = [
                 calibrate(outputs) for calibrate, outputs in zip(calibrations, held_out, strict=False)
             ]

@@ -14,8 +14,7 @@ _TEMPERATURES = (0.2, 4.0)  # never so flat that the order of the rows is lost
 _TEMPERATURE_PRIOR = 4.0
 _OFFSET_PRIOR = 2.0
 _LEVEL = 0.01  # a correction that chance explains would only add noise to the decisions
-_VOTES = 0.05  # outputs with this share of exact zeros are counts of votes
-_ONE_MORE_VOTE = 0.03  # the weight of the class frequencies among those
+_ONE_MORE_VOTE = 0.03  # the weight of the class frequencies, or a unanimous vote would be infinitely sure
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +61,14 @@ def fit_calibrations(
     loss: Loss,
     favoured: np.ndarray,
     real: np.ndarray,
+    *,
+    are_votes: bool = False,
 ) -> list[Calibration]:
     """Return a calibration for each row of ``weights``, given held-out outputs and the truth (outputs, rows).
 
     The outputs are at the ``favoured`` frequencies; the weights count rows, at the ``real`` ones.
     """
-    smoothing = _ONE_MORE_VOTE if (outputs == 0).mean() > _VOTES else 0.0
+    smoothing = _ONE_MORE_VOTE if are_votes else 0.0
     start = Calibration(loss, favoured, smoothing, 1.0, np.zeros(len(Y)))
     evidence = np.ascontiguousarray(start.evidence(outputs), dtype=np.float32)
     base = loss.link(real).astype(np.float32)[:, None]

@@ -46,6 +46,7 @@ class Learner(ABC):
     # The range of each setting, so that a small recipe cannot ask for a huge model.
     limits: ClassVar[dict[str, tuple[float, float]]] = {}
     at_most_rows: ClassVar[str | None] = None  # a setting that shrinks to the number of training rows
+    gives_votes: ClassVar[bool] = False  # shares that may be exactly 0 or 1, in place of probabilities
 
     @classmethod
     def sized(cls, size: Size) -> Self | None:

@@ -21,6 +21,7 @@ class Neighbors(Learner):
 
     limits = {"n_neighbors": (1, 1000)}
     at_most_rows = "n_neighbors"
+    gives_votes = True
 
     @classmethod
     def sized(cls, size: Size) -> Self:

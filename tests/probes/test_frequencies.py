@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 from sklearn.calibration import calibration_curve
 
-from separatix import SeparabilityDiagnostic
+from separatix import SeparabilityDiagnostic, diagnose
 from separatix._probes.calibration import fit_calibrations
 from separatix._probes.estimator import Probe
 from separatix._probes.learner import Size
@@ -36,6 +36,17 @@ def test_held_out_and_delivered_probabilities_come_true():
     for name in ("smooth_poly", "knn", "kernel_approx", "trees"):
         table = model.report_.evaluation.get_predictions(name)
         assert mean_gap(table["truth"], table["probability[1]"]) < 0.015, name
+
+
+def test_unanimous_votes_are_tempered_whichever_class_comes_first():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 3))
+    rare = X[:, 0] + rng.normal(size=400) > 1.2
+    found = []
+    for label in (False, True):
+        table = diagnose(X, rare == label, budget="fast").evaluation.get_predictions("knn")
+        found.append(table[f"probability[{label}]"])
+    np.testing.assert_allclose(*found, atol=1e-3)
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
