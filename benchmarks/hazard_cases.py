@@ -142,6 +142,13 @@ def a_join(rng):
     return np.c_[own[rows], rng.lognormal(size=(len(rows), rng.integers(1, 6)))], noise(rng, n_units)[rows]
 
 
+@hazard
+def a_join_on_a_narrow_table(rng):
+    n_units, rows = repeated(rng)
+    own = np.c_[rng.lognormal(0, 0.5, n_units).round(1), rng.integers(4, size=(n_units, rng.integers(3, 7)))]
+    return np.c_[own[rows], rng.lognormal(size=len(rows))], rng.lognormal(8, 0.5, n_units).round()[rows]
+
+
 def oversampled(rng, X, shuffles=True):
     """Return X with SMOTE's rows for a rare class of noise."""
     y = rng.random(len(X)) < rng.uniform(0.05, 0.25)
@@ -280,6 +287,42 @@ def a_subject_column_that_no_name_gives_away(rng):
 def subjects_in_a_text_column(rng):
     X, y = a_subject_column_that_no_name_gives_away(rng)
     return frame(X[:, 1:]).assign(tag=np.char.add("s", X[:, 0].astype(int).astype(str))), y
+
+
+@hazard
+def subjects_in_the_index(rng):
+    X, y = a_subject_column_that_no_name_gives_away(rng)
+    return frame(X[:, 1:]).set_axis(pd.Index(X[:, 0].astype(int), name="patient_id")), y
+
+
+@hazard
+def subjects_in_the_names_of_files(rng):
+    X, y = a_subject_column_that_no_name_gives_away(rng)
+    names = [f"s{subject:.0f}_{row}.png" for row, subject in enumerate(X[:, 0])]
+    return frame(X[:, 1:]).assign(file=names), y
+
+
+@hazard
+def a_handful_of_people(rng):
+    rows = rng.permutation(np.repeat(np.arange(rng.integers(6, 10)), rng.integers(60, 150)))
+    X = measures(rng, 10)[rows]
+    X = frame(X + 0.5 * rng.normal(size=X.shape))
+    return X.assign(subject=rows), rng.normal(size=10)[rows] + 0.7 * rng.normal(size=len(X))
+
+
+@hazard
+def unrelated_series_shuffled_with_a_month(rng):
+    walks = series(rng, rng.integers(700, 2000), rng.integers(3, 7))
+    days = pd.date_range("2015", periods=len(walks))
+    X = frame(walks[:, 1:])
+    forms = [
+        X.assign(month=days.strftime(str(rng.choice(["%Y-%m", "%b %Y"])))),
+        X.assign(month=100 * days.year + days.month),
+        X.assign(year=days.year, month=days.month),
+        X.set_axis(days),
+    ]
+    rows = rng.permutation(len(X))
+    return forms[rng.integers(len(forms))].iloc[rows], walks[rows, 0]
 
 
 @hazard
@@ -620,6 +663,19 @@ def a_class_along_a_curve(rng):
     X = rng.normal(size=(len(y), rng.integers(8, 16)))
     curve = np.sin(np.outer(X[:, 0], rng.uniform(0.2, 1, X.shape[1]))) + rng.uniform(0.01, 0.02) * X
     return np.where(y[:, None], curve, X), y
+
+
+@twin
+def minutes_a_day(rng):
+    X = measures(rng, rng.integers(400, 1200))
+    minutes = (180 + 50 * X[:, 0]).round(1)
+    return frame(X[:, 1:]).assign(day_minutes=minutes), (minutes > 230) | (X[:, 1] > 1.5)
+
+
+@twin
+def rounded_prices_of_a_few_options(rng):
+    X = rng.integers(rng.integers(4, 9), size=(rng.integers(500, 1500), rng.integers(4, 8)))
+    return X, (100 * np.exp(X[:, :3].sum(1) / 8 + 0.2 * rng.normal(size=len(X)))).round()
 
 
 @twin

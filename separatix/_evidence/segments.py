@@ -78,8 +78,11 @@ def _by_period(study: Study, probe: str) -> Segmentation | None:
 
 def _period_label(cohort: Cohort, rows: np.ndarray) -> str:
     setting = dependence_of(cohort).decides
-    if setting.source is None or setting.places is None:
+    if setting.column is None or setting.places is None:
         return f"rows {cohort.rows[rows].min():,} to {cohort.rows[rows].max():,}"
+    if setting.source is None:
+        start = setting.places[rows].min() / len(setting.places)
+        return f"from {start:.0%} of the way"
     in_order = rows[np.argsort(setting.places[rows], kind="stable")]
     cells = (first_row(cohort.raw(end), [setting.source])[0] for end in (in_order[:1], in_order[-1:]))
     return " to ".join(dict.fromkeys(map(_moment, cells)))

@@ -83,7 +83,7 @@ def _times(blueprint: Blueprint, source: Module) -> str:
     if folds.time_source is None and folds.follows_file:
         return "    times = np.arange(len(y))  # the rows are in the order of time"
     if folds.time_source is None:
-        return "    # times gives each row's period: the rows list several series, one after another."
+        return "    # times gives each row's period: the reported score is for later rows."
     times = _cells(blueprint.container, folds.time_source, source)
     is_text = folds.time_source not in blueprint.container.dtypes
     encoding = folds.time_encoding

@@ -34,13 +34,13 @@ def setting_arguments(scores: Sequence[SettingScore]) -> list[str]:
 
 def _argument(chosen: Setting) -> str | None:
     """Return the one argument that makes this setting decide."""
-    if chosen.name == LATER and chosen.column is None:
+    if chosen.name == LATER and chosen.source is None:
         return setting("cv", "time")
     if chosen.name == LATER:
         return either(setting("time_column", chosen.column), setting("time", chosen.column))
     if chosen.units is None:
         return setting("cv", "shuffled")
-    if chosen.column is None:
+    if chosen.source is None:
         return None
     return either(setting("group_column", chosen.column), setting("groups", chosen.column))
 

@@ -14,7 +14,7 @@ SOURCES = {path.name: path.read_text("utf-8") for each in PATTERNS for path in R
 MOST_TUNED = 70
 # What people write for "not measured", and how the calendar runs. No benchmark could move these.
 FACTS = {"_ENDINGS", "_NINES", "_LONG_CODES", "_CODES", "_ORDINARY_AMOUNTS"}
-FACTS |= {"_YEARS", "_FIRST_STAMP", "_LONGEST_CYCLE"}
+FACTS |= {"_YEARS", "_FIRST_STAMP", "_TWO_DIGITS", "_LONGEST_CYCLE"}
 
 
 def numbers(node):

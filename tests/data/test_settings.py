@@ -22,6 +22,7 @@ from separatix import DiagnosticReport, SeparabilityDiagnostic, diagnose, evalua
 from separatix._cohort.hazards.dependence import dependence_of
 from separatix._cohort.ranks import rank_test
 from separatix._cohort.scaling import fit_scaling
+from separatix._solvers.histograms import packed
 
 
 @pytest.fixture
@@ -117,6 +118,76 @@ def test_a_year_beside_the_date_does_not_hide_it(rng):
     X[["a", "b", "c"]] = walks[:, 1:]
     cohort = quick(X, walks[:, 0]).evaluation._study.cohort
     assert sorted(dependence_of(cohort).measured) == ["timestamp", "year"]
+
+
+@pytest.mark.parametrize("form", ["index", "levels", "file names", "index of file names", "scaled"])
+def test_subjects_are_found_wherever_their_names_are_kept(rng, form):
+    X, y = visits(rng)
+    patient = X.pop("patient_id")
+    files = pd.Index([f"P{each}_{row}.wav" for row, each in enumerate(patient)])
+    X = {
+        "index": X.set_axis(patient),
+        "levels": X.set_index([np.arange(len(X)), patient]),
+        "file names": X.assign(file=files),
+        "index of file names": X.set_axis(files),
+        "scaled": X.assign(patient_id=scale(patient)),
+    }[form]
+    report = quick(X, y)
+    assert report.recommended_probe is None
+    assert not any(np.isin(patient[test], patient[train]).any() for train, test in splits_of(report))
+
+
+def test_a_few_people_are_subjects_but_a_few_shops_are_a_feature(rng):
+    who = rng.integers(7, size=500)
+    X = pd.DataFrame({"x": rng.normal(size=500)})
+    y = who % 3 + rng.normal(size=500) / 2
+    assert settings(quick(X.assign(participant=who), y))["subjects"]["decides"]
+    assert list(settings(quick(X.assign(shop=who), y))) == ["rows"]
+
+
+@pytest.mark.parametrize(
+    "form", ["index", "%Y-%m", "%b %Y", "%m/%Y", "number", "two columns", "time_of_sale"]
+)
+def test_time_is_found_however_it_is_written(rng, form):
+    rows = rng.permutation(900)
+    days = pd.date_range("2018", periods=900)[rows]
+    walks = rng.normal(size=(900, 4)).cumsum(0)[rows]
+    X = pd.DataFrame(walks[:, 1:]).add_prefix("x")
+    X = {
+        "index": X.set_axis(days),
+        "number": X.assign(month=100 * days.year + days.month),
+        "two columns": X.assign(year=days.year, month=days.month),
+        "time_of_sale": X.assign(time_of_sale=days),
+    }.get(form, X.assign(month=days.strftime(form)))
+    for report in (quick(X, walks[:, 0]), quick(X, walks[:, 0], cv="time")):
+        assert settings(report)["later"]["decides"]
+        assert all(days[train].max() < days[test].min() for train, test in splits_of(report))
+
+
+def test_trees_survive_a_bag_that_holds_none_of_a_folds_units():
+    channels = np.zeros((2, 0), dtype=np.float32)
+    pairs, units = packed(channels, np.zeros(2, dtype=np.intp))
+    assert pairs.shape == (1, 0) and (units > 0).all()
+
+
+def test_a_measure_that_is_named_like_time_orders_nothing(rng):
+    minutes = rng.normal(180, 50, 800).round(1)
+    X = pd.DataFrame({"total_day_minutes": minutes, "x": rng.normal(size=800)})
+    assert list(settings(quick(X, (minutes > 230) | (X.x > 1.5)))) == ["rows"]
+
+
+def test_a_date_that_follows_the_outcome_orders_nothing(rng):
+    X = pd.DataFrame(rng.normal(size=(600, 4))).add_prefix("x")
+    y = rng.random(600) < 0.7
+    days = pd.Series(pd.date_range("2020", periods=600)).where(y)
+    assert list(settings(quick(X.assign(cancel_date=days), y))) == ["rows"]
+
+
+def test_a_join_on_a_narrow_table_shows_in_its_target(rng):
+    origin = rng.permutation(np.repeat(np.arange(300), 3))
+    X = np.c_[rng.integers(5, size=(300, 5))[origin], rng.lognormal(size=900)]
+    report = quick(X, rng.normal(size=300)[origin])
+    assert all(np.isin(origin[test], origin[train]).mean() < 0.05 for train, test in splits_of(report))
 
 
 def test_groups_leave_the_search_for_time_on(rng):

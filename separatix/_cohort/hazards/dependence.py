@@ -12,7 +12,7 @@ from separatix._cohort.hazards.harm import MIN_HARM, Gauge, Harm
 from separatix._cohort.hazards.order import lasts_across, propose_file_order
 from separatix._cohort.hazards.sorting import is_sorted_by, rises_through_file
 from separatix._cohort.hazards.subjects import propose_shared_values, propose_subject_columns
-from separatix._cohort.hazards.times import in_time, time_columns
+from separatix._cohort.hazards.times import Clock, find_clocks, in_time
 from separatix._cohort.planning import LATER, ROWS, SUBJECTS, Setting, once, planned
 from separatix._cohort.standards import MIN_ROWS
 from separatix._cohort.survey import Survey, survey_columns
@@ -118,11 +118,11 @@ def _usual_setting(cohort: Cohort) -> Setting:
 def _asked_time(cohort: Cohort) -> Setting:
     """Follow the caller's time column, or else the table's own, or else the file."""
     inputs = cohort.inputs
-    if inputs.times is not None:
-        return in_time(cohort, inputs.times[cohort.rows], inputs.time_source)
-    for source, times in time_columns(cohort, survey_columns(cohort.matrix, cohort.columns, ())):
-        return in_time(cohort, times, source)
-    return in_time(cohort, cohort.rows.astype(float))
+    if inputs.times is not None and inputs.time_source is not None:
+        name = cohort.column_name(inputs.time_source)
+        return in_time(cohort, Clock(inputs.times[cohort.rows], name, inputs.time_source))
+    clocks = find_clocks(cohort, survey_columns(cohort.matrix, cohort.columns, ()))
+    return in_time(cohort, next(clocks, Clock(cohort.rows.astype(float))))
 
 
 def _measure(cohort: Cohort, policy: Policy) -> dict[Setting, Harm]:
@@ -139,28 +139,29 @@ def _proposals(cohort: Cohort, survey: Survey, gauge: Gauge) -> Iterator[Setting
         if in_file and in_file.name == LATER:
             yield in_file
         return
-    times = _in_distinct_orders(islice(time_columns(cohort, survey), _MAX_COLUMNS))
-    for source, values in times.items():
-        if cohort.target.n_classes == 1 or not is_sorted_by(cohort.target.take(np.argsort(values))):
-            yield in_time(cohort, values, source)
-    named = () if cohort.is_grouped else propose_subject_columns(cohort, survey, list(times.values()))
+    clocks = _in_distinct_orders(islice(find_clocks(cohort, survey), _MAX_COLUMNS))
+    for clock in clocks:
+        if cohort.target.n_classes == 1 or not is_sorted_by(cohort.target.take(np.argsort(clock.times))):
+            yield in_time(cohort, clock)
+    times = [clock.times for clock in clocks]
+    named = () if cohort.is_grouped else propose_subject_columns(cohort, survey, times)
     subjects = list(islice(named, _MAX_COLUMNS))
     yield from subjects
     known = (
         [cohort.units] if cohort.is_grouped else [each.units for each in subjects if each.units is not None]
     )
-    if not _explain_order(known, list(times.values()), gauge):
+    if not _explain_order(known, times, gauge):
         yield from filter(None, [propose_file_order(cohort, survey, gauge)])
     if not subjects:
         yield from filter(None, [propose_shared_values(cohort, survey, gauge)])
 
 
-def _in_distinct_orders(columns: Iterator[tuple[int, np.ndarray]]) -> dict[int, np.ndarray]:
+def _in_distinct_orders(clocks: Iterator[Clock]) -> list[Clock]:
     """A date and its serial number propose the same folds. A year, having more ties, proposes others."""
-    by_order: dict[bytes, tuple[int, np.ndarray]] = {}
-    for source, values in columns:
-        by_order.setdefault(renumbered(values).tobytes(), (source, values))
-    return dict(by_order.values())
+    by_order: dict[bytes, Clock] = {}
+    for clock in clocks:
+        by_order.setdefault(renumbered(clock.times).tobytes(), clock)
+    return list(by_order.values())
 
 
 def _explain_order(subjects: list[np.ndarray], times: list[np.ndarray], gauge: Gauge) -> bool:

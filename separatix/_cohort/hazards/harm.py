@@ -119,14 +119,18 @@ class Gauge:
         if setting.units is None:
             assert setting.places is not None
             together = setting.places // MIN_CASES
-        elif setting.column is None:
+        elif setting.source is None:
             together = setting.units
         else:  # the column itself tells the probes
             size = (setting.units.max() + 1, MAX_TELLING)
             return np.random.default_rng(0).standard_normal(size, np.float32)[setting.units]
         share = between_share(self.points, together)
-        stretch = np.sqrt(share / (1 - share + 1 / len(together))) / np.maximum(self.points.std(0), _EPS)
-        best = np.argsort(-stretch)[:MAX_TELLING]
+        # Among linked rows, flags that always agree must not drown a measure that nearly always does.
+        least_left = 1 / len(together) if setting.units is None else MIN_HARM
+        telling = np.sqrt(share / (1 - share + least_left))
+        spread = np.maximum(self.points.std(0), _EPS)
+        best = np.argsort(-telling * spread)[:MAX_TELLING]  # a rare flag tells few rows apart
+        stretch = telling / spread
         return (self.points[:, best] * stretch[best]).astype(np.float32, order="C")
 
     def _predict(self, spaces: list[np.ndarray], known: np.ndarray, rows: np.ndarray) -> np.ndarray:

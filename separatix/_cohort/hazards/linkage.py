@@ -6,12 +6,21 @@ This is record linkage (Fellegi and Sunter): a match counts by how rare its valu
 import numpy as np
 from scipy.special import comb
 
-from separatix._cohort.cohort import components
+from separatix._arrays import distinct
+from separatix._cohort.cohort import Cohort, components
 from separatix._cohort.hazards.copies import MAX_COPIES, without_crowds
 from separatix._cohort.hazards.harm import MAX_TELLING, MIN_HARM
+from separatix._cohort.standards import FINE
+from separatix._cohort.survey import Survey
 
 _MOST = 0.7  # of a row must match if no rare value does, since related columns agree together
 _ROUNDS = 12  # of drawing columns to match on, so that some round misses the cells that differ
+
+
+def linking_values(cohort: Cohort, survey: Survey) -> np.ndarray:
+    """A join copies the target too, and a fine-grained one matches as seldom as any column."""
+    y = cohort.target.main_outputs(1)
+    return np.hstack([survey.values, y]) if len(distinct(y)) > FINE * len(y) else survey.values
 
 
 def link_rows(values: np.ndarray, share: float = 1.0) -> np.ndarray:

@@ -18,7 +18,7 @@ from separatix._cohort.hazards.copies import (
     without_crowds,
 )
 from separatix._cohort.hazards.harm import CLEAR, MAX_TELLING
-from separatix._cohort.hazards.linkage import link_rows
+from separatix._cohort.hazards.linkage import link_rows, linking_values
 from separatix._cohort.hazards.synthetic import SyntheticRows
 from separatix._cohort.standards import EXCESS, FINE, LOOK, MIN_CASES, MIN_ROWS, NEARLY_ALL
 from separatix._cohort.survey import survey_columns
@@ -75,7 +75,7 @@ def _are_subjects(cohort: Cohort, measures: "Measures", codes: np.ndarray) -> bo
 
 def _with_links(cohort: Cohort, codes: np.ndarray | None) -> np.ndarray | None:
     """Where rows were copied, other copies may have gaps or slips that put them out of reach."""
-    links = link_rows(survey_columns(cohort.matrix, cohort.columns, cohort.hidden).values)
+    links = link_rows(linking_values(cohort, survey_columns(cohort.matrix, cohort.columns, cohort.hidden)))
     if not _targets_related(links, cohort.target):
         return codes
     return links if codes is None else joined(codes, links)

@@ -21,7 +21,7 @@ from separatix._cohort.hazards.memory import (
     remembers,
 )
 from separatix._cohort.hazards.sorting import counts, is_monotonic, is_sorted_by, sort_keys
-from separatix._cohort.hazards.times import in_time, is_named_like_time
+from separatix._cohort.hazards.times import Clock, in_time, is_named_like_time
 from separatix._cohort.planning import SUBJECTS, Setting
 from separatix._cohort.ranks import rank_scores, unit_means
 from separatix._cohort.sampling import turns
@@ -49,7 +49,7 @@ def propose_file_order(cohort: Cohort, survey: Survey, gauge: Gauge) -> Setting 
     else:
         is_series = target_lasts and _lasts_beyond_keys(survey, gauge, keys, columns_last)
     if is_series and not _is_listing(survey, gauge, keys):
-        return in_time(cohort, _file_times(survey, keys))
+        return in_time(cohort, Clock(_file_times(survey, keys)))
     if cohort.is_grouped or not survey.is_measured.any():
         return None
     classes = target.class_codes() * is_sorted

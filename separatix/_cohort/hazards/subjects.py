@@ -7,36 +7,57 @@ import numpy as np
 from separatix._arrays import standardise
 from separatix._cohort.cohort import Cohort, joined, renumbered
 from separatix._cohort.hazards.harm import MIN_HARM, Gauge
-from separatix._cohort.hazards.linkage import link_rows
+from separatix._cohort.hazards.labels import index_as_columns, stems_of
+from separatix._cohort.hazards.linkage import link_rows, linking_values
 from separatix._cohort.hazards.times import is_named_like_time
 from separatix._cohort.planning import SUBJECTS, Setting
 from separatix._cohort.ranks import between_share, rank_scores, unit_means
-from separatix._cohort.standards import LOOK, MIN_CASES, NEARLY_ALL
+from separatix._cohort.standards import LOOK, MIN_CASES, NEARLY_ALL, SAMPLE
 from separatix._cohort.survey import Survey
 from separatix._targets.classes import units_per_class
-from separatix.data.tables._subjects import MIN_SUBJECTS, are_even, are_even_runs, is_id
+from separatix.data.tables._subjects import MIN_SUBJECTS, are_even, are_even_runs, fewest_subjects, is_id
 
 _ALIKE = 0.3  # of a typical measurement's variance lies between subjects, and less between categories
 
 
 def propose_subject_columns(cohort: Cohort, survey: Survey, times: list[np.ndarray]) -> Iterator[Setting]:
     """Subjects are units measured repeatedly. A category in a cross-section is a feature."""
-    for source, codes in _candidates(cohort, survey).items():
-        name = cohort.column_name(source)
+    for name, source, codes, basis in _candidates(cohort, survey):
         if is_named_like_time(name):
             continue
         if (
             is_id(name)
+            or basis
             or are_even_runs(codes)
             or _is_panel(codes, times)
             or _are_alike(codes, survey, source)
         ):
             units = joined(codes, cohort.units)
-            if _can_be_held_out(cohort, units):
-                yield Setting(SUBJECTS, name, source, units)
+            if _can_be_held_out(cohort, units, fewest_subjects(name)):
+                yield Setting(SUBJECTS, name, source, units, basis=basis)
 
 
-def _candidates(cohort: Cohort, survey: Survey) -> dict[int, np.ndarray]:
+def _candidates(cohort: Cohort, survey: Survey) -> Iterator[tuple[str, int | None, np.ndarray, str]]:
+    """Yield a name, the position of a column that holds just the codes, those, and what else marks them."""
+    for source, codes in _in_columns(cohort, survey).items():
+        yield cohort.column_name(source), source, codes, ""
+    index = index_as_columns(cohort)
+    if index and index.columns.encoder:
+        for level, codes in index.columns.encoder.subjects_.items():
+            yield index.column_name(level), None, renumbered(codes), ""
+    for table in filter(None, (cohort, index)):
+        for source, reading in enumerate(table.columns.readings):
+            if reading.kind == "identifier" and _have_stems(table, source):
+                yield reading.name, None, stems_of(table, source), "the stems of identifiers"
+
+
+def _have_stems(cohort: Cohort, source: int) -> bool:
+    """A first look. Most identifiers have one stem in all, or one each."""
+    stems = stems_of(cohort, source, slice(SAMPLE))
+    return bool(MIN_SUBJECTS <= stems.max() + 1 <= len(stems) - MIN_CASES)
+
+
+def _in_columns(cohort: Cohort, survey: Survey) -> dict[int, np.ndarray]:
     """Return the codes of the columns that the encoder suspects, and of any others that number subjects."""
     encoder = cohort.columns.encoder
     suspects = {} if encoder is None else encoder.subjects_
@@ -73,7 +94,7 @@ def _is_panel(codes: np.ndarray, times: list[np.ndarray]) -> bool:
     return False
 
 
-def _are_alike(codes: np.ndarray, survey: Survey, source: int) -> bool:
+def _are_alike(codes: np.ndarray, survey: Survey, source: int | None) -> bool:
     measured = survey.is_measured & (survey.sources != source)
     if not measured.any() or not are_even(np.bincount(codes)):
         return False
@@ -81,9 +102,9 @@ def _are_alike(codes: np.ndarray, survey: Survey, source: int) -> bool:
     return bool(is_alike.sum() > max(2, len(is_alike) / 2))  # a district has two coordinates
 
 
-def _can_be_held_out(cohort: Cohort, units: np.ndarray) -> bool:
+def _can_be_held_out(cohort: Cohort, units: np.ndarray, fewest: int = MIN_SUBJECTS) -> bool:
     """Where each subject is a class of its own, the task is to recognise it."""
-    if units.max() + 1 < MIN_SUBJECTS:
+    if units.max() + 1 < fewest:
         return False
     return 2 * (units_per_class(cohort.target, units) >= 2).sum() > cohort.target.n_classes
 
@@ -91,13 +112,14 @@ def _can_be_held_out(cohort: Cohort, units: np.ndarray) -> bool:
 def propose_shared_values(cohort: Cohort, survey: Survey, gauge: Gauge) -> Setting | None:
     """Propose that rows which share their values are copies, or the rows of one subject after a join."""
     n_rows = len(cohort.rows)
+    values = linking_values(cohort, survey)
     # Both rows of a pair must be drawn. This share shows enough of the fewest pairs that could do harm.
     share = np.sqrt(MIN_CASES / (MIN_HARM * n_rows / 2))
     if 2 * share < 1:
         rows = np.flatnonzero(np.random.default_rng(0).spawn(1)[0].random(n_rows) < share)
-        if not _may_harm(link_rows(survey.values[rows], share), gauge, rows, share):
+        if not _may_harm(link_rows(values[rows], share), gauge, rows, share):
             return None
-    units = joined(link_rows(survey.values), cohort.units)
+    units = joined(link_rows(values), cohort.units)
     if cohort.units.max() - units.max() < MIN_HARM * n_rows or not _can_be_held_out(cohort, units):
         return None
     if not _may_harm(units, gauge, np.arange(n_rows), 1):

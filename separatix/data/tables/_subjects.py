@@ -11,6 +11,7 @@ from separatix.data.tables._columns import Strings
 from separatix.data.tables._spellings import GAPS
 
 MIN_SUBJECTS = 10  # fewer cannot be held out and resampled
+_MIN_PERSONS = 5  # but a study of a few people is about others all the same, where a few shops may be all
 _MIN_UNNAMED = 30  # levels that a text column needs when nothing else speaks for it
 _MIN_ROWS_EACH = 1.5  # pairs, some of them incomplete
 _EVEN = 0.5  # the deviation of subjects' sizes, over their mean; districts and brands differ more
@@ -18,15 +19,17 @@ _RUNS_EACH = 1.1  # a few subjects come back later in a file that lists them one
 _DIGITS = "0123456789"
 _MAX_DIGITS = sys.float_info.max_10_exp
 
+_PERSON = "subject|subj|patient|participant|person|individual|speaker|mouse|rat|animal"
 _WHO = (
-    "subject|subj|patient|participant|person|individual|user|customer|client|student|pupil|speaker|household"
-    "|family|child|mouse|rat|worker|employee|player|driver|member|respondent|rater|sku"
-    "|animal|device|machine|account|session|school|hospital|clinic|site|store|shop|firm|company"
+    f"{_PERSON}|user|customer|client|student|pupil|household|family|child|worker|employee|player|driver"
+    "|member|respondent|rater|sku|device|machine|account|session|school|hospital|clinic|site|store|shop"
+    "|firm|company|mrn|email|e mail"
 )
+_NUMBER = "( ?(id|no|nr|nbr|num|number|code|key))?"
 _ID_NAME = re.compile(
-    r"(.* )?(id|uid|uuid|pid|identifier)|id .*|id(code|no|nr|num|number)"
-    rf"|({_WHO})( ?(id|no|nr|num|number|code|key))?"
+    rf"(.* )?(id|uid|uuid|pid|identifier)|id .*|id(code|no|nr|num|number)|({_WHO}){_NUMBER}"
 )
+_PERSON_NAME = re.compile(f"({_PERSON}){_NUMBER}")
 _QUANTITY_NAME = re.compile(
     r"\b(age|year|yr|month|week|day|date|hour|minute|time|count|n|total|size|price|score|dose|amount)s?\b"
 )
@@ -37,7 +40,7 @@ _WORD_EDGE = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 def text_subjects(name: str, codes: np.ndarray) -> np.ndarray | None:
     """Return a subject code per row if a text column's levels (-1 for missing) look like subjects."""
     sizes = np.bincount(codes[codes >= 0])
-    if not _repeats(sizes):
+    if not _repeats(sizes, name):
         return None
     spread = len(sizes) >= _MIN_UNNAMED and sizes.max() <= sizes.sum() / MIN_SUBJECTS
     return _own_code_if_missing(codes) if spread or is_id(name) or _lie_together(codes, sizes) else None
@@ -80,7 +83,8 @@ def _in_runs(numbers: np.ndarray) -> set[int]:
 def _number_codes(name: str, values: np.ndarray, named: bool) -> np.ndarray | None:
     present = ~np.isnan(values)
     levels, inverse, sizes = np.unique(values[present], return_inverse=True, return_counts=True)
-    if not _repeats(sizes) or (levels != np.round(levels)).any():
+    may_be_scaled = named and words_of(name).endswith("id")
+    if not _repeats(sizes, name) or ((levels != np.round(levels)).any() and not may_be_scaled):
         return None
     codes = np.full(len(values), -1)
     codes[present] = inverse
@@ -100,8 +104,12 @@ def are_even(sizes: np.ndarray) -> bool:
     return bool(sizes.std() <= _EVEN * sizes.mean())
 
 
-def _repeats(sizes: np.ndarray) -> bool:
-    enough = len(sizes) >= MIN_SUBJECTS and sizes.sum() >= _MIN_ROWS_EACH * len(sizes)
+def fewest_subjects(name: str) -> int:
+    return _MIN_PERSONS if _PERSON_NAME.fullmatch(words_of(name)) else MIN_SUBJECTS
+
+
+def _repeats(sizes: np.ndarray, name: str) -> bool:
+    enough = len(sizes) >= fewest_subjects(name) and sizes.sum() >= _MIN_ROWS_EACH * len(sizes)
     return bool(enough and sizes.max() <= sizes.sum() / 2)
 
 
