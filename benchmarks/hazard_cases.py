@@ -178,7 +178,7 @@ def smote_saved_with_few_digits(rng):
 @hazard
 def smote_saved_with_few_significant_digits(rng):
     X, y = oversampled(rng, np.exp(measures(rng)))
-    return np.char.mod("%.4g", X).astype(float), y
+    return np.char.mod(f"%.{rng.integers(3, 6)}g", X).astype(float), y
 
 
 @hazard
@@ -342,8 +342,8 @@ def a_noisy_label_beside_unrelated_series(rng):
 
 @hazard
 def a_faint_memory_in_a_short_series(rng):
-    walks = scale(rng.normal(size=(rng.integers(400, 700), rng.integers(4, 8))).cumsum(0))
-    return walks[:, 1:], walks[:, 0] + rng.uniform(2.2, 2.8) * rng.normal(size=len(walks))
+    walks = scale(rng.normal(size=(rng.integers(700, 1000), rng.integers(5, 9))).cumsum(0))
+    return walks[:, 1:], walks[:, 0] + rng.uniform(2.8, 3.3) * rng.normal(size=len(walks))
 
 
 @hazard
@@ -661,7 +661,7 @@ def a_class_that_varies_mostly_in_one_way(rng):
 def a_class_along_a_curve(rng):
     y = rng.integers(2, size=rng.integers(300, 600))
     X = rng.normal(size=(len(y), rng.integers(8, 16)))
-    curve = np.sin(np.outer(X[:, 0], rng.uniform(0.2, 1, X.shape[1]))) + rng.uniform(0.01, 0.02) * X
+    curve = np.sin(np.outer(X[:, 0], rng.uniform(0.2, 1, X.shape[1]))) + rng.uniform(0.002, 0.004) * X
     return np.where(y[:, None], curve, X), y
 
 

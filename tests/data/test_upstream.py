@@ -157,5 +157,5 @@ def test_in_line_is_what_a_search_along_every_segment_finds(seed, n_columns):
 
     expected = [any(is_between(x, a, b) for a, b in combinations(X, 2)) for x in X]
     rows = np.arange(len(X))
-    found = Grid(X, steps, slice(None)).exactly().chances(rows, rows, len(X))[0] < np.inf
+    found = Grid(X, steps, slice(None), 0).chances(rows, rows, len(X))[0] < np.inf
     assert found.tolist() == expected

@@ -15,13 +15,14 @@ _OFF_LINE = 0.01  # of the neighbours' distance, since correlated columns line u
 class Grid:
     """Rows in the caller's units, in which a sampler sought neighbours too.
 
-    ``steps`` says what each column was rounded to, if at all. Only the ``tested`` columns must be in line.
+    ``steps`` says what each column was rounded to, if at all. Only the ``tested`` columns must be in line,
+    beyond that to within ``off_line`` of the neighbours' distance.
     """
 
     points: np.ndarray
     steps: np.ndarray
     tested: np.ndarray | slice
-    off_line: float = _OFF_LINE
+    off_line: float
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Grid":
@@ -30,7 +31,7 @@ class Grid:
         points[np.isnan(points)] = 0
         size = max(np.abs(points).max(), np.finfo(float).tiny)  # so that no square overflows or vanishes
         points /= size
-        return cls(points, _steps(ordered) / size, slice(None))
+        return cls(points, _steps(ordered) / size, slice(None), _OFF_LINE)
 
     def testing(self, columns: np.ndarray) -> "Grid":
         return replace(self, tested=columns)

@@ -102,7 +102,7 @@ def _are_alike(codes: np.ndarray, survey: Survey, source: int | None) -> bool:
     return bool(is_alike.sum() > max(2, len(is_alike) / 2))  # a district has two coordinates
 
 
-def _can_be_held_out(cohort: Cohort, units: np.ndarray, fewest: int = MIN_SUBJECTS) -> bool:
+def _can_be_held_out(cohort: Cohort, units: np.ndarray, fewest: int) -> bool:
     """Where each subject is a class of its own, the task is to recognise it."""
     if units.max() + 1 < fewest:
         return False
@@ -120,7 +120,9 @@ def propose_shared_values(cohort: Cohort, survey: Survey, gauge: Gauge) -> Setti
         if not _may_harm(link_rows(values[rows], share), gauge, rows, share):
             return None
     units = joined(link_rows(values), cohort.units)
-    if cohort.units.max() - units.max() < MIN_HARM * n_rows or not _can_be_held_out(cohort, units):
+    if cohort.units.max() - units.max() < MIN_HARM * n_rows or not _can_be_held_out(
+        cohort, units, MIN_SUBJECTS
+    ):
         return None
     if not _may_harm(units, gauge, np.arange(n_rows), 1):
         return None
