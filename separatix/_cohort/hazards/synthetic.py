@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import mannwhitneyu
 
 from separatix._arrays import count_steps, spread_rows, standardise
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy, components, joined
-from separatix._cohort.hazards.copies import with_related, without_crowds
+from separatix._cohort.hazards.copies import without_crowds
 from separatix._cohort.hazards.harm import MIN_HARM
 from separatix._cohort.hazards.interpolation import Grid
 from separatix._cohort.hazards.sorting import counts, run_lengths
@@ -36,10 +36,10 @@ _MAX_ROWS = 50_000  # the search takes time as their square
 
 @dataclass(frozen=True)
 class SyntheticRows(Hazard):
-    """They are left out. Where rounding hides some, every row shares a fold with its nearest."""
+    """They are left out. Where some may remain beside a real row, each row shares a fold with its nearest."""
 
     n_rows: int = 0
-    leaves_some: bool = False
+    are_blurred: bool = False
 
     @classmethod
     def defuse(cls, cohort: Cohort, policy: Policy) -> Cohort:
@@ -49,14 +49,15 @@ class SyntheticRows(Hazard):
             return cohort
         survey = survey_columns(cohort.matrix, cohort.columns, cohort.hidden)
         searches = [_search(grid, cohort.target.values) for grid in _grids(survey)]
-        if not any(found.any() for found, _ in searches):
+        made = max(searches, key=_merit, default=None)
+        if made is None or not made.rows.any():
             return cohort
-        found, leaves_some = max(searches, key=_merit)
-        rest = cohort.take(np.flatnonzero(~found))
-        hazard = cls(int(found.sum()), leaves_some)
-        if not leaves_some:
+        rest = cohort.take(np.flatnonzero(~made.rows))
+        hazard = cls(int(made.rows.sum()), made.are_blurred)
+        if made.are_all or cohort.is_grouped:
             return rest.noting(hazard)
-        return with_related(rest, hazard, joined(_with_nearest(survey.values[~found]), rest.units))
+        units = joined(_with_nearest(survey.values[~made.rows]), rest.units)
+        return rest.noting(hazard, units=units, unit="copies")
 
     def describe(self, cohort: Cohort) -> str:
         remedy = either("Pass the real rows, and the sampler as preprocessor=.", "Pass the real rows.")
@@ -69,26 +70,30 @@ class SyntheticRows(Hazard):
         return {"sampling": {"n_synthetic_rows": self.n_rows}}
 
     def doubts(self, cohort: Cohort, has_signal: bool) -> Iterator[Doubt]:
-        yield "low" if self.leaves_some else "medium", "Some synthetic rows may remain among those tested."
+        yield "low" if self.are_blurred else "medium", "Some synthetic rows may remain among those tested."
 
 
-def _search(grid: Grid, codes: np.ndarray) -> tuple[np.ndarray, bool]:
-    """Mark the made rows, and say whether rounding has hidden others, each beside a real row."""
+class _Made(NamedTuple):
+    rows: np.ndarray  # marks
+    are_all: bool = False
+    are_blurred: bool = False  # by rounding, which has hidden others
+
+
+def _search(grid: Grid, codes: np.ndarray) -> _Made:
     found = _among_appended(grid, codes)
     if found.any():
-        return found, False
+        return _Made(found, are_all=True)
     found = _anywhere(grid, codes)
     blurred = np.zeros(len(codes), dtype=bool)
     for code in np.unique(codes[found]):
         rest = np.flatnonzero((codes == code) & ~found)
         blurred[rest] = _near_an_end(grid, rest)
-    return found | blurred, bool(blurred.sum() >= MIN_CASES)
+    return _Made(found | blurred, are_blurred=bool(blurred.sum() >= MIN_CASES))
 
 
-def _merit(search: tuple[np.ndarray, bool]) -> float:
+def _merit(made: _Made) -> float:
     """A search that rounding has blurred takes some real rows too."""
-    found, is_blurred = search
-    return found.sum() * (NEARLY_ALL if is_blurred else 1)
+    return made.rows.sum() * (NEARLY_ALL if made.are_blurred else 1)
 
 
 def _with_nearest(values: np.ndarray) -> np.ndarray:
