@@ -31,6 +31,7 @@ TURNS = 12  # so that noise does not pass for a cost in any of the many draws
 FACTS = ("_FIRST_STAMP", "_TWO_DIGITS", "_LONGEST_CYCLE")  # of the calendar
 ROOT = Path(separatix.__file__).parent
 PATTERNS = ("_cohort/hazards/*.py", "checks/_leak.py", "checks/_overlooked.py", "data/tables/_subjects.py")
+PATTERNS += ("checks/_leak_*.py",)
 PATTERNS += tuple(f"_cohort/{name}.py" for name in ("codes", "ranks", "standards", "survey", "wild"))
 TREES = {
     str(path): ast.parse(path.read_text("utf-8")) for each in PATTERNS for path in sorted(ROOT.glob(each))

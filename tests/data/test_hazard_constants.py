@@ -9,6 +9,7 @@ import separatix
 
 ROOT = Path(separatix.__file__).parent
 PATTERNS = ["_cohort/hazards/*.py", "checks/_leak.py", "checks/_overlooked.py", "data/tables/_subjects.py"]
+PATTERNS += ["checks/_leak_*.py"]
 PATTERNS += [f"_cohort/{name}.py" for name in ("codes", "ranks", "standards", "survey", "wild")]
 SOURCES = {path.name: path.read_text("utf-8") for each in PATTERNS for path in ROOT.glob(each)}
 MOST_TUNED = 70
