@@ -9,7 +9,7 @@ from separatix._cohort.standards import MIN_CASES
 from separatix._display.text import listed
 from separatix._targets import Quantities
 from separatix.checks._base import Observation
-from separatix.checks._leak_suspects import MAX_SUSPECTS, SETTLED, SHORTLIST
+from separatix.checks._leak_suspects import MAX_SUSPECTS, PROMISING, SETTLED, SHORTLIST
 from separatix.checks._view import DataView
 
 
@@ -39,19 +39,26 @@ def in_combination(view: DataView, n_columns: int) -> Observation | None:
     return None
 
 
-def _fewest_terms(X: np.ndarray, y: np.ndarray) -> tuple[list[int], float]:
+def _fewest_terms(X: np.ndarray, y: np.ndarray, may_drop_rows: bool = True) -> tuple[list[int], float]:
     """Return the few columns that a linear fit needs most, and the share of y that they leave."""
-    X = standardise(X)
-    y = standardise(y[:, None])[:, 0]
-    gram = X.T @ X + SETTLED**2 * np.eye(X.shape[1])
-    cross = X.T @ y
+    scaled = standardise(X)
+    outputs = standardise(y[:, None])[:, 0]
+    gram = scaled.T @ scaled + SETTLED**2 * np.eye(X.shape[1])
+    cross = scaled.T @ outputs
 
     def left_by(columns: list[int]) -> float:
         explained = cross[columns] @ np.linalg.solve(gram[np.ix_(columns, columns)], cross[columns])
-        return float(max(0, 1 - explained / max(y @ y, 1)))
+        return float(max(0, 1 - explained / max(outputs @ outputs, 1)))
 
-    if left_by(list(range(len(gram)))) >= SETTLED:
-        return [], 1.0
-    ranked = np.argsort(-np.abs(np.linalg.solve(gram, cross)))[:SHORTLIST].tolist()
-    subsets = (list(each) for size in range(1, MAX_SUSPECTS + 1) for each in combinations(ranked, size))
-    return next(((each, left) for each in subsets if (left := left_by(each)) < SETTLED), ([], 1.0))
+    slopes = np.linalg.solve(gram, cross)
+    left = 1 - cross @ slopes / max(outputs @ outputs, 1)
+    ranked = np.argsort(-np.abs(slopes))[:SHORTLIST].tolist()
+    if left < SETTLED:
+        subsets = (list(each) for size in range(1, MAX_SUSPECTS + 1) for each in combinations(ranked, size))
+        return next(((each, left) for each in subsets if (left := left_by(each)) < SETTLED), ([], 1.0))
+    # A gap in a term spoils the fit, so look again where the main terms are known.
+    known = ~np.isnan(X[:, ranked[:MAX_SUSPECTS]]).any(1)
+    if may_drop_rows and left < PROMISING < known.mean() < 1:
+        chosen, left = _fewest_terms(X[np.ix_(known, ranked)], y[known], may_drop_rows=False)
+        return [ranked[at] for at in chosen], left
+    return [], 1.0
