@@ -1,11 +1,15 @@
 """A column, or a few together, that give the target away."""
 
+import numpy as np
+
+from separatix._cohort.standards import EXCESS
 from separatix._display.text import listed
 from separatix.checks._base import CheckNotApplicable, Observation, check
+from separatix.checks._leak_encoding import by_encoding
 from separatix.checks._leak_formula import in_combination
-from separatix.checks._leak_gaps import by_absence, by_zeros
-from separatix.checks._leak_suspects import MAX_SUSPECTS
-from separatix.checks._leak_values import by_value
+from separatix.checks._leak_gaps import by_absence, by_presence
+from separatix.checks._leak_suspects import MAX_SUSPECTS, Suspect
+from separatix.checks._leak_values import by_value, screened
 from separatix.checks._view import DataView, indicator_runs
 
 
@@ -23,9 +27,10 @@ def leak(view: DataView) -> Observation | None:
     n_columns -= sum(len(run) - 1 for run in runs)
     if n_columns <= 2:
         raise CheckNotApplicable("With one or two columns, a leak looks just like an easy problem.")
-    found = {each.name: each for each in (*by_value(view, runs), *by_zeros(view), *by_absence(view))}
-    # Where many columns each settle the target, the problem is simply easy.
-    if 2 * len(found) >= n_columns or len(found) > MAX_SUSPECTS:
+    left = screened(view, runs)
+    searches = (by_encoding(view), by_value(view, runs, left), by_presence(view), by_absence(view))
+    found = {each.name: each for search in searches for each in search}
+    if _is_easy(view, list(found.values()), left, n_columns):
         return None
     suspects = sorted((each for each in found.values() if not each.honest), key=lambda each: -each.explained)
     if not suspects:
@@ -37,3 +42,14 @@ def leak(view: DataView) -> Observation | None:
         {"explained": {each.name: each.explained for each in suspects}, "n_rows": len(view.rows)},
         [name for each in suspects for name in each.columns],
     )
+
+
+def _is_easy(view: DataView, found: list[Suspect], left: np.ndarray, n_columns: int) -> bool:
+    """Say whether many suspects just mean an easy problem. Leaks stand far above the other columns."""
+    if 2 * len(found) < n_columns and len(found) <= MAX_SUSPECTS:
+        return False
+    if n_columns - len(found) <= 2 or any(each.honest for each in found):
+        return True
+    named = {name for each in found for name in each.columns}
+    is_strong = left[: len(view.columns)] < EXCESS * view.cohort.target.leak_bars[1]
+    return any(view.name(column) not in named for column in view.columns[is_strong])

@@ -2,33 +2,64 @@
 
 import numpy as np
 
-from separatix._arrays import count_steps
-from separatix._cohort.standards import MIN_CASES, MIN_LEVELS
+from separatix._arrays import count_steps, ratio, summing
+from separatix._cohort.standards import EXCESS, MIN_CASES, MIN_LEVELS
 from separatix.checks._leak_suspects import PROMISING, SHORTLIST, STRONG, Suspect, least_evidence
 from separatix.checks._view import DataView
 
 
-def by_zeros(view: DataView) -> list[Suspect]:
-    """Find amounts that exist for one class only, such as spending that follows an approval."""
+def by_presence(view: DataView) -> list[Suspect]:
+    """Find columns that are filled for one class only, such as a refund or a reason for leaving."""
     target = view.cohort.target
-    n_levels = count_steps(view.screen, axis=1)
-    is_absent = np.nan_to_num(view.screen) == 0
-    columns = view.columns[is_absent.any(1) & (n_levels >= MIN_LEVELS)]
-    if target.n_classes != 2 or not len(columns):
+    if target.n_classes < 2:
+        return []
+    blanks = _blanks(view)
+    filled = _filled(view.screen, blanks)
+    inside, outside = _shares(filled, target.values[view.screen_rows])
+    lead = (inside - EXCESS * outside).max(1)
+    best = np.argsort(-lead, kind="stable")[:SHORTLIST]
+    best = np.sort(best[lead[best] > STRONG])
+    if not len(best):
         return []
     classes = target.values[view.rows]
-    present = np.nan_to_num(view.values(columns, view.rows)) != 0
-    shares = np.array([present[:, classes == code].mean(1) for code in (0, 1)])
-    is_leak = (shares.min(0) < target.leak_bars[0]) & (shares.max(0) > 1 - STRONG)
-    if np.bincount(classes).min() < least_evidence(view):
-        return []
+    inside, outside = _shares(_filled(view.values(view.columns[best], view.rows), blanks[best]), classes)
+    counts = np.bincount(classes)
+    enough = np.minimum(counts, len(classes) - counts) >= least_evidence(view)
+    is_alone = outside * (target.n_classes - 1) < target.leak_bars[0]
+    is_large = inside > _least_shares(filled, blanks)[best, None]
     suspects = []
-    for at in np.flatnonzero(is_leak):
-        name = view.name(columns[at])
-        label = str(target.names[shares[:, at].argmax()])
-        how = f"has an amount for {shares[:, at].max():.0%} of class {label!r}, and for next to no other row"
-        suspects.append(Suspect(name, (name,), float(np.ptp(shares[:, at])), how))
+    for at, code in np.argwhere(enough & is_alone & is_large):
+        name = view.name(view.columns[best[at]])
+        label = str(target.names[code])
+        how = f"has a value for {inside[at, code]:.0%} of class {label!r}, and for next to no other row"
+        suspects.append(Suspect(name, (name,), float(inside[at, code] - outside[at, code]), how))
     return suspects
+
+
+def _blanks(view: DataView) -> np.ndarray:
+    """Return what stands for nothing in each column: an amount's zero, a category's missing level, or NaN."""
+    blanks = np.where(count_steps(view.screen, axis=1) >= MIN_LEVELS, 0, np.nan)
+    blanks[np.searchsorted(view.columns, list(view.missing_levels))] = list(view.missing_levels.values())
+    return blanks
+
+
+def _least_shares(filled: np.ndarray, blanks: np.ndarray) -> np.ndarray:
+    """Return how much of a class each column must fill. Among many words, one may well mark half a topic."""
+    is_amount = blanks == 0
+    are_words = (is_amount & (filled.mean(1) < PROMISING)).sum() > SHORTLIST
+    return np.where(is_amount & are_words, 1 - STRONG, PROMISING)
+
+
+def _filled(values: np.ndarray, blanks: np.ndarray) -> np.ndarray:
+    return ~np.isnan(values) & (values != blanks[:, None])
+
+
+def _shares(flags: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the share of rows flagged in each class and outside it, each (flags, classes)."""
+    counts = np.bincount(classes)
+    inside = (summing(classes, len(counts)) @ flags.T).T
+    outside = flags.sum(1, keepdims=True) - inside
+    return ratio(inside, counts), ratio(outside, len(classes) - counts)
 
 
 def by_absence(view: DataView) -> list[Suspect]:

@@ -11,7 +11,7 @@ PROMISING = 0.5  # left unexplained at a first look, which is noisy
 STRONG = 0.2  # left unexplained by a column that all but settles the target
 SETTLED = 0.001  # left unexplained by a formula, which rounding alone accounts for
 SHORTLIST = 8  # columns that are examined on all rows, which bounds the time
-MAX_SUSPECTS = 3  # where more columns settle the target, the problem is easy
+MAX_SUSPECTS = 3  # where more columns settle the target, the problem may be easy
 
 
 @dataclass(frozen=True)

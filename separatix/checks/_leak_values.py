@@ -13,11 +13,19 @@ from separatix.checks._view import DataView, level_codes, unexplained, unit_rows
 _AMPLE_EVIDENCE = 120  # pairs of rows, before a noisy copy can be told from a strong column
 _TIGHT = 0.97  # of the column's variance lies between classes, as in a noisy copy
 _BEYOND_CLOCK = 20  # times less than the time leaves; the last value of a series does not do so well
-_MAX_EXAMINED = 32  # outputs, likewise; more than elsewhere, since a leak may concern only one
+_MAX_EXAMINED = 32  # outputs, which bounds the time; more than elsewhere, since a leak may concern only one
 
 
-def by_value(view: DataView, runs: list[range]) -> list[Suspect]:
-    features, values = _shortlist(view, runs)
+def screened(view: DataView, runs: list[range]) -> np.ndarray:
+    """Return the share that each column, and then each run of indicators, leaves at a first look."""
+    screen = view.screen
+    if runs:
+        screen = np.vstack([screen, level_codes(view.cohort.cleaned[view.screen_rows], runs)])
+    return _screened(view.cohort.target, view.screen_rows, screen)
+
+
+def by_value(view: DataView, runs: list[range], promise: np.ndarray) -> list[Suspect]:
+    features, values = _shortlist(view, runs, promise)
     if not features:
         return []
     target = view.cohort.target
@@ -34,6 +42,11 @@ def by_value(view: DataView, runs: list[range]) -> list[Suspect]:
     sure, alone = _bars(view)
     stands_out = (least < EXCESS * least[:, None]).sum(1) == 1
     suspect = (left <= sure) | ((as_copy <= alone) & (evidence >= _AMPLE_EVIDENCE) & stands_out)
+    # Where the clock has lowered the bar, any period cuts the trend into bands.
+    if isinstance(target, Quantities) and sure == target.leak_bars[0]:
+        for output, at in np.argwhere(left < PROMISING):
+            y = target.values[rows, taken[output]]
+            suspect[output, at] |= _are_bands(values[at], y, least_evidence(view))
     honest = np.zeros(len(features), dtype=bool)
     if target.n_classes > 1 and suspect.any():
         honest = _honest_measurements(values, outputs[0], least, sure)
@@ -41,6 +54,22 @@ def by_value(view: DataView, runs: list[range]) -> list[Suspect]:
         _suspect(view, features[at], 1 - least[at], taken[left[:, at].argmin()], honest[at])
         for at in np.flatnonzero(suspect.any(0))
     ]
+
+
+def _are_bands(x: np.ndarray, y: np.ndarray, evidence: float) -> bool:
+    """Say whether the levels were cut from y: their ranges touch, unlike clusters', but never overlap."""
+    known = ~np.isnan(x)
+    n_levels = count_steps(x[known]) + 1
+    if not 1 < n_levels <= known.sum() // MIN_CASES:
+        return False
+    order = np.argsort(y[known])
+    steps = np.diff(y[known][order])
+    cuts = np.flatnonzero(np.diff(x[known][order]))
+    if len(cuts) >= n_levels or not steps[cuts].all():
+        return False
+    n_values = np.add.reduceat(np.r_[1, steps > 0], np.r_[0, cuts + 1])
+    touch = steps[cuts].min() < EXCESS * steps[steps > 0].mean()
+    return bool(touch and n_values.sum() - n_values.max() >= evidence)
 
 
 def _honest_measurements(
@@ -86,12 +115,9 @@ def _units(view: DataView) -> np.ndarray | None:
     return cohort.units if are_related else None
 
 
-def _shortlist(view: DataView, runs: list[range]) -> tuple[list[range], np.ndarray]:
+def _shortlist(view: DataView, runs: list[range], left: np.ndarray) -> tuple[list[range], np.ndarray]:
     """Return the most promising columns and runs of indicators, and their values on all sampled rows."""
-    X, screen = view.cohort.cleaned, view.screen
-    if runs:
-        screen = np.vstack([screen, level_codes(X[view.screen_rows], runs)])
-    left = _screened(view.cohort.target, view.screen_rows, screen)
+    X = view.cohort.cleaned
     best = np.argsort(left, kind="stable")[:SHORTLIST]
     best, n_columns = best[left[best] < PROMISING].tolist(), len(view.columns)
     runs = [runs[at - n_columns] for at in best if at >= n_columns]

@@ -107,6 +107,17 @@ class DataView:
         return found
 
     @cached_property
+    def missing_levels(self) -> dict[int, int]:
+        """The code that `level_codes` gives to a missing cell, in each category that has such a level."""
+        columns = self.cohort.columns
+        return {
+            column: feature + 1
+            for column, features in self.categories.items()
+            for feature in features
+            if columns.name(feature).endswith("=(missing)")
+        }
+
+    @cached_property
     def subjects(self) -> dict[str, np.ndarray]:
         """A code per cohort row, for each column that looks like subjects."""
         columns = self.cohort.columns
