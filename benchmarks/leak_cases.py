@@ -1,0 +1,139 @@
+"""More random tables for hazards.py: leaks that leave much of the target open, and their innocent twins."""
+
+import numpy as np
+import pandas as pd
+from hazard_cases import CAUGHT, among, frame, leak, measures, noise, signal
+
+no_leak = among(CAUGHT, lambda report: bool(report.metrics["without_leak"]))
+
+
+def small_groups(rng, n_rows):
+    return rng.integers(n_rows // rng.uniform(2.5, 8), size=n_rows)
+
+
+def group_means(y, keys, smoothing=0):
+    groups = pd.Series(y, dtype=float).groupby(keys)
+    return (groups.transform("sum") + smoothing * np.mean(y)) / (groups.transform("size") + smoothing)
+
+
+def grouped_target(rng, X, keys):
+    values = X[:, 0] + rng.uniform(0.5, 1.5) * rng.normal(size=keys.max() + 1)[keys] + rng.normal(size=len(X))
+    return values if rng.random() < 0.5 else values > 0
+
+
+@leak
+def a_target_encoding_of_all_rows(rng):
+    X = measures(rng)
+    y = noise(rng, len(X))
+    return frame(X).assign(leak=group_means(y, small_groups(rng, len(X)))), y
+
+
+@leak
+def a_smoothed_and_rescaled_encoding(rng):
+    X = measures(rng)
+    y = noise(rng, len(X))
+    means = group_means(y, small_groups(rng, len(X)), rng.uniform(1, 20))
+    return frame(X).assign(leak=(means - means.mean()) / means.std()), y
+
+
+@leak
+def many_columns_from_afterwards(rng):
+    X = measures(rng)
+    y = np.exp(0.5 * X[:, 0] + 0.5 * rng.normal(size=len(X)) + 6)
+    rates = rng.uniform(0.02, 1.2, rng.integers(4, 8))
+    return frame(X).join(frame(np.outer(y, rates).round(2)).add_prefix("leak_")), y
+
+
+@leak
+def filled_for_much_of_one_class(rng):
+    X = measures(rng)
+    y = pd.qcut(X[:, 0] + rng.normal(size=len(X)), rng.integers(2, 6), labels=False)
+    exists = (y == 0) & (rng.random(len(X)) < rng.uniform(0.6, 0.9))
+    if rng.random() < 0.5:
+        return frame(X).assign(leak=pd.Series(rng.choice(list("abc"), len(X))).where(exists)), y
+    return frame(X).assign(leak=np.where(exists, rng.lognormal(4, 1, len(X)), rng.choice([0, np.nan]))), y
+
+
+@leak
+def parts_with_gaps(rng):
+    X = measures(rng)
+    parts = rng.uniform(0, 60, (2, len(X)))
+    first, second = np.where(rng.random(parts.shape) < rng.uniform(0.01, 0.1), np.nan, parts)
+    return frame(X).assign(leak=first, second=second), parts.sum(0)
+
+
+@leak
+def bands_of_the_target(rng):
+    X = measures(rng)
+    y = X[:, 0] + rng.normal(size=len(X))
+    return frame(X).assign(leak=pd.qcut(y, rng.integers(3, 8)).astype(str)), y
+
+
+@no_leak
+def a_cross_fitted_encoding(rng):
+    X = measures(rng)
+    keys = small_groups(rng, len(X))
+    y = grouped_target(rng, X, keys)
+    folds = rng.integers(5, size=len(X))
+    means = np.zeros(len(X))
+    for fold in range(5):
+        others = pd.Series(y[folds != fold], dtype=float).groupby(keys[folds != fold]).mean()
+        means[folds == fold] = others.reindex(keys[folds == fold], fill_value=y[folds != fold].mean())
+    return frame(X).assign(means=means), y
+
+
+@no_leak
+def an_encoding_of_the_past(rng):
+    X = measures(rng)
+    keys = small_groups(rng, len(X))
+    y = grouped_target(rng, X, keys)
+    groups = pd.Series(y, dtype=float).groupby(keys)
+    return frame(X).assign(means=(groups.cumsum() - y) / groups.cumcount().replace(0, np.nan)), y
+
+
+@no_leak
+def an_encoding_of_a_few_large_groups(rng):
+    X = measures(rng)
+    keys = rng.integers(rng.integers(3, 12), size=len(X))
+    y = grouped_target(rng, X, keys)
+    return frame(X).assign(means=group_means(y, keys)), y
+
+
+@no_leak
+def a_yearly_figure_in_a_balanced_panel(rng):
+    n_firms = rng.integers(6, 20)
+    year, firm = np.divmod(np.arange(n_firms * rng.integers(30, 80)), n_firms)
+    X = measures(rng, len(year))
+    growth = rng.normal(size=year.max() + 1)[year]
+    y = growth + rng.uniform(1, 3) * rng.normal(size=n_firms)[firm] + 0.5 * rng.normal(size=len(X))
+    return frame(X).assign(growth=growth, firm=firm), y
+
+
+@no_leak
+def a_trait_of_subjects_with_as_many_visits(rng):
+    who = np.repeat(np.arange(rng.integers(80, 200)), rng.integers(4, 12))
+    who = who[rng.random(len(who)) >= rng.choice([0, 0.005, 0.03])]
+    age = rng.integers(40, 65, who.max() + 1) + 0.5
+    y = age + 8 * rng.normal(size=len(age)) > 52
+    return frame(measures(rng, len(who))).assign(age=age[who]), y[who]
+
+
+@no_leak
+def filled_more_often_in_one_class(rng):
+    X = measures(rng)
+    y = X[:, 0] + rng.normal(size=len(X)) > 0
+    exists = rng.random(len(X)) < np.where(y, rng.uniform(0.5, 0.8), rng.uniform(0.06, 0.2))
+    return frame(X).assign(amount=exists * rng.lognormal(4, 1, len(X))), y
+
+
+@no_leak
+def a_rounded_measure(rng):
+    X = measures(rng)
+    return (X * rng.uniform(1, 50)).round(), signal(rng, X)
+
+
+@no_leak
+def groups_that_lie_far_apart(rng):
+    X = measures(rng)
+    kind = rng.integers(rng.integers(2, 4), size=len(X))
+    return frame(X).assign(kind=kind), rng.uniform(5, 9) * kind + rng.normal(size=len(X))
