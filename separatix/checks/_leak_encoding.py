@@ -126,8 +126,11 @@ def _fits_too_well(levels: np.ndarray, codes: np.ndarray, sizes: np.ndarray, y: 
     sizes = sizes[repeats]
     line = np.c_[np.ones(len(x)), x]
     off_line = _misfit(line, means, sizes) / noise.sum()
-    if off_line < SETTLED:
-        return _is_too_small(off_line, freedom - 2)
+    # Empirical Bayes, as in scikit-learn, draws a mean in by its own variance.
+    shrunk = means / (1 + noise * (sizes - 1) / (sizes**2 * y.var()))
+    least = min(off_line, _misfit(line, shrunk, sizes) / noise.sum())
+    if least < SETTLED:
+        return _is_too_small(least, freedom - 2)
     # Smoothing makes the slope depend on a group's size. The quiet means of a balanced panel do not.
     smoothed = np.c_[line, line / sizes[:, None]]
     off_smoothed = _misfit(smoothed, means, sizes) / noise.sum()

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.preprocessing import TargetEncoder
 
 from separatix._cohort.building import build_cohort
 from separatix._cohort.inputs import check_inputs
@@ -47,6 +48,13 @@ def test_means_of_other_rows_or_of_large_groups_are_no_leak(rng, is_binary):
     if is_binary:
         y, earlier = y > 0, earlier > 0
     assert not named(rng, y, x=means(earlier, keys), large=means(y, keys % 12))
+
+
+def test_scikit_learns_encoder_leaks_unless_it_cross_fits(rng):
+    keys = rng.integers(300, size=(N, 1))
+    y = rng.normal(size=300)[keys[:, 0]] + rng.normal(size=N)
+    assert named(rng, y, x=TargetEncoder().fit(keys, y).transform(keys)[:, 0]) == {"x"}
+    assert not named(rng, y, x=TargetEncoder().fit_transform(keys, y)[:, 0])
 
 
 def test_the_quiet_means_of_a_balanced_panel_are_no_leak(rng):
