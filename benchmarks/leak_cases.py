@@ -40,8 +40,9 @@ def a_smoothed_and_rescaled_encoding(rng):
 def many_columns_from_afterwards(rng):
     X = measures(rng)
     y = np.exp(0.5 * X[:, 0] + 0.5 * rng.normal(size=len(X)) + 6)
-    rates = rng.uniform(0.02, 1.2, rng.integers(4, 8))
-    return frame(X).join(frame(np.outer(y, rates).round(2)).add_prefix("leak_")), y
+    rates = rng.uniform(0.02, 1.2, rng.integers(3, 7))
+    fees = frame(np.outer(y, rates).round(2)).add_prefix("fee_")
+    return frame(X).assign(leak=2 * y).join(fees), y
 
 
 @leak
