@@ -111,3 +111,96 @@ def test_frames_and_files_read_numbers_with_one_unit(mark, tmp_path):
 )
 def test_other_measurements_stay_levels(cells):
     assert TableEncoder().fit(pd.DataFrame({"size": cells * 5})).columns_[0].kind == "category"
+
+
+LEVELS = np.random.default_rng(1).lognormal(size=200).round(2)
+WORDS = np.resize(["refused", "Not done", "REFUSED", "see note 3", None], 200)
+
+
+def beside_words(texts, share):
+    """Return the texts with words and gaps in the first rows, and the flags that these should get."""
+    is_word = np.arange(200) < share * 200
+    cells = pd.Series(np.where(is_word, WORDS, texts), dtype=object)
+    flags = [cells.str.lower() == word for word in ("not done", "refused", "see note 3")]
+    return cells, is_word, np.column_stack(flags)
+
+
+def through_a_file(cells, tmp_path, sep=",", **options):
+    pd.DataFrame({"when": cells, "y": MINUTES}).to_csv(tmp_path / "a.csv", index=False, sep=sep)
+    return read_table(tmp_path / "a.csv", "y", **options).frame["when"]
+
+
+@pytest.mark.parametrize("share", [0.075, 0.2, 0.5, 0.9])
+@pytest.mark.parametrize(
+    ("texts", "values"),
+    [
+        (LEVELS.astype(str), LEVELS),
+        ([f"{each:.2f} mm".replace(".", ",") for each in LEVELS], LEVELS),
+        ([f"{each // 60 % 24}:{each % 60:02}" for each in MINUTES], MINUTES % 1440 * 60.0),
+        (MOMENTS.dt.strftime("%d/%m/%Y"), MOMENTS.dt.normalize()),
+        (MOMENTS.dt.strftime("%B %d, %Y"), MOMENTS.dt.normalize()),
+        (MOMENTS.dt.strftime("%Y%m%d"), MOMENTS.dt.strftime("%Y%m%d").astype(float)),
+    ],
+    ids=["numbers", "units", "times", "dates", "named months", "timestamps"],
+)
+def test_values_beside_words_stay_values_and_each_word_has_a_flag(texts, values, share, tmp_path):
+    cells, is_word, flags = beside_words(texts, share)
+    expected = np.hstack([encoded(pd.Series(values).mask(is_word)), flags])
+    assert_allclose(encoded(cells), expected)
+    assert_allclose(encoded(through_a_file(cells, tmp_path)), expected)
+    assert_allclose(TableEncoder().fit(cells.to_frame()).transform(cells.to_frame()), expected)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.2, 6), (0.4, 3), (1, 1.8)])
+@pytest.mark.parametrize(("below", "above"), [("<{}", ">{}"), ("≤ {}", "{}+"), ("<={}", ">= {}")])
+def test_a_limit_is_its_number_and_a_flag(low, high, below, above, tmp_path):
+    cells = pd.Series(LEVELS, dtype=object)
+    cells[low > LEVELS] = below.format(low)
+    cells[high < LEVELS] = above.format(high)
+    expected = np.column_stack([LEVELS.clip(low, high), low > LEVELS, high < LEVELS])
+    assert_array_equal(encoded(cells), expected)
+    assert_array_equal(encoded(through_a_file(cells, tmp_path)), expected)
+
+
+def test_new_rows_beside_words():
+    cells = [*LEVELS, *["<0.4", "pending"] * 40, "oops"]
+    encoder = pickle.loads(pickle.dumps(TableEncoder().fit(pd.DataFrame({"c": cells}))))
+    assert encoder.get_feature_names_out().tolist() == ["c", "c=<x", "c=pending"]
+    assert encoder.columns_[0].detail == (
+        "numbers stored as text; unreadable cells taken as missing: 1; limits read at their number; "
+        "a flag for '<x', 'pending'"
+    )
+    new = pd.DataFrame({"c": ["<0.1", ">9", " Pending", "lost", None]})
+    expected = [[0.1, 1, 0], [9, 0, 0], [np.nan, 0, 1], [np.nan, 0, 0], [np.nan, 0, 0]]
+    assert_array_equal(encoder.transform(new), expected)
+    assert_array_equal(encoder.transform(pd.DataFrame({"c": [2.5]})), [[2.5, 0, 0]])
+
+
+def test_a_files_settings_reach_the_values_beside_words(tmp_path):
+    days = pd.Series([pd.Timestamp(2024, 1 + at % 12, 1 + at % 11) for at in range(200)])
+    cells, is_word, flags = beside_words(days.dt.strftime("%d/%m/%Y"), 0.3)
+    assert "could have the day or the month first" in TableEncoder().fit(cells.to_frame()).columns_[0].detail
+    with pytest.raises(ValueError, match="could have the day or the month first"):
+        through_a_file(cells, tmp_path)
+    read = through_a_file(cells, tmp_path, day_first=True)
+    assert_array_equal(encoded(read), np.hstack([encoded(days.mask(is_word)), flags]))
+    cells, is_word, _ = beside_words([f"1.{at:03}" for at in range(200)], 0.3)
+    read = through_a_file(cells, tmp_path, sep=";", decimal=",")
+    assert_array_equal(encoded(read)[~is_word, 0], np.arange(1060, 1200))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1", "2", "3", "K"] * 20,
+        [*map(str, range(2, 26, 2)), "S", "M", "XL"] * 5,
+        [*map(str, range(10_000, 10_040)), *["SW1A 1AA", "K1A 0B1"] * 4] * 3,
+        [*map(str, range(10_000, 10_040)), "K1A 0B1", *["unknown"] * 8] * 3,
+        [*map(str, range(30)), *(first + second for first in "abcde" for second in "vwxyz")] * 3,
+        pd.Categorical([*map(str, range(40)), *["refused"] * 10] * 3),
+    ],
+    ids=["grades", "sizes", "postcodes", "postcodes and a word", "many words", "declared"],
+)
+def test_levels_that_are_partly_numbers_stay_levels(cells):
+    (column,) = TableEncoder().fit(pd.DataFrame({"c": cells})).columns_
+    assert (column.kind, column.n_features) == ("category", len(set(cells)))

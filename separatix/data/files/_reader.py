@@ -144,6 +144,8 @@ def read_table(
       stays among two-letter codes.
     - Numbers may have one unit throughout, as in "39.5 mm". Dates may read 31/01/2024, 1/31/24 2:30 PM,
       31.01.2024 or 31 Jan 2024; those with an offset are converted to UTC.
+    - A feature of numbers or dates with repeated words or limits, such as "refused" or "<0.4", stays text for
+      `TableEncoder` to read. Its numbers get a decimal point, and its dates the ISO form.
     - Labels are trimmed, and lose a final full stop that others lack. An occasional spelling in another case
       joins the commonest.
     - 1.1 and 1.10 are two groups, and two labels if both are common in a target of few numbers. In a
@@ -210,7 +212,8 @@ def _typed(
     }
     raw = {names[j]: cells[f"c{j}"] for j in roles.kept if source.is_text[j] and j not in plain}
     group = None if roles.group is None else names[roles.group]
-    columns |= text.read(raw, [names[j] for j in roles.targets], group)
+    weight = None if roles.weight is None else names[roles.weight]
+    columns |= text.read(raw, [names[j] for j in roles.targets], group, weight)
     return require("pandas", "cli").DataFrame(columns)
 
 

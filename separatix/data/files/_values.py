@@ -10,8 +10,10 @@ import numpy as np
 from separatix._extras import require
 from separatix._messages import either, setting
 from separatix.data.files._database import Database, PandasColumn, literal, single
+from separatix.data.tables._cells import spell
 from separatix.data.tables._columns import Strings
 from separatix.data.tables._frames import factorize_series
+from separatix.data.tables._remarks import LIMITS, find_remarks
 from separatix.data.tables._spellings import (
     COMMA,
     GAPS,
@@ -109,7 +111,9 @@ class TextColumns:
     marks: set[str]  # the decimal marks that some column is sure to use
     notes: list[str] = field(default_factory=list)
 
-    def read(self, columns: dict[str, PandasColumn], labels: list[str], groups: str | None) -> dict[str, Any]:
+    def read(
+        self, columns: dict[str, PandasColumn], labels: list[str], groups: str | None, weights: str | None
+    ) -> dict[str, Any]:
         """Return the typed values of each column. Labels and groups lose no cell to a guess."""
         strings = {name: Strings.of(*factorize_series(series)) for name, series in columns.items()}
         for name in filter(strings.__contains__, labels):
@@ -122,9 +126,11 @@ class TextColumns:
         for name in filter(numbers.get, strings):
             if name == groups or (name in exact and self.target_mode != "regression"):
                 numbers[name] = self._unless_merging(name, strings[name], numbers[name], name == groups)
-        return {
-            name: self._read(name, column, numbers[name], name in labels) for name, column in strings.items()
-        }
+        typed = {}
+        for name, column in strings.items():
+            is_feature = name not in (*labels, groups, weights)
+            typed[name] = self._read(name, column, numbers[name], name in labels, is_feature)
+        return typed
 
     def _holds_labels(self, target: Strings) -> bool:
         return self.target_mode == "classification" or len(target.distinct) <= _MAX_LABELS
@@ -162,17 +168,41 @@ class TextColumns:
         )
         return {}
 
-    def _read(self, name: str, column: Strings, readings: Readings, is_label: bool) -> Any:
+    def _read(self, name: str, column: Strings, readings: Readings, is_label: bool, is_feature: bool) -> Any:
+        if not readings:
+            _refuse_mixed_currencies(name, column)
+            _refuse_mixed_marks(name, column)
+        reading = self._reading(name, column, readings, is_label)
+        may_have_remarks = is_feature and (reading is None or reading.slips > 0)
+        if may_have_remarks and (cells := self._with_remarks(name, column)) is not None:
+            return cells
+        if reading is None:
+            return _labels(column)
+        self._note_slips(name, reading)
+        if reading.spelling.kind == "date":
+            return _as_datetimes(reading.values)[column.codes]
+        return narrow(reading.values[column.codes])
+
+    def _reading(self, name: str, column: Strings, readings: Readings, is_label: bool) -> Reading | None:
         if readings:
-            numbers = readings[self._mark(name, column, readings)]
-            self._note(name, numbers.slips, "numbers")
-            return narrow(numbers.values[column.codes])
-        _refuse_mixed_currencies(name, column)
-        _refuse_mixed_marks(name, column)
-        if not is_label and (dates := _read_dates(name, column, self.day_first)):
-            self._note(name, dates.slips, "dates")
-            return np.round(dates.values.real * 1e6).astype("datetime64[us]")[column.codes]
-        return _labels(column)
+            return readings[self._mark(name, column, readings)]
+        return None if is_label else _read_dates(name, column, self.day_first)
+
+    def _with_remarks(self, name: str, column: Strings) -> np.ndarray | None:
+        """Keep the words and limits for the encoder, beside values that need no setting to be read."""
+        found = find_remarks(column)
+        if found is None:
+            return None
+        reading = self._reading(name, found.bare, _readings(found.bare, exact=False), is_label=False)
+        if reading is None:
+            return None
+        self._note_slips(name, reading)
+        values = _as_datetimes(reading.values) if reading.spelling.kind == "date" else reading.values
+        cells = list(map(_with_remark, spell(values.tolist()), found.remarks))
+        return np.array(cells, dtype=object)[column.codes]
+
+    def _note_slips(self, name: str, reading: Reading) -> None:
+        self._note(name, reading.slips, "dates" if reading.spelling.kind == "date" else "numbers")
 
     def _mark(self, name: str, column: Strings, readings: Readings) -> str:
         if len(readings) == 1:
@@ -192,6 +222,16 @@ class TextColumns:
     def _note(self, name: str, slips: int, kind: str) -> None:
         if slips:
             self.notes.append(f"Cells of {name!r} that are not {kind} were read as missing: {slips:,}.")
+
+
+def _as_datetimes(values: np.ndarray) -> np.ndarray:
+    return np.round(values.real * 1e6).astype("datetime64[us]")
+
+
+def _with_remark(value: str, remark: str) -> str | None:
+    if remark in LIMITS:
+        return remark.replace("x", value) if value else None
+    return remark or value or None
 
 
 def _has_no_digit(text: str) -> bool:

@@ -80,6 +80,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     - Text counts as numbers or dates when 90% of it parses. Whole numbers with a leading zero or more than 15
       digits are codes, and so are a categorical's values. Constant and counting numbers pass through.
+    - Beside more than 20 distinct numbers or dates (or 10 that seldom repeat), up to 20 words such as
+      "refused" may fill any share of the rows. Each that occurs 3 times has a flag, and its value is missing.
+      A limit such as "<0.4" or "90+" is its number, with the flag "<x" or ">x". New words are missing.
     - Numbers may share one unit, as in "39.5 mm", unless they are few enough to be levels. In new rows, a
       cell in another unit is missing.
     - Dates may read 2024-01-31, 31/01/2024, 1/31/24 2:30 PM or 31 Jan 2024. If every one reads both ways, as
@@ -332,7 +335,7 @@ def _subjects(table: SplitTable, fitted: dict[int, Fitted]) -> dict[int, np.ndar
         if column.codes is not None:
             found[j] = text_subjects(table.names[j], column.codes)
         elif column.kind == "number":
-            found[j] = number_subjects([table.names[j]], column.block).get(0)
+            found[j] = number_subjects([table.names[j]], column.block[:, :1]).get(0)
     return {j: found[j] for j in sorted(found) if found[j] is not None}
 
 

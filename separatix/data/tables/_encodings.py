@@ -9,6 +9,7 @@ import numpy as np
 
 from separatix.data.tables._cells import spell
 from separatix.data.tables._columns import Column, Dates, Numbers, Strings
+from separatix.data.tables._remarks import remark_of, without_remarks
 from separatix.data.tables._spellings import (
     DATE,
     POINT,
@@ -135,6 +136,28 @@ class TimestampEncoding:
 
 
 @dataclass(frozen=True)
+class RemarkedEncoding:
+    """The features of numbers or dates, then a flag for each common word and direction of limit."""
+
+    values: Encoding
+    remarks: tuple[str, ...]
+
+    def suffixes(self) -> list[str]:
+        return [*self.values.suffixes(), *(f"={remark}" for remark in self.remarks)]
+
+    def encode(self, column: Column) -> np.ndarray:
+        if not isinstance(column, Strings):
+            return np.pad(self.values.encode(column), ((0, 0), (0, len(self.remarks))))
+        found = list(map(remark_of, column.distinct))
+        values = self.values.encode(without_remarks(column, found))
+        return np.hstack([values, self.flags(found)[column.codes]])
+
+    def flags(self, found: list[str]) -> np.ndarray:
+        """Return a row of flags for each cell's remark."""
+        return np.array(found, dtype=object)[:, None] == np.array(self.remarks, dtype=object)
+
+
+@dataclass(frozen=True)
 class CategoryEncoding:
     """Indicators. ``positions`` maps a case-folded level to its feature, and all others go to ``rest``.
 
@@ -194,6 +217,11 @@ class TextEncoding:
     def encode(self, column: Column) -> Any:
         strings = as_strings(column)
         return self.vectorizer.transform(strings.distinct)[strings.codes]
+
+
+def values_of(encoding: Encoding | None) -> Encoding | None:
+    """Return how a column's numbers or dates are encoded, apart from any remarks."""
+    return encoding.values if isinstance(encoding, RemarkedEncoding) else encoding
 
 
 def split_words(text: str) -> list[str]:

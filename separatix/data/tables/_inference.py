@@ -15,11 +15,13 @@ from separatix.data.tables._encodings import (
     Encoding,
     NumberEncoding,
     OneHot,
+    RemarkedEncoding,
     TextEncoding,
     TimestampEncoding,
     calendar_part,
     split_words,
 )
+from separatix.data.tables._remarks import LIMITS, find_remarks
 from separatix.data.tables._spellings import (
     COMMA,
     DATE,
@@ -66,6 +68,7 @@ class Fitted:
     encoding: Encoding | None = None
     block: Any = None
     codes: np.ndarray | None = None
+    slips: int = 0
 
 
 _EMPTY = Fitted("empty", "left out: every cell is missing")
@@ -78,12 +81,38 @@ def fit_column(column: Column, name: str) -> Fitted:
     if not isinstance(column, Strings):
         return _noting_times(_fit_values(column), column, name)
     try:
-        reading = None if column.categorical else detect(column) or detect_dates(column)
+        fitted = _fit_written(column, name)
+        if fitted is None or fitted.slips:
+            fitted = _fit_remarked(column, name) or fitted
     except UnclearDateOrder as doubt:  # a frame has no setting for the order, and a guess could scramble time
         return _with_note(_fit_strings(column), f"not read as dates, so convert it yourself: {doubt}")
+    return fitted or _fit_strings(column)
+
+
+def _fit_written(column: Strings, name: str) -> Fitted | None:
+    """Read text that is nearly all numbers, truth values or dates."""
+    reading = None if column.categorical else detect(column) or detect_dates(column)
     if reading:
         return _noting_slips(_noting_times(_fit_reading(column, reading), column, name), reading)
-    return _fit_measurements(column) or _fit_strings(column)
+    return _fit_measurements(column)
+
+
+def _fit_remarked(column: Strings, name: str) -> Fitted | None:
+    """Read numbers or dates that stand beside words such as "refused", or limits such as "<0.4"."""
+    found = find_remarks(column)
+    if found is None:
+        return None
+    fitted = _fit_written(found.bare, name)
+    if fitted is None or fitted.encoding is None:
+        return None
+    encoding = RemarkedEncoding(fitted.encoding, found.common)
+    flags = encoding.flags(found.remarks)[column.codes]
+    fitted = replace(fitted, encoding=encoding, block=np.hstack([fitted.block, flags]))
+    if not LIMITS.keys().isdisjoint(found.remarks):
+        fitted = _with_note(fitted, "limits read at their number")
+    if found.common:
+        fitted = _with_note(fitted, f"a flag for {', '.join(map(repr, found.common))}")
+    return fitted
 
 
 def _fit_measurements(column: Strings) -> Fitted | None:
@@ -112,6 +141,7 @@ def _fit_reading(column: Strings, reading: Reading) -> Fitted:
 def _noting_slips(fitted: Fitted, reading: Reading) -> Fitted:
     if not reading.slips:
         return fitted
+    fitted = replace(fitted, slips=reading.slips)
     return _with_note(fitted, f"unreadable cells taken as missing: {reading.slips}")
 
 
