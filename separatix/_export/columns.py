@@ -155,6 +155,8 @@ class Encoder:
         if roles.sparse:
             steps = chain(imputer(strategy="constant", fill_value=0), call(MaxAbsScaler))
             yield Part("sparse", steps, self._keys(roles.sparse), len(roles.sparse), _INDICATOR_WEIGHT)
+        for at, (steps, width) in roles.remarks.items():
+            yield Part(f"remarks_{at}", steps, self._keys([at]), width, _INDICATOR_WEIGHT)
         if self.keeps_gaps:
             return
         yield from self._of_numbers("flags", [imputer()], roles.flags, _INDICATOR_WEIGHT)

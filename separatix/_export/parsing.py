@@ -4,15 +4,25 @@ scikit-learn has no such steps, so each is a function of numpy's or pandas' in a
 """
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.impute import MissingIndicator
 from sklearn.pipeline import FeatureUnion
+from sklearn.preprocessing import OneHotEncoder
 
 from separatix._export.expression import Call, Variable, call
 from separatix._export.steps import attribute, chain, method, pandas, step
 from separatix.data.tables import _frames as frames
-from separatix.data.tables._encodings import DateEncoding, Encoding, NumberEncoding, TimestampEncoding
+from separatix.data.tables._encodings import (
+    DateEncoding,
+    Encoding,
+    NumberEncoding,
+    RemarkedEncoding,
+    TimestampEncoding,
+)
+from separatix.data.tables._remarks import LIMITS
 from separatix.data.tables._spellings import COMMA, DAY_FIRST, SIGNS, TIME
 from separatix.data.tables._timestamps import Epoch, Packed, Stamp
 
@@ -30,14 +40,30 @@ _CLOCK_AS_DURATION = {
     "(?i)pm": " 12h",
 }
 _DAY_AFTER_MONTH = {r"^\s*(\d\d?)[-/., ]+(\d\d?)[-/., ]+": r"\2/\1/"}
+_NO_DIGIT = r"^\D+$"  # pandas would read "today" as a date, and "inf" as a number
 _NO_OFFSET = {r"(:\d\d(?:\.\d+)?) ?[+-]\d\d(?::?\d\d)?\s*$": r"\1"}
 
 _AS_SERIES = method("squeeze", axis=1)
 _AS_COLUMN = Variable("as_column", step(np.expand_dims, axis=1))
+_TIDIED = Variable(
+    "tidied",
+    chain(
+        method("astype", str), method("replace", regex={r"\s+": " "}), method("replace", regex={"^ | $": ""})
+    ),
+    "Text without stray spaces.",
+)
+_WITHOUT_REMARKS = Variable(
+    "without_remarks",
+    chain(_TIDIED, method("replace", regex=dict.fromkeys([*LIMITS.values(), _NO_DIGIT], ""))),
+    "A limit such as <0.4 becomes its number, and a word becomes missing.",
+)
 
 
 def parser(encoding: Encoding | None, dtype: str | None) -> tuple[Any, int] | None:
     """Return the steps that make numbers of a one-column pandas frame, and how many they make."""
+    if isinstance(encoding, RemarkedEncoding):
+        found = parser(encoding.values, dtype)
+        return found and (chain(_WITHOUT_REMARKS, found[0]), found[1])
     if isinstance(encoding, DateEncoding):
         return _calendar(_to_dates(encoding, dtype), encoding.parts)
     if isinstance(encoding, TimestampEncoding):
@@ -52,6 +78,34 @@ def parser(encoding: Encoding | None, dtype: str | None) -> tuple[Any, int] | No
         return Variable("read_time", reader, "Times such as 1:30 pm, in seconds."), 1
     reader = chain(_AS_SERIES, *_to_numbers(encoding), _AS_COLUMN)
     return Variable("read_number", reader, "Numbers that are stored as text."), 1
+
+
+def remark_flags(encoding: RemarkedEncoding) -> tuple[Any, int]:
+    """Return the steps that flag a column's cells with no value and its remarks, and how many they make."""
+    values = encoding.values
+    if isinstance(values, DateEncoding | TimestampEncoding):
+        values = replace(values, parts=())
+    reader: Any = parser(replace(encoding, values=values), None)
+    flags = [("gaps", chain(reader[0], call(MissingIndicator, features="all")))]
+    if encoding.remarks:
+        flags.append(("remarks", _one_flag_each(encoding.remarks)))
+    return call(FeatureUnion, flags), 1 + len(encoding.remarks)
+
+
+def _one_flag_each(remarks: tuple[str, ...]) -> Call:
+    steps = [
+        _AS_SERIES,
+        _TIDIED,
+        attribute("str"),
+        method("normalize", "NFKC"),
+        attribute("str"),
+        method("lower"),
+    ]
+    limits = {f".*(?:{sign}).*": remark for remark, sign in LIMITS.items() if remark in remarks}
+    if limits:
+        steps.append(method("replace", regex=limits))
+    flags = call(OneHotEncoder, categories=[list(remarks)], handle_unknown="ignore", sparse_output=False)
+    return chain(*steps, method("fillna", ""), _AS_COLUMN, flags)
 
 
 def _in_seconds(before: list[Call]) -> Call:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from separatix._export.blueprint import Blueprint, Container
-from separatix._export.parsing import parser
+from separatix._export.parsing import parser, remark_flags
 from separatix.data.tables import _frames as frames
 from separatix.data.tables._columns import DURATION
-from separatix.data.tables._encodings import DateEncoding
+from separatix.data.tables._encodings import DateEncoding, RemarkedEncoding, values_of
 from separatix.data.tables._spellings import TRUTH
 
 # Columns with such a median and scale are flags or small counts, whose own units are the right ones.
@@ -28,6 +28,7 @@ class Roles:
     sparse: list[int] = field(default_factory=list)
     parsed: dict[int, tuple[Any, int]] = field(default_factory=dict)  # the steps, and the columns they give
     date_scales: dict[int, list[float]] = field(default_factory=dict)  # of each part, over all rows
+    remarks: dict[int, tuple[Any, int]] = field(default_factory=dict)  # the flags of parsed columns
     categories: dict[int, int] = field(default_factory=dict)  # the number of levels
     texts: dict[int, int] = field(default_factory=dict)  # the number of words
     # Of the numbers:
@@ -62,8 +63,10 @@ def find_roles(blueprint: Blueprint) -> Roles:
             roles.categories[at] = reading.n_features
         elif found := parser(encoding, dtype):
             roles.parsed[at] = found
-            if isinstance(encoding, DateEncoding):
-                is_its_part = np.isin(scaling.centred, columns.made_from([at]))
+            if isinstance(encoding, RemarkedEncoding):
+                roles.remarks[at] = remark_flags(encoding)
+            if isinstance(values_of(encoding), DateEncoding):
+                is_its_part = np.isin(scaling.centred, columns.made_from([at])[: found[1]])
                 roles.date_scales[at] = scaling.scale[is_its_part].tolist()
     _add_numbers(roles, blueprint, hidden)
     return roles

@@ -18,7 +18,7 @@ from separatix._export.blueprint import Blueprint, Container, FoldPlan
 from separatix._export.expression import Call, call
 from separatix._export.parsing import parser
 from separatix._export.source import Module
-from separatix.data.tables._encodings import DateEncoding
+from separatix.data.tables._encodings import DateEncoding, values_of
 
 _MOST_FOLDS = 5
 _SUBJECT_PARTS = 3  # a period trains on two thirds of the subjects, and costs three fits
@@ -87,8 +87,10 @@ def _times(blueprint: Blueprint, source: Module) -> str:
     times = _cells(blueprint.container, folds.time_source, source)
     is_text = folds.time_source not in blueprint.container.dtypes
     encoding = folds.time_encoding
-    if isinstance(encoding, DateEncoding):  # folds go by the instant, not by the local clock
-        encoding = replace(encoding, parts=())
+    if isinstance(
+        dates := values_of(encoding), DateEncoding
+    ):  # folds go by the instant, not by the local clock
+        encoding = replace(dates, parts=())
     if is_text and (found := parser(encoding, None)):
         times = f"{source.inline(found[0])}.fit_transform(pd.DataFrame({times}))[:, 0]"
     return f"    times = {times}"

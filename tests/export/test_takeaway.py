@@ -335,3 +335,24 @@ def test_what_scikit_learn_cannot_fit_is_refused(on_raw):
         fit(NUMBERS, pd.to_timedelta(SIGNAL, unit="D").to_numpy()).to_code()
     with pytest.raises(ValueError, match="names repeat"):
         fit(pd.DataFrame(NUMBERS, columns=list("aab")), SIGNAL).to_sklearn()
+
+
+@pytest.mark.parametrize("family", ["linear", "smooth_nonlinear", "partitioning"])
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+def test_words_and_limits_beside_values_are_read_as_the_probes_read_them(family, library):
+    pick = np.arange(N) % 10
+    level = NUMBERS[:, 0].round(2)
+    is_low = level < -0.8
+    cells = np.where(is_low, "< -0.8", level.astype(str)).astype(object)
+    cells[pick < 4] = np.resize(["refused", " Not  done", "REFUSED", None], (pick < 4).sum())
+    is_open = NUMBERS[:, 1] > 0.5
+    ended = np.where(is_open, "now", DAYS.strftime("%d/%m/%Y"))
+    X = library({"level": cells.tolist(), "ended": ended.tolist()})
+    effects = np.select([pick == 1, pick == 3, pick < 4, is_low], [3, -3, 1, -2], level)
+    y = effects + np.where(is_open, -2, (DAYS - DAYS.min()).days / 200) + NOISE / 10
+    diagnostic = fit(X, y)
+    predicted = predict(diagnostic, X, y, family)
+    assert metrics.r2_score(y[TEST], predicted) > 0.97
+    written = run(diagnostic, family)["pipeline"].fit(X[TRAIN], y[TRAIN])
+    assert_allclose(pickle.loads(pickle.dumps(written)).predict(X[TEST]), predicted)
+    assert any("not done" in name for name in written["columns"].get_feature_names_out())
