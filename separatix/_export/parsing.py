@@ -101,6 +101,7 @@ def _one_flag_each(remarks: tuple[str, ...]) -> Call:
         attribute("str"),
         method("lower"),
     ]
+    steps += [attribute("str"), method("removesuffix", ".")]
     limits = {f".*(?:{sign}).*": remark for remark, sign in LIMITS.items() if remark in remarks}
     if limits:
         steps.append(method("replace", regex=limits))

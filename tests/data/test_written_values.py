@@ -114,14 +114,14 @@ def test_other_measurements_stay_levels(cells):
 
 
 LEVELS = np.random.default_rng(1).lognormal(size=200).round(2)
-WORDS = np.resize(["refused", "Not done", "REFUSED", "see note 3", None], 200)
+WORDS = np.resize(["refused", "Not done", "REFUSED.", "see note 3", None], 200)
 
 
 def beside_words(texts, share):
     """Return the texts with words and gaps in the first rows, and the flags that these should get."""
     is_word = np.arange(200) < share * 200
     cells = pd.Series(np.where(is_word, WORDS, texts), dtype=object)
-    flags = [cells.str.lower() == word for word in ("not done", "refused", "see note 3")]
+    flags = [cells.str.lower().str.rstrip(".") == word for word in ("not done", "refused", "see note 3")]
     return cells, is_word, np.column_stack(flags)
 
 
@@ -160,6 +160,12 @@ def test_a_limit_is_its_number_and_a_flag(low, high, below, above, tmp_path):
     expected = np.column_stack([LEVELS.clip(low, high), low > LEVELS, high < LEVELS])
     assert_array_equal(encoded(cells), expected)
     assert_array_equal(encoded(through_a_file(cells, tmp_path)), expected)
+
+
+@pytest.mark.parametrize("word", ["wave 2", "covid-19", "10 or more"])
+def test_a_word_may_hold_a_digit(word):
+    matrix = encoded([*LEVELS, *[word] * 100])
+    assert_array_equal(matrix, [*([level, 0] for level in LEVELS), *[[np.nan, 1]] * 100])
 
 
 def test_new_rows_beside_words():

@@ -344,7 +344,7 @@ def test_words_and_limits_beside_values_are_read_as_the_probes_read_them(family,
     level = NUMBERS[:, 0].round(2)
     is_low = level < -0.8
     cells = np.where(is_low, "< -0.8", level.astype(str)).astype(object)
-    cells[pick < 4] = np.resize(["refused", " Not  done", "REFUSED", None], (pick < 4).sum())
+    cells[pick < 4] = np.resize(["refused", " Not  done", "REFUSED.", None], (pick < 4).sum())
     is_open = NUMBERS[:, 1] > 0.5
     ended = np.where(is_open, "now", DAYS.strftime("%d/%m/%Y"))
     X = library({"level": cells.tolist(), "ended": ended.tolist()})

@@ -10,7 +10,7 @@ import numpy as np
 _EPOCH = dt.datetime(1970, 1, 1)
 _PIVOT_YEAR = 69  # of two digits: 68 is 2068 and 69 is 1969, as in POSIX
 _MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {
+MONTHS = {
     spelling: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelling in (name, name[:3])
 } | {"sept": 9}
 
@@ -91,7 +91,7 @@ def _midnight(text: str, day_first: bool | None) -> float:
     if fields := match and _year_month_day(match[1], match[2], match[3], day_first):
         year, month, day = fields
         with suppress(ValueError, OverflowError):
-            start = dt.datetime(_full_year(year), _MONTHS.get(month) or int(month), int(day))
+            start = dt.datetime(_full_year(year), MONTHS.get(month) or int(month), int(day))
             return (start - _EPOCH).total_seconds()
     return np.nan
 
@@ -99,9 +99,9 @@ def _midnight(text: str, day_first: bool | None) -> float:
 def _year_month_day(first: str, second: str, third: str, day_first: bool | None) -> tuple[str, ...] | None:
     if len(first) == 4 and first.isdecimal():
         return first, second, third
-    if first in _MONTHS:
+    if first in MONTHS:
         return third, first, second
-    if second in _MONTHS or day_first:
+    if second in MONTHS or day_first:
         return third, second, first
     return None if day_first is None else (third, first, second)
 

@@ -7,7 +7,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from separatix.data.tables._columns import Strings
-from separatix.data.tables._dates import looks_like_a_date
+from separatix.data.tables._dates import MONTHS, looks_like_a_date
 from separatix.data.tables._spellings import GAPS, SIGNS, first_texts, gaps_in, is_padded
 
 # The remarks of limits. Detection limits vary by batch, so each direction has one flag, not each limit.
@@ -24,8 +24,8 @@ _MIN_PROBED_SHARE = 0.25  # of the first distinct cells look like values: the wo
 _MIN_CODE_DIGITS = 4  # as the shortest postcodes have
 
 _LIMITS = {remark: re.compile(pattern) for remark, pattern in LIMITS.items()}
-# A cell with a digit is a word only in a phrase, as in "see note 3": "SW1A 1AA" and "12 lbs" are none.
-_WORD = re.compile(r"^\D*$|[^\W\d]{2} [^\W\d]{2}")
+# A cell with a digit is a word only in a phrase, as in "see note 3" or "wave 2", and not "SW1A 1AA".
+_WORD = re.compile(rf"^\D*$|[^\W\d]{{2}} [^\W\d]{{2}}|^(?!(?:{'|'.join(MONTHS)})\b)[^\W\d]{{4,}}\W", re.I)
 _LIKE_A_NUMBER = re.compile(rf"[<>≤≥=(+−{SIGNS}-]*[\d.,:'’ ]*\d(e[+-]?\d+)?[.)+{SIGNS}-]*( \D{{1,6}})?", re.I)
 _MIXED_CODE = re.compile(r"[A-Z\d -]*(\d[ -]?[A-Z]|[A-Z][ -]?\d|\d-\d)[A-Z\d -]*", re.IGNORECASE)
 
@@ -59,7 +59,7 @@ def remark_of(text: str) -> str:
     """Return a cell's word in lower case, or its limit's direction; "" for a value or a missing cell."""
     if _WORD.search(text):
         word = text.lower()
-        return "" if word in GAPS else word
+        return "" if word in GAPS else word.removesuffix(".")
     return next((remark for remark, sign in _LIMITS.items() if sign.search(text)), "")
 
 
