@@ -8,7 +8,7 @@ from separatix.checks._base import CheckNotApplicable, Observation, check
 from separatix.checks._leak_encoding import by_encoding
 from separatix.checks._leak_formula import in_combination
 from separatix.checks._leak_gaps import by_absence, by_presence
-from separatix.checks._leak_suspects import MAX_SUSPECTS, Suspect
+from separatix.checks._leak_suspects import MAX_SUSPECTS, Leak
 from separatix.checks._leak_values import by_value, screened
 from separatix.checks._view import DataView, indicator_runs
 
@@ -44,7 +44,7 @@ def leak(view: DataView) -> Observation | None:
     )
 
 
-def _is_easy(view: DataView, found: list[Suspect], left: np.ndarray, n_columns: int) -> bool:
+def _is_easy(view: DataView, found: list[Leak], left: np.ndarray, n_columns: int) -> bool:
     """Say whether many suspects just mean an easy problem. Leaks stand far above the other columns."""
     if 2 * len(found) < n_columns and len(found) <= MAX_SUSPECTS:
         return False

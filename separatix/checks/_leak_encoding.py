@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.special import fdtr, zeta
 
-from separatix._arrays import count_steps, dense, ratio
+from separatix._arrays import count_steps, dense, ratio, select_columns
 from separatix._cohort.standards import EXCESS, LEVEL, MAX_OUTPUTS, MIN_CASES, MIN_LEVELS, MIN_ROWS
-from separatix.checks._leak_suspects import SETTLED, SHORTLIST, Suspect
+from separatix.checks._leak_suspects import SETTLED, SHORTLIST, Leak
 from separatix.checks._view import DataView, unit_rows
 
 _FLATTERING = 0.03  # of the target, explained by a row's own part in its mean; less moves no verdict
 
 
-def by_encoding(view: DataView) -> list[Suspect]:
+def by_encoding(view: DataView) -> list[Leak]:
     """Find columns at whose repeated values the target's means lack the noise of a sample."""
     cohort = view.cohort
     # The means are exact only on all of the caller's rows, copies included.
@@ -21,7 +21,7 @@ def by_encoding(view: DataView) -> list[Suspect]:
     outputs = _outputs(view, cohort.owners)
     suspects = []
     for column, output in shortlist:
-        x = dense(cohort.cleaned[:, [column]])[cohort.owners, 0]
+        x = dense(select_columns(cohort.cleaned, [column]))[cohort.owners, 0]
         known = ~np.isnan(x)
         x = x[known]
         y = outputs[output, known]
@@ -29,7 +29,7 @@ def by_encoding(view: DataView) -> list[Suspect]:
             name = view.name(column)
             explained = np.prod(unit_rows(np.array([x, y])), axis=0).sum() ** 2
             how = "looks like a mean of the target over small groups, each row's own target included"
-            suspects.append(Suspect(name, (name,), float(explained), how))
+            suspects.append(Leak(name, (name,), float(explained), how))
     return suspects
 
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from separatix._arrays import count_steps, ratio, summing
 from separatix._cohort.standards import EXCESS, MIN_CASES, MIN_LEVELS
-from separatix.checks._leak_suspects import PROMISING, SHORTLIST, STRONG, Suspect, least_evidence
+from separatix.checks._leak_suspects import PROMISING, SHORTLIST, STRONG, Leak, least_evidence
 from separatix.checks._view import DataView
 
 
-def by_presence(view: DataView) -> list[Suspect]:
+def by_presence(view: DataView) -> list[Leak]:
     """Find columns that are filled for one class only, such as a refund or a reason for leaving."""
     target = view.cohort.target
     if target.n_classes < 2:
@@ -32,7 +32,7 @@ def by_presence(view: DataView) -> list[Suspect]:
         name = view.name(view.columns[best[at]])
         label = str(target.names[code])
         how = f"has a value for {inside[at, code]:.0%} of class {label!r}, and for next to no other row"
-        suspects.append(Suspect(name, (name,), float(inside[at, code] - outside[at, code]), how))
+        suspects.append(Leak(name, (name,), float(inside[at, code] - outside[at, code]), how))
     return suspects
 
 
@@ -62,7 +62,7 @@ def _shares(flags: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndar
     return ratio(inside, counts), ratio(outside, len(classes) - counts)
 
 
-def by_absence(view: DataView) -> list[Suspect]:
+def by_absence(view: DataView) -> list[Leak]:
     """Find columns that are missing for just one class or label, or for one end of a quantity."""
     gaps = np.isnan(view.screen)
     columns = np.flatnonzero(gaps.any(1) & ~gaps.all(1))
@@ -81,8 +81,6 @@ def by_absence(view: DataView) -> list[Suspect]:
     found = np.flatnonzero(enough & (match.max(1) >= 1 - target.leak_bars[2]))
     names = {at: view.name(columns[at]) for at in found}
     return [
-        Suspect(
-            name, (name,), match[at].max(), target.describe_split(int(match[at].argmax()), match[at].max())
-        )
+        Leak(name, (name,), match[at].max(), target.describe_split(int(match[at].argmax()), match[at].max()))
         for at, name in names.items()
     ]

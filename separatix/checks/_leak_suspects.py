@@ -15,7 +15,7 @@ MAX_SUSPECTS = 3  # where more columns settle the target, the problem may be eas
 
 
 @dataclass(frozen=True)
-class Suspect:
+class Leak:
     name: str
     columns: tuple[str, ...]
     explained: float

@@ -7,7 +7,7 @@ from separatix._cohort.hazards import Copies, NearCopies
 from separatix._cohort.hazards.dependence import dependence_of
 from separatix._cohort.standards import EXCESS, FINE, MAX_OUTPUTS, MIN_CASES
 from separatix._targets import Quantities, Target
-from separatix.checks._leak_suspects import PROMISING, SHORTLIST, STRONG, Suspect, least_evidence
+from separatix.checks._leak_suspects import PROMISING, SHORTLIST, STRONG, Leak, least_evidence
 from separatix.checks._view import DataView, level_codes, unexplained, unit_rows
 
 _AMPLE_EVIDENCE = 120  # pairs of rows, before a noisy copy can be told from a strong column
@@ -24,7 +24,7 @@ def screened(view: DataView, runs: list[range]) -> np.ndarray:
     return _screened(view.cohort.target, view.screen_rows, screen)
 
 
-def by_value(view: DataView, runs: list[range], promise: np.ndarray) -> list[Suspect]:
+def by_value(view: DataView, runs: list[range], promise: np.ndarray) -> list[Leak]:
     features, values = _shortlist(view, runs, promise)
     if not features:
         return []
@@ -98,12 +98,12 @@ def _in_own_units(
     return np.minimum.reduce([of_ranks, by_line, by_curve]), by_line
 
 
-def _suspect(view: DataView, features: range, explained: float, output: int, honest: bool) -> Suspect:
+def _suspect(view: DataView, features: range, explained: float, output: int, honest: bool) -> Leak:
     names = tuple(dict.fromkeys(map(view.name, features)))
     how = f"alone explains {explained:.1%} of {view.cohort.target.describe_output(output)}"
     if len(names) == 1:
-        return Suspect(names[0], names, explained, how, honest)
-    return Suspect(f"{names[0]} to {names[-1]}", names, explained, f"(one-hot encoded) {how}", honest)
+        return Leak(names[0], names, explained, how, honest)
+    return Leak(f"{names[0]} to {names[-1]}", names, explained, f"(one-hot encoded) {how}", honest)
 
 
 def _units(view: DataView) -> np.ndarray | None:
