@@ -189,6 +189,14 @@ def smote_cut_to_whole_numbers(rng):
 
 
 @hazard
+def smote_on_one_fractional_column(rng):
+    n_rows = rng.integers(600, 1500)
+    X = np.c_[rng.normal(30, 6, n_rows).round(rng.integers(1, 4)), rng.integers([60, 6], size=(n_rows, 2))]
+    X, y = oversampled(rng, X)
+    return np.c_[X[:, 0], X[:, 1:].astype(int)], y
+
+
+@hazard
 def smote_appended_to_a_survey(rng):
     X = rng.integers(rng.integers(2, 8), size=(rng.integers(500, 1500), rng.integers(15, 30)))
     X, y = oversampled(rng, X, shuffles=False)
@@ -655,6 +663,13 @@ def a_class_that_varies_mostly_in_one_way(rng):
     X = rng.normal(size=(len(y), rng.integers(20, 40)))
     along = np.outer(rng.normal(size=len(y)), rng.normal(size=X.shape[1])) + rng.uniform(0.02, 0.05) * X
     return np.where(y[:, None], 1 + along, X), y
+
+
+@twin
+def a_class_recorded_with_more_digits(rng):
+    X = measures(rng)
+    y = signal(rng, X) > 0
+    return np.where((y & (rng.random(len(y)) < 0.8))[:, None], X, X.round(2)), y
 
 
 @twin

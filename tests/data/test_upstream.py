@@ -130,6 +130,16 @@ def test_shuffled_rows_of_fine_whole_numbers_are_left_out(rng):
     assert (kept < 700).sum() > 680 and (kept >= 700).sum() < 30
 
 
+def test_one_fractional_column_shows_them_by_its_digits(rng):
+    X, y = smote(rng, np.c_[rng.normal(30, 6, 700).round(2), rng.integers([60, 6], size=(700, 2))])
+    X[:, 1:] //= 1
+    rows = rng.permutation(len(y))
+    report = diagnose(X[rows], y[rows], **QUICK)
+    kept = rows[report.evaluation._study.cohort.rows]
+    assert report.recommended_probe is None
+    assert (kept < 700).sum() > 670 and (kept >= 700).sum() < 10
+
+
 def test_columns_that_were_added_later_do_not_hide_them(rng):
     X, y = smote(rng, rng.normal(size=(700, 4)))
     X = np.c_[np.arange(len(y)), X, rng.integers(3, size=len(y))]

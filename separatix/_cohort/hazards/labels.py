@@ -41,9 +41,8 @@ def index_as_columns(cohort: Cohort) -> Cohort | None:
 def texts_of(cohort: Cohort, source: int, rows: slice = slice(None)) -> tuple[list[str], np.ndarray]:
     """Return the distinct cells of one of the caller's columns, and each row's position among them."""
     X = cohort.inputs.X
-    column = (
-        columns_at(X, [source])[0] if is_frame(X) else X.reshape(len(X), -1)[:, source]
-    )  # documents are one column
+    # A list of documents is one column.
+    column = columns_at(X, [source])[0] if is_frame(X) else X.reshape(len(X), -1)[:, source]
     cells, _, missing = as_array(take_rows(column, cohort.rows[rows]))
     return factorize(np.where(missing, "", cells.astype(str)).tolist())
 

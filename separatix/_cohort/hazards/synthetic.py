@@ -13,6 +13,7 @@ from separatix._cohort.hazards.copies import without_crowds
 from separatix._cohort.hazards.harm import MIN_HARM
 from separatix._cohort.hazards.interpolation import Grid
 from separatix._cohort.hazards.sorting import counts, run_lengths
+from separatix._cohort.ranks import unit_means
 from separatix._cohort.standards import (
     EXCESS,
     LEVEL,
@@ -31,6 +32,7 @@ from separatix._solvers.neighbors import nearest
 
 _NEIGHBOURS = 40  # among which a segment's ends are sought
 _MANY = 0.1  # of a class's rows; a few align by chance
+_DECIMALS = 4  # people record no more, where a sampler writes all that a float has
 _MAX_ROWS = 50_000  # the search takes time as their square
 
 
@@ -48,7 +50,9 @@ class SyntheticRows(Hazard):
         if not MIN_ROWS <= len(cohort.rows) <= _MAX_ROWS:
             return cohort
         survey = survey_columns(cohort.matrix, cohort.columns, cohort.hidden)
-        searches = [_search(grid, cohort.target.values) for grid in _grids(survey)]
+        codes = cohort.target.values
+        long = _with_long_digits(survey, codes)
+        searches = [_search(grid, codes, long) for grid in _grids(survey)]
         made = max(searches, key=_merit, default=None)
         if made is None or not made.rows.any():
             return cohort
@@ -79,11 +83,16 @@ class _Made(NamedTuple):
     are_blurred: bool = False  # by rounding, which has hidden others
 
 
-def _search(grid: Grid, codes: np.ndarray) -> _Made:
-    found = _among_appended(grid, codes)
+def _search(grid: Grid, codes: np.ndarray, long: np.ndarray) -> _Made:
+    found = np.zeros(len(codes), dtype=bool)
+    for run in _appended_runs(codes):
+        found[run] = _were_made(grid, run, np.flatnonzero(codes[: run[0]] == codes[run[0]]))
     if found.any():
         return _Made(found, are_all=True)
-    found = _anywhere(grid, codes)
+    for code in np.unique(codes[long]):
+        suspects, others = (np.flatnonzero((codes == code) & side) for side in (long, ~long))
+        found[suspects] = _were_made(grid, suspects, others)
+    found |= _anywhere(grid, codes)
     blurred = np.zeros(len(codes), dtype=bool)
     for code in np.unique(codes[found]):
         rest = np.flatnonzero((codes == code) & ~found)
@@ -126,24 +135,35 @@ def _appended_runs(codes: np.ndarray) -> list[np.ndarray]:
     for length in run_lengths(codes)[:0:-1][: codes.max() + 1]:
         start = stop - length
         n_before = np.count_nonzero(codes[:start] == codes[start])
-        if n_before > 2 and length >= MIN_CASES and (n_before / start) ** length < LEVEL:
+        if n_before and length >= MIN_CASES and (n_before / start) ** length < LEVEL:
             runs.append(np.arange(start, stop))
         stop = start
     return runs
 
 
-def _among_appended(grid: Grid, codes: np.ndarray) -> np.ndarray:
-    """On a coarse grid any row is in line. A made one is also nearer the earlier rows than their own are."""
-    found = np.zeros(len(codes), dtype=bool)
-    for run in _appended_runs(codes):
-        earlier = np.flatnonzero(codes[: run[0]] == codes[run[0]])
-        if (grid.chances(_some(run, LOOK), earlier, _NEIGHBOURS)[0] < np.inf).mean() > NEARLY_ALL:
-            of_run = grid.distances(_some(run, SAMPLE), earlier)
-            of_earlier = grid.distances(_some(earlier, SAMPLE), earlier)
-            test = mannwhitneyu(of_run, of_earlier, alternative="less")
-            share_farther = test.statistic / (len(of_run) * len(of_earlier))
-            found[run] = test.pvalue < LEVEL and share_farther < 1 / 2 - _MANY
-    return found
+def _with_long_digits(survey: Survey, codes: np.ndarray) -> np.ndarray:
+    """Mark the rows with many decimals in a column in which some large class has none such."""
+
+    def are_long(values: np.ndarray) -> np.ndarray:
+        return np.abs(values - values.round(_DECIMALS)) > np.finfo(np.float32).eps * np.abs(values)
+
+    look = spread_rows(len(codes), LOOK)
+    shares = unit_means(1.0 * are_long(survey.values[look]), codes[look])
+    shares = shares[np.bincount(codes[look]) >= MIN_CASES]
+    is_telling = (shares == 0).any(0) & (shares > _MANY).any(0)
+    return are_long(survey.values[:, is_telling]).sum(1) > 0
+
+
+def _were_made(grid: Grid, suspects: np.ndarray, others: np.ndarray) -> bool:
+    """On a coarse grid any row is in line. A made one is also nearer the others than their own are."""
+    if len(others) <= 2 or len(suspects) < MIN_CASES:
+        return False
+    if (grid.chances(_some(suspects, LOOK), others, _NEIGHBOURS)[0] < np.inf).mean() <= NEARLY_ALL:
+        return False
+    of_suspects, of_others = (grid.distances(_some(rows, SAMPLE), others) for rows in (suspects, others))
+    test = mannwhitneyu(of_suspects, of_others, alternative="less")
+    share_farther = test.statistic / (len(of_suspects) * len(of_others))
+    return bool(test.pvalue < LEVEL and share_farther < 1 / 2 - _MANY)
 
 
 def _anywhere(grid: Grid, codes: np.ndarray) -> np.ndarray:
