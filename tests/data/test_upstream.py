@@ -137,7 +137,7 @@ def test_one_fractional_column_shows_them_by_its_digits(rng):
     report = diagnose(X[rows], y[rows], **QUICK)
     kept = rows[report.evaluation._study.cohort.rows]
     assert report.recommended_probe is None
-    assert (kept < 700).sum() > 670 and (kept >= 700).sum() < 10
+    assert (kept < 700).sum() > 695 and (kept >= 700).sum() < 10
 
 
 def test_columns_that_were_added_later_do_not_hide_them(rng):

@@ -92,7 +92,10 @@ def _search(grid: Grid, codes: np.ndarray, long: np.ndarray) -> _Made:
     for code in np.unique(codes[long]):
         suspects, others = (np.flatnonzero((codes == code) & side) for side in (long, ~long))
         found[suspects] = _were_made(grid, suspects, others)
-    found |= _anywhere(grid, codes)
+    anywhere = _anywhere(grid, codes)
+    if found.sum() > NEARLY_ALL * anywhere.sum():
+        return _Made(found)
+    found = anywhere
     blurred = np.zeros(len(codes), dtype=bool)
     for code in np.unique(codes[found]):
         rest = np.flatnonzero((codes == code) & ~found)
@@ -143,15 +146,17 @@ def _appended_runs(codes: np.ndarray) -> list[np.ndarray]:
 
 def _with_long_digits(survey: Survey, codes: np.ndarray) -> np.ndarray:
     """Mark the rows with many decimals in a column in which some large class has none such."""
-
-    def are_long(values: np.ndarray) -> np.ndarray:
-        return np.abs(values - values.round(_DECIMALS)) > np.finfo(np.float32).eps * np.abs(values)
-
     look = spread_rows(len(codes), LOOK)
-    shares = unit_means(1.0 * are_long(survey.values[look]), codes[look])
+    shares = unit_means(1.0 * _are_long(survey.values[look]), codes[look])
     shares = shares[np.bincount(codes[look]) >= MIN_CASES]
     is_telling = (shares == 0).any(0) & (shares > _MANY).any(0)
-    return are_long(survey.values[:, is_telling]).sum(1) > 0
+    return _are_long(survey.values[:, is_telling]).sum(1) > 0
+
+
+def _are_long(values: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        short = values.round(_DECIMALS)
+        return (np.abs(values - short) > 0) & (values != short.astype(np.float32))
 
 
 def _were_made(grid: Grid, suspects: np.ndarray, others: np.ndarray) -> bool:
