@@ -6,6 +6,7 @@ A Pipeline tells its last step nothing of the others, so it is looked up among t
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from inspect import currentframe
 from traceback import walk_stack
 from typing import Any
 
@@ -30,7 +31,8 @@ class SupervisedStep:
 
 def supervised_upstream() -> tuple[SupervisedStep, ...]:
     """Return the supervised steps of every Pipeline whose last step is being fitted by this call."""
-    fitting = [frame.f_locals.get("self") for frame, _ in walk_stack(None) if frame.f_code.co_name == "fit"]
+    callers = (frame for frame, _ in walk_stack(currentframe()))
+    fitting = [frame.f_locals.get("self") for frame in callers if frame.f_code.co_name == "fit"]
     pipelines = {id(each): each for each in fitting if isinstance(each, Pipeline)}.values()
     enclosing = [each for each in pipelines if any(each.steps[-1][1] is inner for inner in fitting)]
     steps = [leaf for each in reversed(enclosing) for _, step in each.steps[:-1] for leaf in _leaves(step)]
