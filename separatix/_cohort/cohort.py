@@ -17,7 +17,8 @@ from separatix._cohort.preparation import Columns, Preparation, Reader
 from separatix._cohort.sampling import subsample
 from separatix._cohort.scaling import Scaling, fit_scaling
 from separatix._targets import Target
-from separatix.data.tables._containers import Features, take_rows
+from separatix.data.tables._containers import Features, as_array, take_rows
+from separatix.data.tables._frames import columns_at, is_frame
 
 Doubt = tuple[str, str]  # the highest confidence that it allows, and why
 
@@ -128,6 +129,14 @@ class Cohort:
     def raw(self, positions: np.ndarray | slice = slice(None)) -> Features:
         """Return these cohort rows of X as the caller gave them."""
         return take_rows(self.inputs.X, self.rows[positions])
+
+    def texts(self, source: int, positions: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Return these rows of one of the caller's columns as text, empty where it is missing."""
+        X = self.inputs.X
+        # A list of documents is one column.
+        column = columns_at(X, [source])[0] if is_frame(X) else X.reshape(len(X), -1)[:, source]
+        cells, _, missing = as_array(take_rows(column, self.rows[positions]))
+        return np.where(missing, "", cells.astype(str))
 
     def of_sampled(self, values: np.ndarray) -> np.ndarray:
         """Return the cohort's rows of values that were worked out on the sampled rows."""

@@ -16,8 +16,7 @@ from separatix._evidence.settings import swing
 from separatix._evidence.study import Study
 from separatix._evidence.table import PredictionTable
 from separatix._targets import Quantities
-from separatix.data.tables._containers import as_array, first_row, take_rows
-from separatix.data.tables._frames import columns_at, is_frame
+from separatix.data.tables._containers import first_row
 from separatix.metrics._counts import Weighting
 from separatix.metrics._registry import Metric
 
@@ -119,18 +118,14 @@ def _categories(study: Study, places: np.ndarray, important: Sequence[int]) -> I
     """Yield each category whose commonest levels hold most of the rows."""
     cohort = study.cohort
     readings = cohort.columns.readings
-    X = cohort.inputs.X
-    rows = cohort.rows[study.table.tested[places]]
+    rows = study.table.tested[places]
     for source in dict.fromkeys([*important, *range(len(readings))]) if readings else ():
         if readings[source].kind not in ("category", "boolean") or source in cohort.hidden:
             continue
-        column = columns_at(X, [source])[0] if is_frame(X) else X[:, source]
-        cells, _, missing = as_array(take_rows(column, rows))
-        labels = np.where(missing, "no value", cells.astype(str))
-        levels, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+        levels, codes, counts = np.unique(cohort.texts(source, rows), return_inverse=True, return_counts=True)
         common = [at for at in np.argsort(-counts, kind="stable")[:_MAX_LEVELS] if counts[at] >= _FEWEST_ROWS]
         if len(common) > 1 and 2 * counts[common].sum() > len(rows):
-            yield source, [(str(levels[at]), places[codes == at]) for at in common]
+            yield source, [(str(levels[at]) or "no value", places[codes == at]) for at in common]
 
 
 def _points(table: PredictionTable, probe: str, metric: Metric, parts: Parts) -> np.ndarray:

@@ -87,9 +87,8 @@ def _times(blueprint: Blueprint, source: Module) -> str:
     times = _cells(blueprint.container, folds.time_source, source)
     is_text = folds.time_source not in blueprint.container.dtypes
     encoding = folds.time_encoding
-    if isinstance(
-        dates := values_of(encoding), DateEncoding
-    ):  # folds go by the instant, not by the local clock
+    dates = values_of(encoding)
+    if isinstance(dates, DateEncoding):  # folds go by the instant, not by the local clock
         encoding = replace(dates, parts=())
     if is_text and (found := parser(encoding, None)):
         times = f"{source.inline(found[0])}.fit_transform(pd.DataFrame({times}))[:, 0]"

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from separatix._arrays import dense, standardise
+from separatix._arrays import dense, factorize, standardise
 from separatix._cohort.cohort import Cohort, first_rows
 from separatix._cohort.folds import FIRST_TRAINING_SHARE
-from separatix._cohort.hazards.labels import index_as_columns, period_of, texts_of
+from separatix._cohort.hazards.labels import index_as_columns, period_of
 from separatix._cohort.hazards.memory import block_length, memory_of
 from separatix._cohort.hazards.sorting import counts, is_monotonic
 from separatix._cohort.planning import LATER, Setting
@@ -58,7 +58,7 @@ def _in_columns(cohort: Cohort, survey: Survey) -> Iterator[Clock]:
         if source in dates or not is_named_like_time(name):
             continue
         if survey.is_category[at]:
-            texts, codes = texts_of(cohort, source)
+            texts, codes = factorize(cohort.texts(source).tolist())
             periods = np.array(list(map(period_of, texts)))[codes]
             if len(texts) > 2 and np.isfinite(periods).mean() > NEARLY_ALL:
                 yield Clock(periods, name)
