@@ -45,7 +45,7 @@ from separatix.checks._suite import check_data
 from separatix.geometry import Geometry, describe_geometry
 
 _REUSED_BYTES = 2**24
-_ROWS_WORTH_THREADS = 600
+_ROWS_WORTH_THREADS = 100
 _CELLS_WORTH_THREADS = 20_000
 _WITHOUT_FEATURE_MAPS = (BASELINE, "linear")
 _MEMORISING = ("linear", "knn", "trees")  # between them, they find what knowing a subject or a time gives
