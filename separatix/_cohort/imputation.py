@@ -26,7 +26,8 @@ class Imputation:
         """Set the missing cells to their conditional means, by conjugate gradients on all rows at once."""
         rows = np.flatnonzero(missing.any(1))
         columns = np.flatnonzero(missing.any(0))
-        offsets = np.where(missing[rows], 0, self.mean - values[rows]).clip(-_FARTHEST, _FARTHEST)
+        shortfalls = self.mean - values[rows]
+        offsets = np.where(missing[rows], 0, shortfalls).clip(-_FARTHEST, _FARTHEST)
         gaps = missing[np.ix_(rows, columns)]
         precision = self.precision[np.ix_(columns, columns)]
         left = gaps * (offsets @ self.precision[:, columns])

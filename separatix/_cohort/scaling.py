@@ -196,7 +196,9 @@ def _describe(
     size[size <= 1e-14 * np.abs(centre)] = 0  # rounding error about a constant
     ordered /= np.where(size > 0, size, np.inf)[:, None]  # so that no square overflows or vanishes
     mean = ordered.sum(1) / present
-    deviation = np.sqrt(np.maximum(np.vecdot(ordered, ordered) / present - mean**2, 0))
+    mean_square = np.vecdot(ordered, ordered) / present
+    variance = np.maximum(mean_square - mean**2, 0)
+    deviation = np.sqrt(variance)
     typical = np.abs(ordered).sum(1) / np.maximum(np.count_nonzero(ordered, axis=1), 1)
     scale = size * np.maximum(deviation, _RARE_SCALE * typical)
     numbers = np.array([centre, scale, centre + size * mean, missing.sum(1), coded, *limits])
@@ -217,5 +219,8 @@ def _sparse_scale(X: sparse.csr_array) -> np.ndarray:
     count, total, size, square = (
         np.bincount(X.indices, part, X.shape[1]) for part in (values != 0, values, np.abs(values), values**2)
     )
-    deviation = np.sqrt(np.maximum(square / X.shape[0] - (total / X.shape[0]) ** 2, 0))
-    return np.where(count > 0, peak * np.maximum(deviation, _RARE_SCALE * size / np.maximum(count, 1)), 1)
+    variance = np.maximum(square / X.shape[0] - (total / X.shape[0]) ** 2, 0)
+    deviation = np.sqrt(variance)
+    least = _RARE_SCALE * size / np.maximum(count, 1)
+    scale = peak * np.maximum(deviation, least)
+    return np.where(count > 0, scale, 1)

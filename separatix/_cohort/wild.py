@@ -58,13 +58,15 @@ def wild_rows(values: np.ndarray) -> np.ndarray:
 
 def _fences(ordered: np.ndarray) -> np.ndarray:
     each = np.arange(len(ordered))
-    last = np.maximum(ordered.shape[1] - np.isnan(ordered).sum(1) - 1, 0)
+    n_missing = np.isnan(ordered).sum(1)
+    last = np.maximum(ordered.shape[1] - n_missing - 1, 0)
     centre = ordered[each, (last + 1) // 2]
     reaches = []
     for beyond, end, inwards in ((np.less, 0, 1), (np.greater, last, -1)):
         count = beyond(ordered, centre[:, None]).sum(1)
         n_outer = np.maximum(MIN_REPEATS, _OUTER * count)
-        ranks = np.minimum(last, [n_outer, np.maximum(2 * n_outer, _INNER * count)]).astype(int)
+        n_inner = np.maximum(2 * n_outer, _INNER * count)
+        ranks = np.minimum(last, [n_outer, n_inner]).astype(int)
         outer, inner = np.abs(ordered[each, end + inwards * ranks] - centre)
         with np.errstate(all="ignore"):
             reach = outer * np.maximum((outer / inner) ** _DECADES, EXCESS)

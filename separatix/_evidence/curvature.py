@@ -58,7 +58,8 @@ def _linked(table: PredictionTable, probe: str) -> np.ndarray:
     """Return the predictions on the scale where the linear probe is linear."""
     column = table.columns[probe]
     if table.target.facts(table.weights).get("scale") in ("log", "log hazard"):
-        return np.log(np.maximum(column.decisions, _LEAST_MEAN * column.decisions.mean()))
+        means = np.maximum(column.decisions, _LEAST_MEAN * column.decisions.mean())
+        return np.log(means)
     if table.target.mode == "classification" and column.scores is not None:
         return logit(np.clip(column.scores, _LEAST_MEAN, 1 - _LEAST_MEAN, dtype=float))
     return column.decisions

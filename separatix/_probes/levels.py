@@ -201,7 +201,8 @@ def _measure_effects(sums: np.ndarray, variance: np.ndarray, is_number: bool) ->
     if n_levels < 2 or rows.sum() < _FEWEST_ROWS_PER_LEVEL * n_levels:
         return _Effects(0.0, False, False, variance)
     between = means**2 @ rows
-    within = np.maximum(variance * rows.sum() - between, 0) / (rows.sum() - n_levels) + 1e-6 * variance
+    left = np.maximum(variance * rows.sum() - between, 0)
+    within = left / (rows.sum() - n_levels) + 1e-6 * variance
     excess = np.maximum(between - (n_levels - 1) * within, 0)
     spread = excess / max(rows.sum() - rows @ rows / rows.sum(), 1)
     share = float(ratio(spread, variance).mean())

@@ -73,7 +73,8 @@ def _allow_for_tails(X: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     if (usual < _LONG_TAILED).mean() < _MANY_TAILS:
         return np.ones(1), None
     reach = X**2 @ usual**-2
-    calm = np.minimum(1, _FAR_ROW * np.median(reach[reach > 0]) / (reach + 1e-12)).astype(np.float32)
+    farthest = _FAR_ROW * np.median(reach[reach > 0])
+    calm = np.minimum(1, farthest / (reach + 1e-12)).astype(np.float32)
     variances = np.maximum(calm @ X**2 / calm.sum(), (_LEAST_SPREAD * usual) ** 2)
     return 1 / np.sqrt(variances).clip(max=1), calm
 

@@ -193,7 +193,9 @@ class _Trust:
         """Record a round's gains, and return how far to follow each level (folds, levels)."""
         record = _MEMORY * self.record[:, folds] + gains
         self.record[:, folds] = record
-        held = np.minimum(np.maximum(record[0] / (record[1] + 1e-12), 0), 1)
+        share = record[0] / (record[1] + 1e-12)
+        positive = np.maximum(share, 0)
+        held = np.minimum(positive, 1)
         return _LEAST_TRUST + (1 - _LEAST_TRUST) * _EAGERNESS * held / (1 + (_EAGERNESS - 1) * held)
 
 

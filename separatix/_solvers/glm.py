@@ -85,7 +85,8 @@ def _ridge_on_all_or_few(moments: Moments, scale: np.ndarray, loss: Loss, effort
     of_used = replace(moments, X=take_columns(moments.X, used))
     few = fit_ridge(of_used, strong[:, used].astype(scale.dtype), tied)
     n_strong = np.maximum(strong.sum(1), 1)
-    cost_of_choosing = n_strong * (1 + np.log(np.maximum(n_features / n_strong, 1)))
+    options = np.maximum(n_features / n_strong, 1)
+    cost_of_choosing = n_strong * (1 + np.log(options))
     basis = np.zeros((*few.basis.shape[:2], scale.shape[1]), dtype=scale.dtype)
     basis[:, :, used] = few.basis
     keep_all = (ridge.evidence > few.evidence - cost_of_choosing) | ~strong.any(1)
@@ -114,7 +115,8 @@ class _Descent:
         variance = moments.target_squares / moments.size
         noise = np.maximum(ridge.noise, 0.2 * variance)
         # With rare outputs, least squares says much more than the log-odds do.
-        stretch = np.minimum(1 / noise, 3 / np.sqrt(variance))
+        furthest = 3 / np.sqrt(variance)
+        stretch = np.minimum(1 / noise, furthest)
         penalty = ridge.penalty * noise if effort.penalty is None else ridge.penalty
         return cls(moments, loss, ridge.basis, ridge.spectrum, ridge.solution * stretch[:, :, None], penalty)
 
@@ -189,7 +191,8 @@ class _Descent:
         for count, group in zip(fitted, self._groups, strict=True):
             own = factor * count / (np.vecdot(squares, group) + 1e-12)
             wanted = wanted + np.clip(own, 1e-7, ceiling + 1e-6)[:, None] * group
-        return np.minimum(np.maximum(wanted, penalty / 2), penalty * 2)
+        at_least_half = np.maximum(wanted, penalty / 2)
+        return np.minimum(at_least_half, penalty * 2)
 
     @cached_property
     def _rows(self) -> np.ndarray:
@@ -216,7 +219,9 @@ def _bound_by_rows(total: np.ndarray, of_squares: np.ndarray, rows: np.ndarray) 
     odds = share / (1 - share)
     aspect = total / share / rows
     middle = odds + 1 + aspect * odds
-    return 2 * rows * aspect * odds / (middle + np.sqrt(np.maximum(middle**2 - 4 * odds**2 * aspect, 0)))
+    discriminant = np.maximum(middle**2 - 4 * odds**2 * aspect, 0)
+    root = np.sqrt(discriminant)
+    return 2 * rows * aspect * odds / (middle + root)
 
 
 def _with_last(values: np.ndarray, last: np.ndarray) -> np.ndarray:

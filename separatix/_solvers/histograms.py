@@ -14,7 +14,8 @@ def packed(channels: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.nda
     """
     # A fold of a few units may have none in the bag.
     sizes = np.abs(channels) if channels.size else np.zeros((len(channels), 1), dtype=channels.dtype)
-    totals = np.add.reduceat(sizes, np.minimum(bounds[:-1], sizes.shape[1] - 1), axis=1)
+    starts = np.minimum(bounds[:-1], sizes.shape[1] - 1)
+    totals = np.add.reduceat(sizes, starts, axis=1)
     units = totals.max(0) / _LARGEST_SUM + np.float32(1e-30)
     whole = (channels / units.repeat(bounds[1:] - bounds[:-1])).astype(np.int64)
     return whole[::2] + (whole[1::2] << 32), units[:, None]

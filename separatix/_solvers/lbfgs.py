@@ -49,7 +49,8 @@ def minimize(
         better = (_value(trial, penalty) <= value)[:, None]
         history.append((trial.position - point.position, trial.gradient - point.gradient))
         point = trial if better.all() else _choose(better, trial, point)
-        length = np.where(better, np.minimum(_BACKTRACK * length, 1), length / _BACKTRACK)
+        longer = np.minimum(_BACKTRACK * length, 1)
+        length = np.where(better, longer, length / _BACKTRACK)
     return point.position
 
 

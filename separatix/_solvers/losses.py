@@ -16,7 +16,8 @@ def weighted_sum(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def log_odds(mean: np.ndarray) -> np.ndarray:
     """Return the logit, which here is finite at 0 and 1."""
-    return np.log((mean + TINY) / (np.maximum(1 - mean, 0) + TINY))
+    against = np.maximum(1 - mean, 0)
+    return np.log((mean + TINY) / (against + TINY))
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class Logistic(Squared):
     """Log loss of independent yes-or-no outputs."""
 
     def mean(self, raw: np.ndarray) -> np.ndarray:
-        return 1 / (1 + np.exp(np.clip(-raw, LOWEST_EXPONENT, -LOWEST_EXPONENT)))
+        exponents = np.clip(-raw, LOWEST_EXPONENT, -LOWEST_EXPONENT)
+        return 1 / (1 + np.exp(exponents))
 
     def link(self, mean: np.ndarray) -> np.ndarray:
         return log_odds(mean)
@@ -77,7 +79,8 @@ class Softmax(Logistic):
     coupled = True
 
     def mean(self, raw: np.ndarray) -> np.ndarray:
-        odds = np.exp(np.maximum(raw - raw.max(-2, keepdims=True), LOWEST_EXPONENT))
+        exponents = np.maximum(raw - raw.max(-2, keepdims=True), LOWEST_EXPONENT)
+        odds = np.exp(exponents)
         return odds / odds.sum(-2, keepdims=True)
 
     def link(self, mean: np.ndarray) -> np.ndarray:
@@ -88,10 +91,12 @@ class Softmax(Logistic):
         of_truth = np.einsum("fkn,kn->fn", raw, Y)
         proba = np.exp(np.maximum(raw, LOWEST_EXPONENT, out=raw), out=raw)
         total = proba.sum(1)
-        value = np.vecdot(np.log(total) - of_truth, weights)[:, None] / len(Y)
+        losses = np.log(total) - of_truth
+        value = np.vecdot(losses, weights)[:, None] / len(Y)
         proba /= total[:, None]
         slope = proba * weights[:, None]
-        curvature = np.maximum(slope.sum(2) - np.vecdot(slope, proba), 0)
+        of_squares = np.vecdot(slope, proba)
+        curvature = np.maximum(slope.sum(2) - of_squares, 0)
         proba -= Y
         np.multiply(proba, weights[:, None], out=slope)
         return np.broadcast_to(value, curvature.shape), slope, curvature

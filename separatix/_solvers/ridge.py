@@ -95,7 +95,8 @@ def _from_rows(moments: Moments, fold: int, scale: np.ndarray) -> tuple[np.ndarr
     rows = moments.train[fold]
     block = (moments.X[rows] - moments.mean[fold]) * scale * np.sqrt(moments.weights[fold, rows, None])
     spectrum, vectors = _eigen(block @ block.T)
-    return spectrum, (vectors / np.sqrt(np.maximum(spectrum, 1e-12))[:, None]) @ block * scale
+    squares = np.maximum(spectrum, 1e-12)
+    return spectrum, (vectors / np.sqrt(squares)[:, None]) @ block * scale
 
 
 def _eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -56,7 +56,8 @@ def forward_select(moments: Moments, allowed: np.ndarray) -> np.ndarray:
             break
         path[folds[found], best[found]] = True
         # One step of a pivoted Cholesky factorisation takes the feature out of all the others.
-        inverse = (found / np.sqrt(np.maximum(squares[folds, best], 1e-12)))[:, None]
+        floored = np.maximum(squares[folds, best], 1e-12)
+        inverse = (found / np.sqrt(floored))[:, None]
         known = (taken[folds, :, best][:, None] @ taken)[:, 0]
         taken[:, step] = (moments.gram_columns(best) - known) * inverse
         explained = cross[folds, :, best] * inverse

@@ -48,7 +48,8 @@ class ClassHead(Head):
 
     def margins(self, outputs: np.ndarray) -> np.ndarray:
         if len(self.favour) > 2:
-            return np.log(np.maximum(outputs.astype(float), np.finfo(float).tiny))
+            floored = np.maximum(outputs.astype(float), np.finfo(float).tiny)
+            return np.log(floored)
         decisions, proba = self.decode(outputs)
         if self.rule is None:
             return log_odds_above(outputs[:, 0], 0.5, decisions == 1)
@@ -202,7 +203,8 @@ class Classes(Target):
         favour = (mass.max() / np.where(mass > 0, mass, mass.max())) ** metric.class_balance
         # With an equal say, a handful of rows would bend the boundary between big classes to fit noise.
         of_second_commonest = np.sort(favour)[min(1, len(favour) - 1)]
-        favour = np.minimum(favour, of_second_commonest * np.maximum(counts, 1))
+        at_most = of_second_commonest * np.maximum(counts, 1)
+        favour = np.minimum(favour, at_most)
         # A stray class was not in the comparison, so it must not bend the model that was.
         stray = counts < MIN_CLASS_ROWS
         if (~stray).sum() >= 2:

@@ -73,7 +73,8 @@ class HazardHead(Head):
     def exposures(self, target: Target) -> np.ndarray:
         exposures = _by_time(self.times, self.cumulative, target.values[:, 1])
         is_early_event = (target.values[:, 0] > 0) & (exposures < self.early)
-        return np.where(is_early_event, self.early / 2, np.maximum(exposures, 1e-6 * self.early))
+        floored = np.maximum(exposures, 1e-6 * self.early)
+        return np.where(is_early_event, self.early / 2, floored)
 
     def encode(self, target: Target, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         exposures = self.exposures(target)

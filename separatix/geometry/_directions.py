@@ -102,7 +102,8 @@ def _is_clear(terms: np.ndarray, units: np.ndarray) -> bool:
 
 def _whitener(matrix: np.ndarray) -> np.ndarray:
     strengths, turn = np.linalg.eigh(matrix.T @ matrix)
-    return turn / np.sqrt(np.maximum(strengths, 1e-6 * strengths[-1] + TINY))
+    variances = np.maximum(strengths, 1e-6 * strengths[-1] + TINY)
+    return turn / np.sqrt(variances)
 
 
 def _ridge_scores(points: Any, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:

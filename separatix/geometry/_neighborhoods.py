@@ -224,7 +224,8 @@ def measure_persistence(space: Neighborhoods, ripser: ModuleType) -> Persistence
     spacing = np.median(np.partition(distances, 1, axis=1)[:, 1])
     births, deaths = loops.T
     # A loop cannot be told from a gap below the landmarks' own spacing.
-    strengths = np.maximum(1 - np.maximum(births, _EARLIEST_BIRTH * spacing) / deaths, 0)
+    starts = np.maximum(births, _EARLIEST_BIRTH * spacing)
+    strengths = np.maximum(1 - starts / deaths, 0)
     return Persistence(
         n_landmarks=len(chosen),
         clusters=int(np.sum(merges[:, 1] > _CLUSTER_GAP * spacing)),

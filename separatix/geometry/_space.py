@@ -101,7 +101,9 @@ def _intrinsic_dimension(radii: np.ndarray) -> float | None:
     apart = radii[radii[:, inner - 1] > 0]
     if len(apart) < len(radii) / 2:
         return None
-    growth = np.log(np.maximum(apart[:, -1] / apart[:, inner - 1], 1)).mean()
+    widening = apart[:, -1] / apart[:, inner - 1]
+    factors = np.maximum(widening, 1)
+    growth = np.log(factors).mean()
     return float(np.sum(1 / np.arange(inner, k)) / growth) if growth > _LEAST_GROWTH else None
 
 

@@ -87,7 +87,8 @@ def _doubt_values(target: Quantities, predicted: np.ndarray, weights: np.ndarray
     truth = target.values
     misses = truth - predicted
     suggested = np.median(predicted, axis=0)
-    smallest = np.maximum(np.maximum(misses.min(0), -misses.max(0)), 0)  # zero unless all miss on one side
+    shared = np.maximum(misses.min(0), -misses.max(0))
+    smallest = np.maximum(shared, 0)  # zero unless all miss on one side
     usual = np.column_stack([_usual_miss(*pair, weights) for pair in zip(truth.T, suggested.T, strict=True)])
     spread = _robust_deviation(truth - np.median(truth, axis=0), weights)
     # A target that the probes cannot predict has outliers, but no better value to offer.

@@ -86,7 +86,8 @@ class Units:
 
     def shown(self, column: int, origin: float) -> float:
         """Return a scaled value in the caller's units, to within a tenth of the column's spread."""
-        digits = 1 - int(np.floor(np.log10(self.scale[column] * self.bulk[column] * 1.2)))
+        magnitude = np.log10(self.scale[column] * self.bulk[column] * 1.2)
+        digits = 1 - int(np.floor(magnitude))
         return round(float(origin * self.scale[column] + self.centre[column]), digits) + 0.0  # never -0.0
 
     def snapped(self, column: int, origin: float) -> float:

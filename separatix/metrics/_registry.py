@@ -115,7 +115,8 @@ def _neg_log_loss(truth: np.ndarray, proba: np.ndarray, weighting: Weighting) ->
         of_truth = np.where(truth, proba, 1 - proba)
     else:
         of_truth = np.take_along_axis(proba, truth[:, None], 1)
-    logs = np.log(np.maximum(of_truth, np.finfo(proba.dtype).eps))
+    floored = np.maximum(of_truth, np.finfo(proba.dtype).eps)
+    logs = np.log(floored)
     return _mean(logs.mean(1), weighting)
 
 

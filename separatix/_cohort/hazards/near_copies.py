@@ -95,7 +95,8 @@ def read_measures(X: Matrix) -> Measures | None:
     if X.shape[0] < MIN_ROWS or len(columns) < _MIN_COLUMNS:
         return None
     look = np.sort(dense(select_columns(X[spread_rows(X.shape[0], LOOK)], columns)), axis=0)
-    present = np.maximum(np.isfinite(look).sum(0) - 1, 0)
+    n_known = np.isfinite(look).sum(0)
+    present = np.maximum(n_known - 1, 0)
     ranks = np.outer([0, 1 - NEARLY_ALL, 1 / 2, NEARLY_ALL, 1], present).astype(int)
     least, low, middle, high, most = np.take_along_axis(look, ranks, 0)
     n_values = (look[1:] > look[:-1]).sum(0) + 1

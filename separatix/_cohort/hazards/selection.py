@@ -73,7 +73,8 @@ def _basis(target: Target) -> np.ndarray:
     else:
         centred = standardise(target.main_outputs(MAX_OUTPUTS))
     sizes, axes = np.linalg.eigh(centred.T @ centred)
-    return centred @ (axes / np.sqrt(np.maximum(sizes, np.finfo(float).eps)))
+    squares = np.maximum(sizes, np.finfo(float).eps)
+    return centred @ (axes / np.sqrt(squares))
 
 
 def _given_columns(cohort: Cohort) -> np.ndarray:
