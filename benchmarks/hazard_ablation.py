@@ -165,7 +165,7 @@ def effect_of(constant, value, draws):
         with constant.set_to(value):
             try:
                 cohort, decisions, seconds = draw.rerun(lines)
-            except (IndexError, ValueError):
+            except IndexError, ValueError:
                 return f"fails: {draw.name}"
             is_wrong = decisions != usual and draw.goes_wrong(decisions)
         spoilt[draw.name] += is_wrong and not draw.goes_wrong(usual)

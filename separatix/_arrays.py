@@ -1,7 +1,6 @@
 """Array steps that several parts of the package share."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +8,7 @@ from scipy import sparse
 
 from separatix._messages import either, named
 
-Matrix: TypeAlias = np.ndarray | sparse.csr_array
+type Matrix = np.ndarray | sparse.csr_array
 
 _CELLS_AT_ONCE = 500_000  # 4 MB of floats
 _MAX_EXPONENT = 1000  # two to this power, and its inverse, are ordinary floats

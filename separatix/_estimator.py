@@ -28,18 +28,18 @@ from separatix._report.results import results_table
 from separatix._settings import Settings
 
 
-def _refits(diagnostic: "SeparabilityDiagnostic") -> bool:
+def _refits(diagnostic: SeparabilityDiagnostic) -> bool:
     if not diagnostic.refit:
         raise AttributeError("With refit=False there is no model to predict with. Fit again with refit=True.")
     return True
 
 
-def _gives_probabilities(diagnostic: "SeparabilityDiagnostic") -> bool:
+def _gives_probabilities(diagnostic: SeparabilityDiagnostic) -> bool:
     delivered: Any = getattr(diagnostic, "estimator_", diagnostic)
     return _refits(diagnostic) and delivered._has_probabilities()
 
 
-def _gives_margins(diagnostic: "SeparabilityDiagnostic") -> bool:
+def _gives_margins(diagnostic: SeparabilityDiagnostic) -> bool:
     delivered: Any = getattr(diagnostic, "estimator_", diagnostic)
     return _refits(diagnostic) and delivered._has_margins()
 

@@ -8,14 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
-from typing import Generic, TypeVar, cast
 from uuid import uuid4
 
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs
 from sklearn import config_context, get_config
 from threadpoolctl import LibController, ThreadpoolController
 
-_Result = TypeVar("_Result")
 _Sizes = dict[LibController, int]
 
 _ATTEMPTS = 3
@@ -151,26 +149,24 @@ def one_blas_thread() -> Iterator[int]:
 
 
 def _active_filters() -> list[tuple]:
-    # From Python 3.14, the filters in force may belong to the context instead of the module.
-    if hasattr(warnings, "_get_filters"):
-        return warnings._get_filters()
-    return cast(list[tuple], warnings.filters)
+    # The filters in force may belong to the context instead of the module.
+    return warnings._get_filters()  # type: ignore[attr-defined]
 
 
-class Task(Generic[_Result]):
+class Task[Result]:
     """A function that takes the limit, and its caller's settings, to wherever it runs.
 
     scikit-learn's ``delayed`` carries the settings too, but it empties and refills the warning filters
     in every task, under the feet of the other threads.
     """
 
-    def __init__(self, function: Callable[..., _Result]) -> None:
+    def __init__(self, function: Callable[..., Result]) -> None:
         self.function = function
         self.config = get_config()
         self.filters = list(_active_filters())
         self.home = _PROCESS_TOKEN
 
-    def __call__(self, *arguments: object) -> _Result:
+    def __call__(self, *arguments: object) -> Result:
         with _hold(), config_context(**self.config):
             if self.home == _PROCESS_TOKEN:  # threads see the caller's filters already
                 return self.function(*arguments)
@@ -179,7 +175,9 @@ class Task(Generic[_Result]):
                 return self.function(*arguments)
 
 
-def run_tasks(function: Callable[..., _Result], tasks: Sequence[tuple], n_jobs: int | None) -> list[_Result]:
+def run_tasks[Result](
+    function: Callable[..., Result], tasks: Sequence[tuple], n_jobs: int | None
+) -> list[Result]:
     """Return ``function(*task)`` for each task, on threads unless joblib is configured otherwise.
 
     Every task runs as if inside ``one_blas_thread``, under the caller's scikit-learn configuration.
@@ -190,7 +188,7 @@ def run_tasks(function: Callable[..., _Result], tasks: Sequence[tuple], n_jobs: 
         return _dispatch(Task(function), tasks, n_jobs)
 
 
-def _dispatch(function: Task[_Result], tasks: Sequence[tuple], n_jobs: int | None) -> list[_Result]:
+def _dispatch[Result](function: Task[Result], tasks: Sequence[tuple], n_jobs: int | None) -> list[Result]:
     attempts = _ATTEMPTS
     while True:
         try:

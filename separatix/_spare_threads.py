@@ -9,13 +9,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import partial
-from typing import Generic, TypeVar
 
 from joblib import effective_n_jobs
 
 from separatix._parallel import Task, one_blas_thread, run_tasks
-
-_Result = TypeVar("_Result")
 
 LONG_ROWS = 2000  # on fewer, only a probe's whole fit is long enough to share
 _MOST_THREADS = 6  # one for each probe; more would only queue for the interpreter
@@ -38,13 +35,13 @@ def spare_threads(n_jobs: int | None) -> Iterator[None]:
                 pool.shutdown(cancel_futures=True)
 
 
-class Pending(Generic[_Result]):
+class Pending[Result]:
     """A call that a spare thread may make before its result is wanted."""
 
-    def __init__(self, function: Callable[..., _Result], *arguments: object, is_long: bool = True) -> None:
+    def __init__(self, function: Callable[..., Result], *arguments: object, is_long: bool = True) -> None:
         self._call = partial(function, *arguments)
-        self._future: Future[_Result] | None = None
-        self._made: list[_Result] = []
+        self._future: Future[Result] | None = None
+        self._made: list[Result] = []
         if is_long and (pool := _pool.get()):
             self._future = pool.submit(copy_context().run, Task(self._call))
 
@@ -53,14 +50,14 @@ class Pending(Generic[_Result]):
         if not self._made and (self._future is None or self._future.cancel()):
             self._made.append(self._call())
 
-    def result(self) -> _Result:
+    def result(self) -> Result:
         self.take_over()
         return self._made[0] if self._made or self._future is None else self._future.result()
 
 
-def share_tasks(
-    function: Callable[..., _Result], tasks: Sequence[tuple], n_jobs: int | None = 1, are_long: bool = True
-) -> list[_Result]:
+def share_tasks[Result](
+    function: Callable[..., Result], tasks: Sequence[tuple], n_jobs: int | None = 1, are_long: bool = True
+) -> list[Result]:
     """Return ``function(*task)`` for each task: through joblib if it has jobs, or with the spare threads.
 
     Put the longest task first. Tasks of under a few milliseconds are not worth waking a thread for.

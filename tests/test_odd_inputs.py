@@ -12,10 +12,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from separatix import SeparabilityDiagnostic, diagnose, evaluate
 
-pytestmark = pytest.mark.filterwarnings(
-    "error",
-    "ignore:.*options of the L-BFGS-B solver:DeprecationWarning",  # scikit-learn 1.7.0's own, on a new SciPy
-)
+pytestmark = pytest.mark.filterwarnings("error")
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(200, 3))

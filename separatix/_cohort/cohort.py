@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -40,23 +40,20 @@ class Hazard(ABC):
 
     @classmethod
     @abstractmethod
-    def defuse(cls, cohort: "Cohort", policy: Policy) -> "Cohort":
+    def defuse(cls, cohort: Cohort, policy: Policy) -> Cohort:
         """Look for the hazard. Return the cohort made safe and `Cohort.noting` it, or else unchanged."""
 
     @abstractmethod
-    def describe(self, cohort: "Cohort") -> str | None:
+    def describe(self, cohort: Cohort) -> str | None:
         """Say what was found, and what was done."""
 
     @abstractmethod
-    def fields(self, cohort: "Cohort") -> dict[str, dict[str, Any]]:
+    def fields(self, cohort: Cohort) -> dict[str, dict[str, Any]]:
         """Return what a report holds about it, by section. With no arguments, an instance found nothing."""
 
-    def doubts(self, cohort: "Cohort", has_signal: bool) -> Iterator[Doubt]:
+    def doubts(self, cohort: Cohort, has_signal: bool) -> Iterator[Doubt]:
         """Yield what it leaves in doubt about a verdict."""
         yield from ()
-
-
-Found = TypeVar("Found", bound=Hazard)
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,14 +149,14 @@ class Cohort:
         """Return the factor by which sampling raised each cohort row's weight."""
         return self.weights / np.bincount(self.owners, self.inputs.weights_of(self.members))
 
-    def found(self, kind: type[Found]) -> Found | None:
+    def found[Found: Hazard](self, kind: type[Found]) -> Found | None:
         """Return what was found of one hazard."""
         return next((hazard for hazard in self.hazards if isinstance(hazard, kind)), None)
 
-    def noting(self, hazard: Hazard, **changes: Any) -> "Cohort":
+    def noting(self, hazard: Hazard, **changes: Any) -> Cohort:
         return replace(self, hazards=(*self.hazards, hazard), **changes)
 
-    def rearranged(self, **changes: Any) -> "Cohort":
+    def rearranged(self, **changes: Any) -> Cohort:
         """Return the same rows with other folds, units or hidden columns, keeping what work still holds."""
         changed = replace(self, **changes)
         if changed.hidden == self.hidden:
@@ -171,7 +168,7 @@ class Cohort:
         """Return the name of one of the caller's own columns."""
         return self.columns.readings[source].name if self.columns.encoder else self.columns.name(source)
 
-    def take(self, keep: np.ndarray) -> "Cohort":
+    def take(self, keep: np.ndarray) -> Cohort:
         """Return these rows, in the same folds."""
         kept = np.isin(self.owners, keep)
         position = np.full(len(self.rows), -1)
@@ -188,7 +185,7 @@ class Cohort:
             splits=restrict_splits(self.splits, position),
         )
 
-    def shrunk(self, share: float, seed: int) -> "Cohort":
+    def shrunk(self, share: float, seed: int) -> Cohort:
         """Return about this share of the rows, rare classes kept, in the same folds."""
         keep, weights = subsample(self.target, self.weights, max(2, int(share * len(self.rows))), seed)
         return replace(self.take(keep), weights=weights)

@@ -78,8 +78,8 @@ def _deal_units(strata: np.ndarray, units: np.ndarray, n_folds: int, rng: np.ran
         rarest = np.full(n_units, len(strata))
         np.minimum.at(rarest, units, np.bincount(strata)[strata])
         return _deal_rows(rarest, units, n_folds, rng)[units]
-    shares = np.bincount(units * n_strata + strata, minlength=n_units * n_strata).reshape(n_units, n_strata)
-    shares = shares / np.maximum(shares.sum(0), 1)
+    counts = np.bincount(units * n_strata + strata, minlength=n_units * n_strata).reshape(n_units, n_strata)
+    shares = counts / np.maximum(counts.sum(0), 1)
     held = np.zeros((n_folds, n_strata))
     fold = np.empty(n_units, dtype=np.intp)
     for unit in np.argsort(-shares.max(1) * rng.uniform(0.5, 1, n_units)):

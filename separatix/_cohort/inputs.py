@@ -70,7 +70,7 @@ class Inputs:
         offered = {} if self.weights is None else {"sample_weight": weights}
         return offered if self.groups is None else {**offered, "groups": self.groups[rows]}
 
-    def without_target_codes(self) -> "Inputs":
+    def without_target_codes(self) -> Inputs:
         """Read codes such as -999 in a quantity as missing. That is for learning, never for a score."""
         if type(self.target) is not Quantities:
             return self
@@ -84,7 +84,7 @@ class Inputs:
         codes = tuple(np.unique(values[coded]).tolist())
         return replace(self, usable=usable, n_without_target=n_without_target, target_codes=codes)
 
-    def configured(self, **options: Any) -> "Inputs":
+    def configured(self, **options: Any) -> Inputs:
         """Return the inputs with the caller's options for the target."""
         return replace(self, target=self.target.configured(**options))
 

@@ -85,7 +85,7 @@ class Columns:
             return as_numbers(self.encoder.transform(X))
         return as_numbers(X if column_labels(X) is None else numbers_of(X))
 
-    def without_rows(self) -> "Columns":
+    def without_rows(self) -> Columns:
         """Return a copy for a model to keep, which holds nothing about single rows."""
         return self if self.encoder is None else replace(self, encoder=self.encoder._without_rows())
 

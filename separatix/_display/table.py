@@ -61,7 +61,7 @@ class Table(dict):
     @classmethod
     def from_rows(
         cls, rows: Iterable[Mapping[str, Any]], title: str = "", notes: Iterable[str] = ()
-    ) -> "Table":
+    ) -> Table:
         """Build a table from one mapping per row. A cell that a row lacks is None."""
         rows = list(rows)
         names = dict.fromkeys(name for row in rows for name in row)

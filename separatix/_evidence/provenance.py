@@ -36,7 +36,7 @@ class Provenance:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, cohort: Cohort, notes: tuple[str, ...]) -> "Provenance":
+    def of(cls, cohort: Cohort, notes: tuple[str, ...]) -> Provenance:
         inputs = cohort.inputs
         usable = np.flatnonzero(inputs.usable)
         fingerprint = target_fingerprint(inputs.target.take(usable))

@@ -36,7 +36,7 @@ class SettingScore:
     swing: tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, setting: Setting, scores: Scores, probe: str, decides: bool = False) -> "SettingScore":
+    def of(cls, setting: Setting, scores: Scores, probe: str, decides: bool = False) -> SettingScore:
         lead = scores.gain(probe, BASELINE)
         gain = max(lead.point, 0)
         # Periods that disagree widen the interval, but they are no reason to trust shuffled folds.
@@ -49,7 +49,7 @@ class SettingScore:
         """Whether the target has a memory, which shuffled folds mistake for signal, and shows none here."""
         return (self.setting.block or 1) > 1 and not self.shows_signal
 
-    def is_clearly_below(self, other: "SettingScore") -> bool:
+    def is_clearly_below(self, other: SettingScore) -> bool:
         return other.gain - self.gain > max(MIN_HARM, CLEAR * float(np.hypot(self.error, other.error)))
 
 

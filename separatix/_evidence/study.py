@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from textwrap import shorten
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from separatix._evidence.table import PredictionTable, count_leading
 from separatix._messages import describe_crash, named
 from separatix.data.tables._containers import Features, column_names, take_rows
 from separatix.metrics._registry import Metric
-
-Result = TypeVar("Result")
 
 _NEEDS_DATA = (
     "This needs the data and the estimators, and an evaluation read from JSON has only their predictions. "
@@ -56,12 +54,12 @@ class Study:
     plan: str | None = None  # in place of the source's, for one split of several
 
     @classmethod
-    def of(cls, cohort: Cohort, **settings: Any) -> "Study":
+    def of(cls, cohort: Cohort, **settings: Any) -> Study:
         """Return a study of this cohort with no models yet."""
         table = PredictionTable(cohort.target, cohort.weights, cohort.units, cohort.rows, cohort.splits, {})
         return cls(table, cohort, **settings)
 
-    def with_runs(self, results: Mapping[str, Run | Exception]) -> "Study":
+    def with_runs(self, results: Mapping[str, Run | Exception]) -> Study:
         """Return a study that also has these models."""
         runs = {name: run for name, run in results.items() if isinstance(run, Run)}
         errors = {name: describe_crash(bad) for name, bad in results.items() if name not in runs}
@@ -70,17 +68,17 @@ class Study:
         )
         return replace(self, table=table, runs={**self.runs, **runs}, errors={**self.errors, **errors})
 
-    def with_probes(self, results: Mapping[str, Run | Exception]) -> "Study":
+    def with_probes(self, results: Mapping[str, Run | Exception]) -> Study:
         study = self.with_runs(results)
         return replace(study, ladder=(*self.ladder, *(name for name in results if name in study.runs)))
 
-    def recommending(self, probe: str | None) -> "Study":
+    def recommending(self, probe: str | None) -> Study:
         """Return the study with this as its recommended probe, and with the scores that it has worked out."""
         study = replace(self, recommended=probe if probe in self.ladder else None)
         vars(study).update(vars(self) | {"recommended": study.recommended})
         return study
 
-    def fold(self, fold: int) -> "Study":
+    def fold(self, fold: int) -> Study:
         """Return the study of one split alone."""
         n_splits = len(self.table.splits)
         table = self.table.one_split(fold)
@@ -226,7 +224,7 @@ class Study:
             raise ValueError(_NEEDS_DATA)
         return self.runs[model].fits
 
-    def once(self, key: tuple, compute: Callable[[], Result]) -> Result:
+    def once[Result](self, key: tuple, compute: Callable[[], Result]) -> Result:
         """Return what ``compute`` gave the first time that this key was asked for."""
         if key not in self._cache:
             self._cache[key] = compute()

@@ -66,7 +66,7 @@ def measure_support(cohort: Cohort) -> Support:
 
 def _tests_on_training_rows(cohort: Cohort) -> bool:
     shared = sum(np.isin(test, train).sum() for train, test in cohort.splits)
-    return 2 * shared > sum(len(test) for _, test in cohort.splits)
+    return bool(2 * shared > sum(len(test) for _, test in cohort.splits))
 
 
 def _shortfall(cohort: Cohort, tested: np.ndarray) -> str | None:

@@ -33,7 +33,7 @@ class Predictions:
             return self.decisions
         return self.scores if needs == "scores" or self.are_probabilities else None
 
-    def take(self, places: np.ndarray | slice) -> "Predictions":
+    def take(self, places: np.ndarray | slice) -> Predictions:
         scores = None if self.scores is None else self.scores[places]
         return replace(self, decisions=self.decisions[places], scores=scores)
 
@@ -115,11 +115,11 @@ class PredictionTable:
     def pooled_score(self, model: str, metric: Metric) -> float:
         return float(self.score(model, metric, self.pooled())[0])
 
-    def having(self, columns: Mapping[str, Predictions]) -> "PredictionTable":
+    def having(self, columns: Mapping[str, Predictions]) -> PredictionTable:
         """Return the same rows and splits with these models."""
         return replace(self, columns=columns)
 
-    def testing(self, sides: Sequence[np.ndarray]) -> "PredictionTable":
+    def testing(self, sides: Sequence[np.ndarray]) -> PredictionTable:
         """Return a table with no models, of just these cohort rows. Each side is one split's test rows."""
         rows = np.concatenate(sides)
         ends = accumulate(map(len, sides), initial=0)
@@ -133,7 +133,7 @@ class PredictionTable:
         ends = accumulate((len(test) for _, test in self.splits), initial=0)
         return [slice(start, stop) for start, stop in pairwise(ends)]
 
-    def one_split(self, fold: int) -> "PredictionTable":
+    def one_split(self, fold: int) -> PredictionTable:
         """Return the table of one split alone, with an equal share of the time."""
         part = self.split_slices()[fold]
         columns = {

@@ -88,7 +88,7 @@ def measure_top_columns(study: Study, probe: str) -> TopColumns:
     return TopColumns(metric, unit, tuple(sorted(found, key=lambda group: -group.importance)))
 
 
-def _shortlist(shuffler: "_Shuffler") -> list[np.ndarray]:
+def _shortlist(shuffler: _Shuffler) -> list[np.ndarray]:
     """Return the groups of columns that move the predictions most."""
     groups = shuffler.related.groups(_pool(shuffler))
     n_tried = min(_MAX_TRIED, shuffler.affordable_rows // _ROWS_TO_TRY)
@@ -99,7 +99,7 @@ def _shortlist(shuffler: "_Shuffler") -> list[np.ndarray]:
     return [groups[at] for at in np.argsort(-moved, kind="stable")[:MAX_GROUPS]]
 
 
-def _pool(shuffler: "_Shuffler") -> np.ndarray:
+def _pool(shuffler: _Shuffler) -> np.ndarray:
     """Return the columns that are worth a closer look, the likeliest first."""
     columns = shuffler.columns
     ranked = columns[np.argsort(-shuffler.association(), kind="stable")]

@@ -30,7 +30,7 @@ class Container:
     dtypes: dict[int, str]
 
     @classmethod
-    def of(cls, X: Features) -> "Container":
+    def of(cls, X: Features) -> Container:
         labels = column_labels(X)
         if labels is None:
             return cls("sparse" if sparse.issparse(X) else "array", None, {})
@@ -67,7 +67,7 @@ class FoldPlan:
     splitter: Any  # the caller's own, or the words for them
 
     @classmethod
-    def of(cls, cohort: Cohort, cv: Any) -> "FoldPlan":
+    def of(cls, cohort: Cohort, cv: Any) -> FoldPlan:
         setting = dependence_of(cohort).decides
         places = setting.places if cohort.plan == "forward" else None
         n_moments = 0 if places is None else len(np.unique(places))

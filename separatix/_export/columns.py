@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from inspect import signature
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -203,8 +202,6 @@ class Encoder:
         blueprint = self.blueprint
         is_quantity = blueprint.target.dtype is float and not blueprint.has_text_grades
         kind = {"target_type": "continuous"} if is_quantity else {}  # whole numbers would pass for classes
-        if signature(TargetEncoder).parameters["shuffle"].default is True:  # before scikit-learn 1.9
-            return call(TargetEncoder, **kind, random_state=blueprint.seed)
         return call(TargetEncoder, **kind, cv=call(KFold, 5, shuffle=True, random_state=blueprint.seed))
 
     def _texts(self) -> Iterator[Part]:

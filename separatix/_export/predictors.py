@@ -47,7 +47,7 @@ class Tunable:
     def grid_under(self, name: str) -> dict[str, Any]:
         return {f"{name}__{key}" if key else name: values for key, values in self.grid.items()}
 
-    def inside(self, wrapper: Any, parameter: str, **options: Any) -> "Tunable":
+    def inside(self, wrapper: Any, parameter: str, **options: Any) -> Tunable:
         return Tunable(call(wrapper, self.node, **options), self.grid_under(parameter))
 
 

@@ -28,7 +28,7 @@ class _Brackets:
     """Text that may be broken over lines, between its items."""
 
     opening: str
-    items: list["_Brackets | str"]
+    items: list[_Brackets | str]
     closing: str
 
     def __str__(self) -> str:

@@ -53,7 +53,7 @@ class BlendModel:
             parts.append(member.weight * (member.calibration(outputs) if member.calibration else outputs))
         return np.sum(parts, axis=0)
 
-    def absorb(self, batch: Batch, share: float) -> "BlendModel":
+    def absorb(self, batch: Batch, share: float) -> BlendModel:
         return replace(self, models=[model.absorb(batch, share) for model in self.models])
 
 

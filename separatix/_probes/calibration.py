@@ -43,7 +43,7 @@ class Calibration:
         """Whether the batch has the same outputs. It has more where stray classes have come back."""
         return len(batch.Y) == len(self.offsets)
 
-    def moved_to(self, batch: Batch) -> "Calibration":
+    def moved_to(self, batch: Batch) -> Calibration:
         """Return the calibration for the same learner fitted on this batch."""
         offsets = self.offsets if self.suits(batch) else np.zeros(len(batch.Y))
         return replace(

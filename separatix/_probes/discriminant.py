@@ -66,7 +66,7 @@ class DiscriminantModel:
     def of_points(self, points: np.ndarray) -> np.ndarray:
         return Softmax().mean((points @ self.coef.T + self.intercept).T).T.astype(np.float32)
 
-    def absorb(self, batch: Batch, share: float) -> "DiscriminantModel":
+    def absorb(self, batch: Batch, share: float) -> DiscriminantModel:
         coef, intercept = _discriminate(self.projection(batch.X).astype(float), batch.Y, batch.weights)
         coef = running_mean(self.coef, coef, share)
         return replace(self, coef=coef, intercept=running_mean(self.intercept, intercept, share))

@@ -48,7 +48,7 @@ class Kernel(Learner):
     def sized(cls, size: Size) -> Self:
         return cls(min(size.n_rows, _DRAFT_LANDMARKS))
 
-    def polished(self, size: Size) -> "Kernel | None":
+    def polished(self, size: Size) -> Kernel | None:
         full = between(np.sqrt(size.n_rows) * _LANDMARKS_PER_ROOT, 1, _FULL_LANDMARKS)
         if full > _WORTH_A_STEP * self.n_landmarks:
             return Kernel(full)

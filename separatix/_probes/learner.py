@@ -20,7 +20,7 @@ class Model(Protocol):
     def predict(self, X: Matrix) -> np.ndarray:
         """Return means or probabilities, (rows, outputs)."""
 
-    def absorb(self, batch: Batch, share: float) -> "Model":
+    def absorb(self, batch: Batch, share: float) -> Model:
         """Return the model after it has also learnt from a batch that is this share of all rows so far."""
 
 
@@ -61,7 +61,7 @@ class Learner(ABC):
         """Return cheaper settings, for a score that only informs or that is compared with its like."""
         return self
 
-    def polished(self, size: Size) -> "Learner | None":
+    def polished(self, size: Size) -> Learner | None:
         """Return the next costlier settings, for a probe that is gaining and could take the lead."""
         return None
 
@@ -109,7 +109,7 @@ class FeatureModel:
         raw = self.features(X.astype(float)) @ self.coef.T + self.intercept
         return self.loss.mean(raw.T).T
 
-    def absorb(self, batch: Batch, share: float) -> "FeatureModel":
+    def absorb(self, batch: Batch, share: float) -> FeatureModel:
         """Average the coefficients of the batches, which on this many rows is as good as one fit."""
         (new,) = fit_features(self.features, self.scale, batch, self.effort).models
         assert isinstance(new, FeatureModel)

@@ -40,7 +40,7 @@ class Constant:
     def predict(self, X: Matrix) -> np.ndarray:
         return np.tile(self.value, (X.shape[0], 1))
 
-    def absorb(self, batch: Batch, share: float) -> "Constant":
+    def absorb(self, batch: Batch, share: float) -> Constant:
         return Constant(running_mean(self.value, _mean(batch), share))
 
 

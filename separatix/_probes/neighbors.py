@@ -59,7 +59,7 @@ class Memory:
     def predict(self, X: Matrix) -> np.ndarray:
         return self.vote(self.space(X.astype(float)))
 
-    def absorb(self, batch: Batch, share: float) -> "Memory":
+    def absorb(self, batch: Batch, share: float) -> Memory:
         block = _known_rows(np.ascontiguousarray(self.space(batch.X)), batch, batch.train[0])
         return replace(self, blocks=[*self.blocks, block])
 

@@ -52,7 +52,7 @@ class TrainedNetwork:
     def predict(self, X: Matrix) -> np.ndarray:
         return self.outputs(self.space(X.astype(float)))
 
-    def absorb(self, batch: Batch, share: float) -> "TrainedNetwork":
+    def absorb(self, batch: Batch, share: float) -> TrainedNetwork:
         """Train on from here, and average the weights, which stay comparable as they start alike."""
         old = self.network.parameters
         new = _trained(self.network, self.space(batch.X), batch, _EPOCHS_TO_ABSORB).parameters

@@ -48,7 +48,7 @@ class Spline(Learner):
         scale = np.hstack([batch.base.allowed().astype(np.float32), *priors])
         return fit_features(_Curves(batch.base, curves), scale, batch, Effort(), with_statistics=True)
 
-    def _priors(self, curves: list["Curve"], sample: np.ndarray, batch: Batch) -> list[np.ndarray]:
+    def _priors(self, curves: list[Curve], sample: np.ndarray, batch: Batch) -> list[np.ndarray]:
         """Let each fold choose its fine and coarse curves, by how they fit the linear residual."""
         residuals = batch.residuals
         by_wave = (residuals.association(curve(sample)[:, :_N_SCREENED]) for curve in curves)
@@ -72,7 +72,7 @@ class Curve:
     def n_waves(self) -> int:
         return self.heights.shape[1]
 
-    def first(self, count: int) -> "Curve":
+    def first(self, count: int) -> Curve:
         return Curve(self.column, self.knots, np.ascontiguousarray(self.heights[:, :count]))
 
     def __call__(self, X: np.ndarray) -> np.ndarray:

@@ -86,7 +86,7 @@ class Trees(Boosting, Learner):
         ]
         return Fit(models, held_out)
 
-    def _binned(self, batch: Batch) -> Iterator[tuple["Binning", np.ndarray]]:
+    def _binned(self, batch: Batch) -> Iterator[tuple[Binning, np.ndarray]]:
         """Yield each fold's way to bins, and the bins of all rows. The columns are binned once for all."""
         pool = batch.best_columns(_MAX_COLUMNS)
         values = pool(batch.X)
@@ -164,7 +164,7 @@ class Ensemble:
     def of_bins(self, bins: np.ndarray) -> np.ndarray:
         return self.loss.mean(self.tree_sum.raw(bins) + self.lean[:, None]).T
 
-    def absorb(self, batch: Batch, share: float) -> "Ensemble":
+    def absorb(self, batch: Batch, share: float) -> Ensemble:
         """Keep the splits, and average in the leaf values that this batch gives them."""
         rows = _fold_rows(batch, self.binning(batch.X), batch.train[0])
         new = refitted_values(self.tree_sum, rows, self.loss, self.settings)

@@ -158,7 +158,7 @@ class DiagnosticReport(Questions, Tracking):
         return json.dumps(self.to_dict(terse), indent=indent, allow_nan=False)
 
     @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "DiagnosticReport":
+    def from_dict(cls, data: Mapping[str, Any]) -> DiagnosticReport:
         """Read a report back, terse or full."""
         if not isinstance(data, Mapping) or "schema_version" not in data:
             raise _not_a_report("This is not a separatix report: it has no schema_version")
@@ -182,7 +182,7 @@ class DiagnosticReport(Questions, Tracking):
         return cls(**values, _rows=rows, _stored_evaluation=data["evaluation"])
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "DiagnosticReport":
+    def from_json(cls, text: str | bytes) -> DiagnosticReport:
         """Read a report back from the text that `to_json` gave."""
         try:
             return cls.from_dict(json.loads(text))
@@ -257,10 +257,10 @@ class DiagnosticReport(Questions, Tracking):
         stored = self._stored_evaluation
         return stored and {key: value for key, value in stored.items() if key != "rows"}
 
-    def __copy__(self) -> "DiagnosticReport":
+    def __copy__(self) -> DiagnosticReport:
         return replace(self)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "DiagnosticReport":
+    def __deepcopy__(self, memo: dict[int, Any]) -> DiagnosticReport:
         """A copy in memory still has the rows, which nothing changes."""
         return replace(self, **deepcopy(self._public(), memo))
 

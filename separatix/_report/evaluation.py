@@ -56,7 +56,7 @@ class Evaluation(Section):
         return Checks(self._study)
 
     @cached_property
-    def reports_(self) -> tuple["Evaluation", ...]:
+    def reports_(self) -> tuple[Evaluation, ...]:
         """Get an evaluation of each split alone."""
         folds = range(len(self._study.table.splits))
         return tuple(Evaluation(self._study.fold(k)) for k in folds)
@@ -116,7 +116,7 @@ class Evaluation(Section):
         return stored.to_dict(self._study, terse)
 
     @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> "Evaluation":
+    def from_dict(cls, values: Mapping[str, Any]) -> Evaluation:
         """Read to_dict(terse=False) back, without the data or the estimators."""
         return cls(stored.from_dict(values))
 

@@ -209,7 +209,7 @@ def _features(transformers: list, last: Any, columns: Sequence[str], count: int)
     try:
         for step in transformers:
             names = step.get_feature_names_out(getattr(step, "feature_names_in_", names))
-    except (AttributeError, ValueError):  # a step that cannot name its outputs
+    except AttributeError, ValueError:  # a step that cannot name its outputs
         names = ()
     names = getattr(last, "feature_names_", names)
     if getattr(last, "preprocessor", None) is not None:  # a probe's x0 is then not the caller's x0

@@ -86,7 +86,7 @@ _TITLES = {
 
 
 def _method(name: str, what: str) -> Callable[..., Table]:
-    def method(self: "Metrics", *, aggregate: bool = True) -> Table:
+    def method(self: Metrics, *, aggregate: bool = True) -> Table:
         return self._one(name, self._metric(name), aggregate)
 
     method.__name__ = name
@@ -96,7 +96,7 @@ def _method(name: str, what: str) -> Callable[..., Table]:
 
 def _counted_method(name: str) -> Callable[..., Table]:
     def method(
-        self: "Metrics", average: str | None = None, *, pos_label: Any = None, aggregate: bool = True
+        self: Metrics, average: str | None = None, *, pos_label: Any = None, aggregate: bool = True
     ) -> Table:
         return self._one(name, _counted(name, self._study.table.target, average, pos_label), aggregate)
 

@@ -118,9 +118,9 @@ class Outcome:
         """The position in X of the first column of each group, strongest first."""
         return [group.columns[0] for group in self.top_columns.groups] if self.top_columns else []
 
-    def skipping(self, step: str, reason: str) -> "Outcome":
+    def skipping(self, step: str, reason: str) -> Outcome:
         return replace(self, skipped={**self.skipped, step: reason})
 
-    def failing(self, step: str, error: Exception) -> "Outcome":
+    def failing(self, step: str, error: Exception) -> Outcome:
         """Note that a step which only explains the verdict crashed."""
         return replace(self, errors={**self.errors, step: describe_crash(error)})

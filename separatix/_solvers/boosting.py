@@ -228,7 +228,7 @@ class _Growing(TreeRows):
     raw: np.ndarray
 
     @classmethod
-    def of(cls, folds: list[FoldRows], starts: list[np.ndarray]) -> "_Growing":
+    def of(cls, folds: list[FoldRows], starts: list[np.ndarray]) -> _Growing:
         bins, Y, weights, parts = zip(*folds, strict=True)
         owner = np.repeat(np.arange(len(folds)), list(map(len, weights)))
         width = max(map(len, bins))
@@ -237,7 +237,7 @@ class _Growing(TreeRows):
         joined = np.ascontiguousarray(np.hstack(Y)), np.concatenate(weights), np.concatenate(parts)
         return cls(np.arange(len(folds)), owner, np.ascontiguousarray(padded), *joined, raw)
 
-    def only(self, going: np.ndarray) -> "_Growing":
+    def only(self, going: np.ndarray) -> _Growing:
         kept = np.flatnonzero(going[self.owner])
         owner = (np.cumsum(going) - 1)[self.owner[kept]]
         Y = self.Y.take(kept, axis=1)

@@ -106,7 +106,7 @@ class _Descent:
     strong: np.ndarray | None = None  # (folds, features)
 
     @classmethod
-    def from_ridge(cls, moments: Moments, loss: Loss, ridge: Ridge, effort: Effort) -> "_Descent":
+    def from_ridge(cls, moments: Moments, loss: Loss, ridge: Ridge, effort: Effort) -> _Descent:
         """Start as discriminant analysis would: least squares, divided by the noise variance."""
         if isinstance(loss, Quasi):  # half of Newton's first step, since a log link overshoots
             bend = loss.curvature(moments.target_mean) + 1e-6
@@ -121,7 +121,7 @@ class _Descent:
         return cls(moments, loss, ridge.basis, ridge.spectrum, ridge.solution * stretch[:, :, None], penalty)
 
     @classmethod
-    def on_columns(cls, moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> "_Descent":
+    def on_columns(cls, moments: Moments, loss: Loss, scale: np.ndarray, effort: Effort) -> _Descent:
         """Too wide to decompose: work on the columns, with a second penalty for those that stand out."""
         # Among words, the signal is spread thin, and favouring a few of them costs more than it finds.
         strong = None if issparse(moments.X) else _strong_features(moments, scale, effort)

@@ -1,6 +1,6 @@
 """Weighted, centred sums over each fold's training rows."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,9 +23,8 @@ class Moments:
     train: np.ndarray
     calm: np.ndarray | None = None  # how far each row counts in the sums; in a likelihood it counts in full
     exposures: np.ndarray | None = None  # of rates: a factor of the weights that is known precision
-    _grams: list[np.ndarray] = field(default_factory=list, init=False, repr=False)
 
-    def in_single(self) -> "Moments":
+    def in_single(self) -> Moments:
         if self.X.dtype == np.float32:
             return self
         X, Y, row_weights = (part.astype(np.float32) for part in (self.X, self.Y, self.row_weights))
@@ -61,8 +60,8 @@ class Moments:
 
     @cached_property
     def squares(self) -> np.ndarray:
-        if self._grams:
-            return np.maximum(self.grams().diagonal(axis1=1, axis2=2), 0)
+        if "grams" in vars(self):
+            return np.maximum(self.grams.diagonal(axis1=1, axis2=2), 0)
         return np.maximum(self.weights @ (self.X * self.X) - self.size * self.mean**2, 0)
 
     @cached_property
@@ -100,17 +99,13 @@ class Moments:
 
     def gram_columns(self, columns: np.ndarray) -> np.ndarray:
         """Return one column of each fold's Gram matrix."""
-        if self._grams:
-            return self.grams()[np.arange(len(columns)), columns]
+        if "grams" in vars(self):
+            return self.grams[np.arange(len(columns)), columns]
         return self.against((dense(self.X[:, columns]).T * self.weights)[:, None])[:, 0]
 
+    @cached_property
     def grams(self) -> np.ndarray:
-        """Return each fold's Gram matrix."""
-        if not self._grams:  # before Python 3.12, a cached property would make all threads take turns
-            self._grams.append(self._summed_grams())
-        return self._grams[0]
-
-    def _summed_grams(self) -> np.ndarray:
+        """Each fold's Gram matrix."""
         roots = np.sqrt(self.row_weights * (1 if self.calm is None else self.calm))
         blocks, shares = _gram_blocks(self.train)
         n_features = self.X.shape[1]

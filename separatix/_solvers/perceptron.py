@@ -28,7 +28,7 @@ class Perceptron:
     parameters: np.ndarray
 
     @classmethod
-    def random(cls, sizes: Sequence[int], n_folds: int, seed: int) -> "Perceptron":
+    def random(cls, sizes: Sequence[int], n_folds: int, seed: int) -> Perceptron:
         """Start every fold from the same weights, of Glorot and Bengio's size."""
         rng = np.random.default_rng(seed)
         layers = [

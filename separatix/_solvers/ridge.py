@@ -33,10 +33,10 @@ class Ridge:
     def coef(self) -> np.ndarray:
         return self.solution @ self.basis
 
-    def in_single(self) -> "Ridge":
+    def in_single(self) -> Ridge:
         return Ridge(*(part.astype(np.float32, copy=False) for part in vars(self).values()))
 
-    def where(self, keep: np.ndarray, other: "Ridge") -> "Ridge":
+    def where(self, keep: np.ndarray, other: Ridge) -> Ridge:
         """Return this fit for the folds in ``keep``, and the other fit for the rest."""
         if keep.all() or not keep.any():
             return self if keep.all() else other
@@ -76,7 +76,7 @@ def _decompose(moments: Moments, scale: np.ndarray) -> tuple[np.ndarray, np.ndar
     if np.count_nonzero(scale, axis=1).max() > _FEATURES_PER_ROW_FOR_DUAL * moments.train.sum(1).max():
         parts = [_from_rows(moments, fold, scale[fold]) for fold in range(len(scale))]
     else:
-        tasks = list(zip(moments.grams(), scale, strict=True))
+        tasks = list(zip(moments.grams, scale, strict=True))
         parts = share_tasks(_from_gram, tasks, are_long=scale.shape[1] > _FEATURES_WORTH_A_THREAD)
     return _stack([spectrum for spectrum, _ in parts]), _stack([basis for _, basis in parts])
 

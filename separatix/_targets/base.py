@@ -33,7 +33,7 @@ class Head(ABC):
     def loss(self) -> Loss: ...
 
     @abstractmethod
-    def encode(self, target: "Target", weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def encode(self, target: Target, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return what the solvers fit, (outputs, rows), and the training weights."""
 
     @abstractmethod
@@ -62,15 +62,15 @@ class Head(ABC):
         """Return the head with a decision rule that suits these outputs. It reads no target."""
         return self
 
-    def matched(self, outputs: np.ndarray, target: "Target", weights: np.ndarray) -> Self:
+    def matched(self, outputs: np.ndarray, target: Target, weights: np.ndarray) -> Self:
         """Return the head whose mean probabilities on these rows are their frequencies."""
         return self
 
-    def exposures(self, target: "Target") -> np.ndarray | None:
+    def exposures(self, target: Target) -> np.ndarray | None:
         """Return how long each row was observed, if the outputs are rates."""
         return None
 
-    def refined(self, outputs: np.ndarray, target: "Target", weights: np.ndarray) -> Self:
+    def refined(self, outputs: np.ndarray, target: Target, weights: np.ndarray) -> Self:
         """Return the head that suits the best of these held-out outputs, (rows, models)."""
         return self
 
@@ -164,7 +164,7 @@ class Target(ABC):
         """Return a target that encodes and decodes as this one does, and keeps no row alive."""
         return self.take(np.arange(0))
 
-    def like(self, fitted: "Target") -> np.ndarray:
+    def like(self, fitted: Target) -> np.ndarray:
         """Return the values as the target of a fitted model would encode them."""
         if self.kind != fitted.kind or self.values.shape[1:] != fitted.values.shape[1:]:
             raise ValueError("y does not have the columns that it had in fit. Pass the same kind of target.")

@@ -35,7 +35,7 @@ class Scale:
             scale = cls(**plain)
             low, high = map(float, scale.limits or (0, 1))
             is_valid = scale.link in LINKS and low < high and 1 <= (scale.growth or 1) <= 2
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             is_valid = False
         if not is_valid:
             raise ValueError(f'scale must be None, "identity", "log" or that of a recipe, not {plain!r}.')

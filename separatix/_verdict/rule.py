@@ -39,7 +39,7 @@ class Verdict:
     def has_signal(self) -> bool:
         return self.family is not None
 
-    def doubted(self, at_most: str, reason: str) -> "Verdict":
+    def doubted(self, at_most: str, reason: str) -> Verdict:
         confidence = min(self.confidence, at_most, key=CONFIDENCE.index)
         return replace(self, confidence=confidence, doubts=(*self.doubts, reason))
 

@@ -43,7 +43,7 @@ class LadderScores:
         """
         return 2 * sum(map(holds, self.metrics)) >= len(self.metrics)
 
-    def alone(self, scores: Scores) -> "LadderScores":
+    def alone(self, scores: Scores) -> LadderScores:
         return replace(self, metrics=[scores])
 
     def probes(self, family: Family) -> list[str]:

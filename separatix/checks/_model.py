@@ -162,7 +162,7 @@ def _names_after(steps: list[Any], names: list[str]) -> list[str] | None:
     try:
         for step in steps:
             names = list(map(str, step.get_feature_names_out(names)))
-    except (AttributeError, ValueError):  # not every transformer names its outputs
+    except AttributeError, ValueError:  # not every transformer names its outputs
         return None
     return names
 

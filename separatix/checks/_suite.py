@@ -71,7 +71,7 @@ class Checks:
         """Return the code of every check, the added ones last."""
         return [each.code for each in (*DATA_CHECKS, *MODEL_CHECKS, *self._added)]
 
-    def add(self, check: Check) -> "Checks":
+    def add(self, check: Check) -> Checks:
         """Register a check, to be run on each model. It replaces an added check with the same code."""
         if isinstance(check, type) or not isinstance(check, Check):
             raise TypeError(

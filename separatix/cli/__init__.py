@@ -13,6 +13,7 @@ from importlib import import_module
 from separatix._messages import for_command_line
 from separatix._version import __version__
 from separatix.cli._parser import Parser, UnmetError, UsageError, with_capital
+lazy from separatix._display.text import blanked  # it loads NumPy
 
 __all__ = ["main"]
 
@@ -121,8 +122,6 @@ def _parser(chosen: str | None, owns_process: bool) -> Parser:
 
 
 def _one_line(message: str) -> str:
-    from separatix._display.text import blanked  # it loads NumPy
-
     return blanked(" ".join(message.split()))
 
 

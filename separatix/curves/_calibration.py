@@ -31,7 +31,7 @@ def lowess(ranking: Ranking, outcomes: np.ndarray, points: np.ndarray) -> np.nda
     cuts = np.unique(np.r_[0, starts, probs.searchsorted(centres), stops, len(probs)])
     weights = np.diff(ranking.ranks)
     nodes, masses = _condense(probs, np.stack([weights, weights * outcomes[ranking.order]]), cuts)
-    windows = map(slice, cuts.searchsorted(starts), cuts.searchsorted(stops))
+    windows = map(slice, cuts.searchsorted(starts), cuts.searchsorted(stops), strict=True)
     fits = [
         _fit((nodes[pieces].ravel() - centre) / radius, masses[:, pieces].reshape(2, -1))
         for centre, radius, pieces in zip(centres, radii, windows, strict=True)

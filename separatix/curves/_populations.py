@@ -30,7 +30,7 @@ class FollowUp:
     n_spans: int
 
     @classmethod
-    def until(cls, horizon: float, status: np.ndarray, times: np.ndarray, weights: np.ndarray) -> "FollowUp":
+    def until(cls, horizon: float, status: np.ndarray, times: np.ndarray, weights: np.ndarray) -> FollowUp:
         """Cut time into spans. Each ends with a censoring time, whose events come first."""
         ended = np.flatnonzero(times <= horizon)
         ended = ended[np.argsort(times[ended])]

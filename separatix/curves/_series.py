@@ -36,7 +36,7 @@ class Ranking:
     ranks: np.ndarray
 
     @classmethod
-    def of(cls, probs: np.ndarray, weights: np.ndarray, stable: bool = False) -> "Ranking":
+    def of(cls, probs: np.ndarray, weights: np.ndarray, stable: bool = False) -> Ranking:
         order = np.argsort(probs, stable=stable)
         unit = max(weights.min(), weights.max() * 1e-9)
         return cls(order, probs[order].astype(float), np.r_[0, np.cumsum(weights[order] / unit)])

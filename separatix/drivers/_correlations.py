@@ -71,7 +71,7 @@ def associations(
     targets, descriptors = np.nonzero(tested)
     names = np.array(Y.names, dtype=object)[targets], np.array(X.names, dtype=object)[descriptors]
     fields = (*names, rows.astype(int), r, p, q, error, robust > 0, (robust > 0) & (q <= alpha))
-    return tuple(map(Association, *(field.tolist() for field in fields)))
+    return tuple(map(Association, *(field.tolist() for field in fields), strict=True))
 
 
 def _fold_sums(x: np.ndarray, y: np.ndarray, shared: np.ndarray, folds: np.ndarray) -> np.ndarray:

@@ -150,7 +150,7 @@ def _from_columns(data: Any, role: str) -> tuple[np.ndarray, list[str] | None]:
     for position, column in enumerate(columns):
         try:
             values[:, position] = _floats(column, may_be_times=len(columns) == 1)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             refused.append(position)
     if refused:
         raise _not_numeric(role, [names[position] for position in refused] if names else [])

@@ -66,7 +66,7 @@ def find_neighbors(gram: np.ndarray, units: np.ndarray, rng: np.random.Generator
     np.fill_diagonal(ranked, np.inf)
     if largest_unit > 1:
         ranked[units[:, None] == units] = np.inf
-    k = min(NEIGHBORS, n_rows - largest_unit)
+    k = min(NEIGHBORS, int(n_rows - largest_unit))
     each = np.arange(n_rows)[:, None]
     nearest = smallest(ranked, k)
     nearest = nearest[each, np.argsort(ranked[each, nearest], axis=1)]

@@ -88,7 +88,7 @@ class Stacker:
         raw = (self._linked(each) for each in outputs)
         tests = [next(raw) for _ in self.splits]
         inner = [np.hstack([next(raw) for _ in splits]) for splits in self._inner_splits]
-        return list(map(FoldOutputs, inner, tests))
+        return list(map(FoldOutputs, inner, tests, strict=True))
 
     def _linked(self, outputs: np.ndarray) -> np.ndarray:
         raw = self._loss.link(outputs.T) - self._centre

@@ -22,7 +22,7 @@ class Risks(NamedTuple):
     weights: np.ndarray
     units: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Risks":
+    def take(self, rows: np.ndarray) -> Risks:
         return Risks(*(each[rows] for each in self))
 
     def totals(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

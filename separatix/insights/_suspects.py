@@ -258,7 +258,7 @@ def _suspects(
         *([names[codes] for codes in values] if table.target.n_classes > 1 else values),
         doubts.suspicion[cells],
     )
-    suspects = map(Suspect, *(column.tolist() for column in columns))
+    suspects = map(Suspect, *(column.tolist() for column in columns), strict=True)
     return tuple(sorted(suspects, key=lambda each: (-each.suspicion, each.row)))
 
 

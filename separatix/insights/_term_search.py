@@ -56,7 +56,7 @@ class _Search:
     units: Units
 
     @classmethod
-    def of(cls, ladder: Ladder, units: Units, train: np.ndarray) -> "_Search":
+    def of(cls, ladder: Ladder, units: Units, train: np.ndarray) -> _Search:
         cohort = ladder.cohort
         sample, weights = subsample(cohort.target.take(train), cohort.weights[train], MAX_ROWS, ladder.seed)
         rows = train[sample]
@@ -134,7 +134,7 @@ class _Step:
     curvature: np.ndarray
 
     @classmethod
-    def after(cls, search: _Search, chosen: list[Term]) -> "_Step":
+    def after(cls, search: _Search, chosen: list[Term]) -> _Step:
         batch = search.batch
         loss = search.batch.loss
         fitted = Linear().fit(replace(batch, X=with_terms(batch.X, chosen))).held_out[0].T.astype(float)

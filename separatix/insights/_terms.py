@@ -55,7 +55,7 @@ class Units:
     bulk: np.ndarray  # the spread of most rows in each scaled column, which is small under a heavy tail
 
     @classmethod
-    def of(cls, cohort: Cohort) -> "Units":
+    def of(cls, cohort: Cohort) -> Units:
         scaling = cohort.scaling
         scaled = cohort.scaled
         sample = scaled[spread_rows(scaled.shape[0], _ROWS_FOR_BULK)]
@@ -150,7 +150,7 @@ class TermFeatures(TransformerMixin, BaseEstimator):
         self.units = units
         self.terms = terms
 
-    def fit(self, X: Any, y: Any = None) -> "TermFeatures":
+    def fit(self, X: Any, y: Any = None) -> TermFeatures:
         """Check that X has the columns that were diagnosed. Nothing is learnt."""
         self._checked(X)
         return self

@@ -60,7 +60,7 @@ class ConfusionMatrix:
         *,
         sample_weight: ArrayLike | None = None,
         labels: ArrayLike | None = None,
-    ) -> "ConfusionMatrix":
+    ) -> ConfusionMatrix:
         """Count predictions.
 
         Parameters

@@ -25,7 +25,7 @@ class Counts:
     actual: np.ndarray
     predicted: np.ndarray
 
-    def pooled(self) -> "Counts":
+    def pooled(self) -> Counts:
         """Return the counts of all classes as one, for micro averages."""
         return Counts(*(part.sum(-1, keepdims=True) for part in (self.hits, self.actual, self.predicted)))
 
@@ -79,7 +79,7 @@ class Weighting:
     factors: np.ndarray
 
     @classmethod
-    def single(cls, weights: np.ndarray) -> "Weighting":
+    def single(cls, weights: np.ndarray) -> Weighting:
         """Return the one weighting that ``weights`` is."""
         return cls(weights, np.zeros(len(weights), dtype=np.intp), np.ones((1, 1)))
 

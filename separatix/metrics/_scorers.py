@@ -121,7 +121,7 @@ def _matthews(truth: np.ndarray, decided: np.ndarray, weighting: Weighting) -> n
     return ratio(covariance, np.sqrt(variances * (variances > 1e-14)))  # less is what rounding leaves of 0
 
 
-def _as_deviance(called: "_Called") -> Callable | None:
+def _as_deviance(called: _Called) -> Callable | None:
     powers = {
         metrics.mean_poisson_deviance: 1,
         metrics.mean_gamma_deviance: 2,
@@ -131,7 +131,7 @@ def _as_deviance(called: "_Called") -> Callable | None:
     return partial(neg_deviance, power) if power >= 1 and called.sign < 0 else None
 
 
-def _from_counts(called: "_Called", classes: list | None) -> Callable | None:
+def _from_counts(called: _Called, classes: list | None) -> Callable | None:
     function = called.function
     options = called.options
     is_plain = options.keys() <= {"average", "beta", "pos_label"} and called.needs == "decisions"

@@ -30,7 +30,7 @@ def moments_of(plan, order="C"):
 @pytest.mark.parametrize("plan", PLANS, ids=lambda plan: type(plan).__name__)
 def test_gram_matrices_are_each_folds_weighted_covariance(plan, order):
     moments = moments_of(plan, order)
-    for gram, weights in zip(moments.grams(), moments.weights, strict=True):
+    for gram, weights in zip(moments.grams, moments.weights, strict=True):
         assert_allclose(gram, np.cov(moments.X.T, aweights=weights, ddof=0) * weights.sum(), atol=1e-7)
 
 

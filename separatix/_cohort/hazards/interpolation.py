@@ -25,7 +25,7 @@ class Grid:
     off_line: float
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Grid":
+    def of(cls, values: np.ndarray) -> Grid:
         ordered = np.sort(values[spread_rows(len(values), SAMPLE)], axis=0)
         points = np.subtract(values, ordered[0], order="C")
         points[np.isnan(points)] = 0
@@ -33,10 +33,10 @@ class Grid:
         points /= size
         return cls(points, _steps(ordered) / size, slice(None), _OFF_LINE)
 
-    def testing(self, columns: np.ndarray) -> "Grid":
+    def testing(self, columns: np.ndarray) -> Grid:
         return replace(self, tested=columns)
 
-    def exactly(self) -> "Grid":
+    def exactly(self) -> Grid:
         """Return the grid on which only rounding may take a row off its line."""
         return replace(self, off_line=0.0)
 

@@ -30,7 +30,7 @@ def index_as_columns(cohort: Cohort) -> Cohort | None:
     levels = index[cohort.rows].set_names([None] * len(names)).to_frame(index=False).set_axis(names, axis=1)
     try:
         columns, matrix = read_columns(levels)
-    except (TypeError, ValueError):  # an index may hold anything, and nobody asked for it to be read
+    except TypeError, ValueError:  # an index may hold anything, and nobody asked for it to be read
         return None
     rows = np.arange(len(levels))
     inputs = replace(cohort.inputs, X=levels)

@@ -62,7 +62,7 @@ class NearCopies(Hazard):
         return {"grouping": {"n_near_copies": self.n_rows}}
 
 
-def _are_subjects(cohort: Cohort, measures: "Measures", codes: np.ndarray) -> bool:
+def _are_subjects(cohort: Cohort, measures: Measures, codes: np.ndarray) -> bool:
     """Rows that repeat their measures, but neither their other cells nor their target, are no copies."""
     first, second = _pairs(codes)
     hashes = hash_rows(cohort.matrix)

@@ -106,7 +106,7 @@ def _can_be_held_out(cohort: Cohort, units: np.ndarray, fewest: int) -> bool:
     """Where each subject is a class of its own, the task is to recognise it."""
     if units.max() + 1 < fewest:
         return False
-    return 2 * (units_per_class(cohort.target, units) >= 2).sum() > cohort.target.n_classes
+    return bool(2 * (units_per_class(cohort.target, units) >= 2).sum() > cohort.target.n_classes)
 
 
 def propose_shared_values(cohort: Cohort, survey: Survey, gauge: Gauge) -> Setting | None:

@@ -118,7 +118,7 @@ def in_time(cohort: Cohort, clock: Clock) -> Setting:
     times = np.where(np.isnan(clock.times), -np.inf, clock.times)
     if cohort.unit == "copies":
         times = times[first_rows(cohort.units)]
-    places = rankdata(times, method="min").astype(np.intp) - 1  # floats, from SciPy 1.18
+    places = rankdata(times, method="min").astype(np.intp) - 1
     ties = np.random.default_rng(0).random(len(times))  # or a file sorted by its target would show in them
     outputs = standardise(cohort.target.tamed().main_outputs(MAX_OUTPUTS))
     wanted = block_length(memory_of(outputs[np.argsort(places + ties)]))

@@ -118,7 +118,7 @@ def _transcode(file: LocalFile, path: Path, given: str | None) -> list[str]:
         ):
             copy.write(text.read(1).removeprefix("\ufeff"))
             shutil.copyfileobj(text, copy)
-    except (UnicodeError, LookupError):
+    except UnicodeError, LookupError:
         raise ValueError(
             f"{file.name!r} is not {encoding} text. Save it as UTF-8, "
             f"or name its encoding with {setting('encoding')}."

@@ -198,7 +198,7 @@ class TextColumns:
             return None
         self._note_slips(name, reading)
         values = _as_datetimes(reading.values) if reading.spelling.kind == "date" else reading.values
-        cells = list(map(_with_remark, spell(values.tolist()), found.remarks))
+        cells = list(map(_with_remark, spell(values.tolist()), found.remarks, strict=True))
         return np.array(cells, dtype=object)[column.codes]
 
     def _note_slips(self, name: str, reading: Reading) -> None:

@@ -52,7 +52,7 @@ class Strings:
     from_numbers: frozenset[str] = frozenset()  # the values whose cells were numbers, so lost their zeros
 
     @classmethod
-    def of(cls, cells: list, codes: np.ndarray, categorical: bool = False) -> "Strings":
+    def of(cls, cells: list, codes: np.ndarray, categorical: bool = False) -> Strings:
         texts = spell(cells)
         number_types = {kind for kind in set(map(type, cells)) if issubclass(kind, NUMBERS)}
         pairs = zip(cells, texts, strict=True) if number_types else ()
@@ -63,7 +63,7 @@ class Strings:
         """Return the number of rows that hold each distinct value."""
         return np.roll(np.bincount(self.codes + 1, minlength=len(self.distinct)), -1)
 
-    def without_suffix(self, suffix: str) -> "Strings":
+    def without_suffix(self, suffix: str) -> Strings:
         if not suffix:
             return self
         return replace(self, distinct=[text.removesuffix(suffix) for text in self.distinct])

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from separatix.data.tables import _frames as frames
 from separatix.data.tables._cells import check_cells, is_missing
 from separatix.data.tables._frames import Frame, FrameColumn
 
-Features: TypeAlias = Any  # a frame, an array or a sparse matrix
+type Features = Any  # a frame, an array or a sparse matrix
 
 # scikit-learn's own words, which its checks, and callers who catch its error, look for.
 NAMES_DIFFER = "The feature names should match those that were passed during fit.\n"
@@ -140,7 +140,7 @@ def with_constant_columns(X: Features, columns: Sequence[int], row: tuple) -> Fe
         return _without_entries(X, columns)
     if frames.is_frame(X):
         current = frames.columns_at(X, list(columns))
-        constants = map(frames.constant_like, current, row)
+        constants = map(frames.constant_like, current, row, strict=True)
         return frames.with_columns(X, dict(zip(columns, constants, strict=True)))
     changed = X.astype(_dtype_that_holds(X.dtype, row))
     for j, cell in zip(columns, row, strict=True):
@@ -270,7 +270,7 @@ def _dtype_that_holds(dtype: np.dtype, row: tuple) -> np.dtype:
 def _can_hold(dtype: np.dtype, cell: object) -> bool:
     try:
         stored = np.array([cell], dtype=dtype)[0]
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return False
     return frames.same_cell(_portable(stored), cell)
 

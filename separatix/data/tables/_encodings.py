@@ -184,7 +184,7 @@ class CategoryEncoding:
         else:
             found = [self.positions.get(text.casefold(), self.rest) for text in strings.distinct]
         if self.by_spelling:
-            found = list(map(self.by_spelling.get, strings.distinct, found))
+            found = list(map(self.by_spelling.get, strings.distinct, found, strict=True))
         return OneHot(np.array(found)[strings.codes])
 
     def _match(self, level: str, was_number: bool) -> int:

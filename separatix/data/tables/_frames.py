@@ -8,7 +8,7 @@ import datetime as dt
 import sys
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -18,8 +18,8 @@ from scipy import sparse
 from separatix.data.tables._cells import is_missing
 
 # The libraries are optional, and share no base class.
-Frame: TypeAlias = Any  # a pandas or polars DataFrame, or a pyarrow Table
-FrameColumn: TypeAlias = Any  # a pandas or polars Series, or a pyarrow ChunkedArray
+type Frame = Any  # a pandas or polars DataFrame, or a pyarrow Table
+type FrameColumn = Any  # a pandas or polars Series, or a pyarrow ChunkedArray
 
 # What a column holds, in numpy's letters where it has one.
 BOOLEAN = "b"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+lazy from sklearn.feature_extraction.text import TfidfVectorizer  # most tables have no text
 
 from separatix.data.tables._columns import DURATION, Column, Dates, Numbers, Strings
 from separatix.data.tables._encodings import (
@@ -299,8 +300,6 @@ def _seldom_repeat(counts: np.ndarray) -> bool:
 
 
 def _fit_text(column: Strings) -> Fitted | None:
-    from sklearn.feature_extraction.text import TfidfVectorizer  # most tables have no text
-
     texts = column.distinct
     sample = _vocabulary_sample(texts)
     vectorizer = TfidfVectorizer(

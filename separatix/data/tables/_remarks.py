@@ -65,7 +65,7 @@ def remark_of(text: str) -> str:
 
 def without_remarks(column: Strings, remarks: list[str]) -> Strings:
     """Return a column in which a limit is its number, and a word is missing."""
-    return replace(column, distinct=list(map(_bare, column.distinct, remarks)))
+    return replace(column, distinct=list(map(_bare, column.distinct, remarks, strict=True)))
 
 
 def _bare(text: str, remark: str) -> str:

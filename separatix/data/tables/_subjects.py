@@ -2,8 +2,7 @@
 
 import re
 import sys
-from itertools import islice
-from os.path import commonprefix
+from itertools import islice, takewhile
 
 import numpy as np
 
@@ -57,9 +56,9 @@ def identifier_numbers(column: Strings) -> np.ndarray | None:
     """Return each row's number (NaN if missing), if all cells are one prefix and one suffix around digits."""
     present = (text.lower() for text in column.distinct if text.lower() not in GAPS)
     probe = list(islice(present, 2))  # two differ in the number and in nothing else
-    prefix = commonprefix(probe).rstrip(_DIGITS)
+    prefix = _common_start(probe).rstrip(_DIGITS)
     reversed_tails = [text[len(prefix) :][::-1] for text in probe]
-    suffix = commonprefix(reversed_tails)[::-1].lstrip(_DIGITS)
+    suffix = _common_start(reversed_tails)[::-1].lstrip(_DIGITS)
     pattern = re.compile(f"{re.escape(prefix)}([0-9]{{1,{_MAX_DIGITS}}}){re.escape(suffix)}")
     numbers = []
     for text in map(str.lower, column.distinct):
@@ -70,6 +69,11 @@ def identifier_numbers(column: Strings) -> np.ndarray | None:
         else:
             return None
     return np.array(numbers)[column.codes] if probe else None
+
+
+def _common_start(texts: list[str]) -> str:
+    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
+    return "".join(letters[0] for letters in shared)
 
 
 def _in_runs(numbers: np.ndarray) -> set[int]:
