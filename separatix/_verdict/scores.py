@@ -17,9 +17,9 @@ from separatix._probes.registry import BASELINE, FAMILIES, Family
 
 SIGNAL_LEVEL = 0.975
 SIGNAL_STRETCH = 1.2  # for the folds' shared training rows
-CLEAR = 1.45
+CLEAR = 1.2
 # Hard decisions have these in its place, by whether the lead in probabilities passes BACKING.
-BACKING = 1.8
+BACKING = 1.45
 CLEAR_IF_BACKED = 0.8
 CLEAR_IF_NOT_BACKED = 2.6
 SMALLEST_SIGNAL = 0.01  # a gain, in units; a larger min_gain does not raise the gate
