@@ -17,6 +17,7 @@ _OF_LAST_GAIN = 2.0
 _OF_ERROR = 1 / 3  # and no step removes more of the error than this
 _FEW_ROWS = 1500  # on so few, polish may sharpen a boundary, but it gains under 0.01 on a quantity
 _WORTH_HAVING = 0.01  # the usual min_gain
+_TIE = 0.1  # of the leader's error: where that is small, 0.01 more is a clear defeat
 
 
 @dataclass(frozen=True)
@@ -77,4 +78,5 @@ def polish(
 def _is_worth_trying(error: float, hope: float, of_leader: float, can_catch_up: bool) -> bool:
     hope *= max(1 - error, 0)  # the more is left, the more of it is noise
     hope = min(hope, _OF_ERROR * error)
-    return hope > _WORTH_HAVING and error - can_catch_up * hope < of_leader + _WORTH_HAVING
+    tie = min(_WORTH_HAVING, _TIE * of_leader)
+    return hope > _WORTH_HAVING and error - can_catch_up * hope < of_leader + tie
