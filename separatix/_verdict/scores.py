@@ -19,7 +19,7 @@ SIGNAL_LEVEL = 0.975
 SIGNAL_STRETCH = 1.2  # for the folds' shared training rows
 CLEAR = 1.2
 # Hard decisions have these in its place, by whether the lead in probabilities passes BACKING.
-BACKING = 1.45
+BACKING = 1.7
 CLEAR_IF_BACKED = 0.8
 CLEAR_IF_NOT_BACKED = 2.6
 SMALLEST_SIGNAL = 0.01  # a gain, in units; a larger min_gain does not raise the gate
