@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
+# SciPy's reader refuses strings, sparse rows and labels that are not ASCII.
 lazy from sklearn.externals import _arff
 
 from separatix._extras import require
@@ -63,7 +64,6 @@ def open_stata(db: Database, file: LocalFile) -> Source:
 
 
 def open_arff(db: Database, file: LocalFile) -> Source:
-    # SciPy's reader refuses strings, sparse rows and labels that are not ASCII.
     file.limit_size(MAX_ARFF, "ARFF")
     text, width = _ATTRIBUTE.subn(_declaration, file.path.read_text(encoding="utf-8"))
     if width * (text.count("\n") - width) > MAX_ARFF_CELLS:  # sparse rows are filled in
