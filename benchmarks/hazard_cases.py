@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
-from scipy.spatial import KDTree
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import RFE, SelectKBest, SelectPercentile, f_classif, f_regression
 from sklearn.linear_model import RidgeClassifier
@@ -106,134 +105,6 @@ def mixed(rng, n_rows):
 def series(rng, n_rows, n_columns):
     memory = rng.choice([0.95, 0.98, 0.995, 1])
     return scale(lfilter([1], [1, -memory], rng.normal(size=(n_rows, n_columns)), axis=0))
-
-
-def repeated(rng):
-    n_units = rng.integers(200, 500)
-    return n_units, rng.permutation(np.repeat(np.arange(n_units), rng.integers(2, 6, n_units)))
-
-
-@hazard
-def copies_beside_an_id(rng):
-    n_units, rows = repeated(rng)
-    X = mixed(rng, n_units) if rng.random() < 0.5 else rng.integers(5, size=(n_units, rng.integers(12, 25)))
-    return frame(X[rows]).assign(record=np.arange(len(rows))), noise(rng, n_units)[rows]
-
-
-@hazard
-def copies_with_missing_cells(rng):
-    n_units, rows = repeated(rng)
-    X = measures(rng, n_units)[rows]
-    return np.where(rng.random(X.shape) < rng.uniform(0.02, 0.15), np.nan, X), noise(rng, n_units)[rows]
-
-
-@hazard
-def copies_in_another_precision(rng):
-    n_units, rows = repeated(rng)
-    X = measures(rng, n_units)[rows]
-    coarse = X.astype(np.float32) if rng.random() < 0.5 else X.round(rng.integers(2, 5))
-    return np.where(rng.random((len(X), 1)) < 0.5, coarse, X), noise(rng, n_units)[rows]
-
-
-@hazard
-def a_join(rng):
-    n_units, rows = repeated(rng)
-    own = measures(rng, n_units) if rng.random() < 0.5 else mixed(rng, n_units)
-    return np.c_[own[rows], rng.lognormal(size=(len(rows), rng.integers(1, 6)))], noise(rng, n_units)[rows]
-
-
-@hazard
-def a_join_on_a_narrow_table(rng):
-    n_units, rows = repeated(rng)
-    own = np.c_[rng.lognormal(0, 0.5, n_units).round(1), rng.integers(4, size=(n_units, rng.integers(3, 7)))]
-    return np.c_[own[rows], rng.lognormal(size=len(rows))], rng.lognormal(8, 0.5, n_units).round()[rows]
-
-
-def oversampled(rng, X, shuffles=True):
-    """Return X with SMOTE's rows for a rare class of noise."""
-    y = rng.random(len(X)) < rng.uniform(0.05, 0.25)
-    rare = X[y]
-    first = rng.integers(len(rare), size=len(X) - 2 * len(rare))
-    second = KDTree(rare).query(rare, 6)[1][first, rng.integers(1, 6, len(first))]
-    X = np.r_[X, rare[first] + rng.random((len(first), 1)) * (rare[second] - rare[first])]
-    rows = rng.permutation(len(X)) if shuffles else slice(None)
-    return X[rows], np.r_[y, np.ones(len(first), bool)][rows]
-
-
-@hazard
-def smote(rng):
-    n_rows = rng.integers(600, 2000)
-    X = np.c_[measures(rng, n_rows) * rng.lognormal(), np.eye(10)[rng.integers(10, size=n_rows)]]
-    X, y = oversampled(rng, X)
-    return scale(X) if rng.random() < 0.5 else X, y
-
-
-@hazard
-def smote_saved_with_few_digits(rng):
-    X, y = oversampled(rng, measures(rng))
-    X[:, 0] /= rng.uniform(1, 30)
-    return X.round(rng.integers(3, 5)), y
-
-
-@hazard
-def smote_saved_with_few_significant_digits(rng):
-    X, y = oversampled(rng, np.exp(measures(rng)))
-    return np.char.mod(f"%.{rng.integers(3, 6)}g", X).astype(float), y
-
-
-@hazard
-def smote_cut_to_whole_numbers(rng):
-    """imbalanced-learn gives each column its type back."""
-    X, y = oversampled(rng, rng.integers(rng.integers(300, 3000), size=measures(rng).shape))
-    return X.astype(int), y
-
-
-@hazard
-def smote_on_one_fractional_column(rng):
-    n_rows = rng.integers(600, 1500)
-    X = np.c_[rng.normal(30, 6, n_rows).round(rng.integers(1, 4)), rng.integers([60, 6], size=(n_rows, 2))]
-    X, y = oversampled(rng, X)
-    return np.c_[X[:, 0], X[:, 1:].astype(int)], y
-
-
-@hazard
-def smote_appended_to_a_survey(rng):
-    X = rng.integers(rng.integers(2, 8), size=(rng.integers(500, 1500), rng.integers(15, 30)))
-    X, y = oversampled(rng, X, shuffles=False)
-    return X.astype(int), y
-
-
-@hazard
-def oversampled_discrete_rows(rng):
-    X = rng.integers(rng.integers(4, 7), size=(rng.integers(400, 1000), rng.integers(5, 9)))
-    y = rng.random(len(X)) < rng.uniform(0.1, 0.25)
-    rows = rng.permutation(np.r_[np.arange(len(X)), rng.choice(np.flatnonzero(y), len(X) - 2 * y.sum())])
-    return X[rows], y[rows]
-
-
-@hazard
-def a_survey_entered_again_with_slips(rng):
-    n_units, rows = repeated(rng)
-    X = rng.integers(5, size=(n_units, rng.integers(16, 30)))[rows]
-    X = np.where(rng.random(X.shape) < rng.uniform(0.02, 0.05), rng.integers(5, size=X.shape), X)
-    return X, noise(rng, n_units)[rows]
-
-
-@hazard
-def copies_with_noise(rng):
-    n_units = rng.integers(25, 300)
-    rows = rng.permutation(np.repeat(np.arange(n_units), rng.integers(3, 7)))
-    X = measures(rng, n_units)[rows]
-    return X + rng.uniform(0.001, 0.02) * rng.normal(size=X.shape), noise(rng, n_units)[rows]
-
-
-@hazard
-def a_large_join_in_which_few_repeat(rng):
-    n_units = rng.integers(3000, 6000)
-    sizes = np.where(rng.random(n_units) < rng.uniform(0.05, 0.1), rng.integers(3, 12, n_units), 1)
-    rows = rng.permutation(np.repeat(np.arange(n_units), sizes))
-    own = mixed(rng, n_units)
-    return np.c_[own[rows], rng.lognormal(size=(len(rows), 2))], noise(rng, n_units)[rows]
 
 
 @hazard
@@ -577,12 +448,6 @@ def quantiles(rng):
 
 
 @twin
-def discrete_rows_that_repeat(rng):
-    X = rng.integers(rng.integers(2, 6), size=(rng.integers(500, 2000), rng.integers(3, 10))).astype(float)
-    return X, signal(rng, X)
-
-
-@twin
 def weak_columns_that_nobody_selected(rng):
     y = rng.integers(2, size=rng.integers(200, 400))
     return rng.normal(size=(len(y), rng.integers(15, 50))) + rng.uniform(0.35, 0.5) * y[:, None], y
@@ -593,14 +458,6 @@ def weak_columns_that_nobody_selected(rng):
 def real_columns_selected_in_a_pipeline(rng):
     X = measures(rng)
     return X, signal(rng, X) > 0
-
-
-@twin
-def a_survey_in_two_sorted_batches(rng):
-    X = rng.integers(rng.integers(2, 6), size=(rng.integers(500, 1500), rng.integers(4, 20)))
-    y = signal(rng, X) > 0
-    rows = np.lexsort([y, rng.integers(2, size=len(y))])
-    return X[rows], y[rows]
 
 
 @twin
@@ -649,35 +506,6 @@ def listed_by_place(rng):
 def a_formula_of_the_step(rng):
     X = measures(rng)
     return np.c_[np.arange(len(X)), X], 3 * np.arange(len(X)) + rng.uniform(-1, 1, len(X))
-
-
-@twin
-def classes_on_a_coarse_grid(rng):
-    y = rng.integers(2, size=rng.integers(200, 800))
-    return (rng.normal(size=(len(y), rng.integers(2, 5))) * np.where(y, 0.25, 1.5)[:, None]).round(1), y
-
-
-@twin
-def a_class_that_varies_mostly_in_one_way(rng):
-    y = rng.integers(2, size=rng.integers(300, 800))
-    X = rng.normal(size=(len(y), rng.integers(20, 40)))
-    along = np.outer(rng.normal(size=len(y)), rng.normal(size=X.shape[1])) + rng.uniform(0.02, 0.05) * X
-    return np.where(y[:, None], 1 + along, X), y
-
-
-@twin
-def a_class_recorded_with_more_digits(rng):
-    X = measures(rng)
-    y = signal(rng, X) > 0
-    return np.where((y & (rng.random(len(y)) < 0.8))[:, None], X, X.round(2)), y
-
-
-@twin
-def a_class_along_a_curve(rng):
-    y = rng.integers(2, size=rng.integers(300, 600))
-    X = rng.normal(size=(len(y), rng.integers(8, 16)))
-    curve = np.sin(np.outer(X[:, 0], rng.uniform(0.2, 1, X.shape[1]))) + rng.uniform(0.002, 0.004) * X
-    return np.where(y[:, None], curve, X), y
 
 
 @twin
@@ -766,13 +594,6 @@ def days_with_no_sales(rng):
     X = measures(rng)
     sales = 100 + 10 * X[:, 0] + 3 * rng.normal(size=len(X))
     return X, sales * (rng.random(len(X)) > 0.02)
-
-
-@twin_without("copied")
-def a_menu_of_settings(rng):
-    menu = rng.normal(size=(rng.integers(12, 30), 3))
-    X = menu[rng.integers(len(menu), size=rng.integers(800, 1500))]
-    return X, X[:, 0] > 0
 
 
 @twin

@@ -3,14 +3,16 @@
     python benchmarks/hazards.py [--draws N] [--first-seed S] [CASE ...]
     python benchmarks/hazards.py --ablate [--draws N] [CONSTANT ...]
 
-The tables are those of hazard_cases.py and leak_cases.py. With --ablate, each tuned number of the hazard
+The tables are those of the *_cases.py files beside it. With --ablate, each tuned number of the hazard
 code is moved down and up, and its line says which error or which cost then grows.
 """
 
 import argparse
 
-import leak_cases  # noqa: F401  (it registers its cases)
+import copy_cases  # noqa: F401  (each registers its cases)
+import leak_cases  # noqa: F401
 import numpy as np
+import smote_cases  # noqa: F401
 from hazard_ablation import ablate
 from hazard_cases import CASES
 from sklearn.base import clone
