@@ -169,6 +169,13 @@ def subjects_in_a_text_column(rng):
 
 
 @hazard
+def subjects_as_indicators(rng):
+    X, y = a_subject_column(rng)
+    X = pd.get_dummies(X, columns=X.columns[-1:], drop_first=rng.random() < 0.5)
+    return X if rng.random() < 0.7 else X.to_numpy(float), y
+
+
+@hazard
 def subjects_in_the_index(rng):
     X, y = a_subject_column_that_no_name_gives_away(rng)
     return frame(X[:, 1:]).set_axis(pd.Index(X[:, 0].astype(int), name="patient_id")), y
@@ -416,6 +423,13 @@ def a_district_in_a_cross_section(rng):
     district = rng.integers(rng.integers(30, 80), size=len(X))
     y = X[:, 0] + rng.normal(size=80)[district] + rng.normal(size=len(X)) / 2
     return frame(X).assign(district=np.char.add("d", district.astype(str))), y
+
+
+@twin
+def districts_as_indicators(rng):
+    X, y = a_district_in_a_cross_section(rng)
+    X = pd.get_dummies(X, dtype=float)
+    return X if rng.random() < 0.5 else X.to_numpy(), y
 
 
 @twin

@@ -38,6 +38,12 @@ class Setting:
     basis: str = ""  # what marks the subjects, where no column does
     # Unnamed stretches may as well be districts, so they decide only if most of the gain rests on them.
     is_tentative: bool = False
+    indicators: tuple[int, ...] = ()  # the positions in X of the ``column``, if it came one-hot encoded
+
+    @property
+    def sources(self) -> tuple[int, ...]:
+        """The columns of X that hold nothing but the units or the places."""
+        return self.indicators if self.source is None else (self.source,)
 
     @property
     def is_strict(self) -> bool:
@@ -48,8 +54,9 @@ class Setting:
 def planned(cohort: Cohort, setting: Setting, policy: Policy) -> Cohort:
     """Return the cohort with the units and folds of this setting. The caller's own splits stay."""
     if setting.units is not None:
-        is_hidden = setting.source is not None and "subjects" not in policy.keep
-        hidden = tuple(sorted({*cohort.hidden, setting.source})) if is_hidden else cohort.hidden  # type: ignore[type-var]
+        hidden = cohort.hidden
+        if setting.sources and "subjects" not in policy.keep:
+            hidden = tuple(sorted({*hidden, *setting.sources}))
         cohort = cohort.rearranged(units=setting.units, unit="group", hidden=hidden)
     if setting.places is not None:
         return _in_time(cohort, setting.places, setting.block or 1, policy)

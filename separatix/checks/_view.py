@@ -8,6 +8,7 @@ from scipy import sparse
 
 from separatix._arrays import Matrix, dense, ratio, select_columns, standardise
 from separatix._cohort.cohort import Cohort
+from separatix._cohort.hazards.indicators import exclusive_runs
 from separatix._cohort.sampling import take_evenly
 
 # The data checks run in every fit, so their cost must not grow with the data.
@@ -18,28 +19,15 @@ _SCREEN_ROWS = 128
 _SCREEN_CLASSES = 8
 _SCREEN_CELLS = 200_000
 
-_MAX_UNSEEN_LEVELS = 2  # a rare level or two may be in none of the rows screened
-
 
 def indicator_runs(columns: np.ndarray, values: np.ndarray) -> list[range]:
     """Return the runs of 0/1 columns of which a row has at most one, and most rows have one."""
-    ones = values == 1
-    flags = np.flatnonzero((ones | (values == 0)).all(1) & ones.any(1))
-    runs = []
-    first = 0
-    last = -1
-    filled = 0  # a bit for each row that has a one in this run
-    for column, packed in zip(columns[flags].tolist(), np.packbits(ones[flags], axis=1), strict=True):
-        rows = int.from_bytes(packed.tobytes())
-        n_skipped = column - last - 1
-        if rows & filled or not filled or n_skipped > _MAX_UNSEEN_LEVELS:
-            runs.append((range(first, last + 1), filled))
-            first = column
-            filled = 0
-        last = column
-        filled = filled | rows
-    runs.append((range(first, last + 1), filled))
-    return [run for run, rows in runs if len(run) > 1 and 2 * rows.bit_count() >= values.shape[1]]
+    is_flag = ((values == 0) | (values == 1)).all(1)
+    if is_flag.sum() < 2:
+        return []
+    marks = (values == 1) | ~is_flag[:, None]  # any other column ends a run
+    runs = exclusive_runs(sparse.csr_array(marks.T))
+    return [range(columns[run[0]], columns[run[-1]] + 1) for run in runs]
 
 
 def level_codes(X: Matrix, groups: list[range]) -> np.ndarray:

@@ -119,7 +119,7 @@ class Gauge:
         if setting.units is None:
             assert setting.places is not None
             together = setting.places // MIN_CASES
-        elif setting.source is None:
+        elif not setting.sources:
             together = setting.units
         else:  # the column itself tells the probes
             size = (setting.units.max() + 1, MAX_TELLING)

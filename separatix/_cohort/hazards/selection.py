@@ -11,6 +11,7 @@ from scipy.stats import foldnorm
 from separatix._arrays import Matrix, dense, ratio, select_columns, spread_rows, standardise
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy
 from separatix._cohort.hazards.harm import MIN_HARM
+from separatix._cohort.hazards.indicators import whole_encodings
 from separatix._cohort.standards import LEVEL, MAX_CELLS, MAX_OUTPUTS, MIN_CASES, SAMPLE
 from separatix._cohort.upstream import SupervisedStep
 from separatix._messages import either
@@ -43,6 +44,10 @@ class Selection(Hazard):
             return _behind_steps(cohort, shares, z, basis.shape[1])
         is_weak = z < _BY_CHANCE
         if 2 * is_weak.sum() < len(z) or not _are_bunched(cohort.scaled, given[is_weak], z[is_weak], basis):
+            return cohort
+        # Equally many rows of one class give a level the same z-score, and no selector keeps every level.
+        is_picked = is_weak & ~np.isin(given, whole_encodings(cohort.scaled))
+        if not _are_bunched(cohort.scaled, given[is_picked], z[is_picked], basis):
             return cohort
         return cohort.noting(cls(int(is_weak.sum()), np.inf if is_weak.all() else 0.0))
 

@@ -1,12 +1,14 @@
 """Proposals that rows belong to subjects: by a column that names them, or by the values that they share."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from separatix._arrays import standardise
 from separatix._cohort.cohort import Cohort, joined, renumbered
 from separatix._cohort.hazards.harm import MIN_HARM, Gauge
+from separatix._cohort.hazards.indicators import folded_indicators
 from separatix._cohort.hazards.labels import index_as_columns, stems_of
 from separatix._cohort.hazards.linkage import link_rows, linking_values
 from separatix._cohort.hazards.times import is_named_like_time
@@ -15,40 +17,55 @@ from separatix._cohort.ranks import between_share, rank_scores, unit_means
 from separatix._cohort.standards import LOOK, MIN_CASES, NEARLY_ALL, SAMPLE
 from separatix._cohort.survey import Survey
 from separatix._targets.classes import units_per_class
-from separatix.data.tables._subjects import MIN_SUBJECTS, are_even, are_even_runs, fewest_subjects, is_id
+from separatix.data.tables._subjects import (
+    MIN_PERSONS,
+    MIN_SUBJECTS,
+    are_even,
+    are_even_runs,
+    fewest_subjects,
+    is_id,
+    may_be_subjects,
+)
 
 _ALIKE = 0.3  # of a typical measurement's variance lies between subjects, and less between categories
 
 
 def propose_subject_columns(cohort: Cohort, survey: Survey, times: list[np.ndarray]) -> Iterator[Setting]:
     """Subjects are units measured repeatedly. A category in a cross-section is a feature."""
-    for name, source, codes, basis in _candidates(cohort, survey):
+    for found in _candidates(cohort, survey):
+        name = found.column
+        codes = found.units
+        assert name is not None and codes is not None
         if is_named_like_time(name):
             continue
         if (
             is_id(name)
-            or basis
+            or found.basis
             or are_even_runs(codes)
             or _is_panel(codes, times)
-            or _are_alike(codes, survey, source)
+            or _are_alike(codes, survey, found.source)
         ):
             units = joined(codes, cohort.units)
             if _can_be_held_out(cohort, units, fewest_subjects(name)):
-                yield Setting(SUBJECTS, name, source, units, basis=basis)
+                yield replace(found, units=units)
 
 
-def _candidates(cohort: Cohort, survey: Survey) -> Iterator[tuple[str, int | None, np.ndarray, str]]:
-    """Yield a name, the position of a column that holds just the codes, those, and what else marks them."""
+def _candidates(cohort: Cohort, survey: Survey) -> Iterator[Setting]:
+    """Yield each way in which the table may name subjects, with their codes as units."""
     for source, codes in _in_columns(cohort, survey).items():
-        yield cohort.column_name(source), source, codes, ""
+        yield Setting(SUBJECTS, cohort.column_name(source), source, codes)
     index = index_as_columns(cohort)
     if index and index.columns.encoder:
         for level, codes in index.columns.encoder.subjects_.items():
-            yield index.column_name(level), None, renumbered(codes), ""
+            yield Setting(SUBJECTS, index.column_name(level), units=renumbered(codes))
     for table in filter(None, (cohort, index)):
         for source, reading in enumerate(table.columns.readings):
             if reading.kind == "identifier" and _have_stems(table, source):
-                yield reading.name, None, stems_of(table, source), "the stems of identifiers"
+                codes = stems_of(table, source)
+                yield Setting(SUBJECTS, reading.name, units=codes, basis="the stems of identifiers")
+    for name, sources, codes in folded_indicators(cohort, MIN_PERSONS):
+        if may_be_subjects(name, codes):
+            yield Setting(SUBJECTS, name, units=codes, indicators=sources)
 
 
 def _have_stems(cohort: Cohort, source: int) -> bool:

@@ -10,7 +10,7 @@ from separatix.data.tables._columns import Strings
 from separatix.data.tables._spellings import GAPS
 
 MIN_SUBJECTS = 10  # fewer cannot be held out and resampled
-_MIN_PERSONS = 5  # but a study of a few people is about others all the same, where a few shops may be all
+MIN_PERSONS = 5  # but a study of a few people is about others all the same, where a few shops may be all
 _MIN_UNNAMED = 30  # levels that a text column needs when nothing else speaks for it
 _MIN_ROWS_EACH = 1.5  # pairs, some of them incomplete
 _EVEN = 0.5  # the deviation of subjects' sizes, over their mean; districts and brands differ more
@@ -38,11 +38,15 @@ _WORD_EDGE = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 def text_subjects(name: str, codes: np.ndarray) -> np.ndarray | None:
     """Return a subject code per row if a text column's levels (-1 for missing) look like subjects."""
+    return _own_code_if_missing(codes) if may_be_subjects(name, codes) else None
+
+
+def may_be_subjects(name: str, codes: np.ndarray) -> bool:
     sizes = np.bincount(codes[codes >= 0])
     if not _repeats(sizes, name):
-        return None
+        return False
     spread = len(sizes) >= _MIN_UNNAMED and sizes.max() <= sizes.sum() / MIN_SUBJECTS
-    return _own_code_if_missing(codes) if spread or is_id(name) or _lie_together(codes, sizes) else None
+    return bool(spread or is_id(name) or _lie_together(codes, sizes))
 
 
 def number_subjects(names: list[str], numbers: np.ndarray) -> dict[int, np.ndarray]:
@@ -109,7 +113,7 @@ def are_even(sizes: np.ndarray) -> bool:
 
 
 def fewest_subjects(name: str) -> int:
-    return _MIN_PERSONS if _PERSON_NAME.fullmatch(words_of(name)) else MIN_SUBJECTS
+    return MIN_PERSONS if _PERSON_NAME.fullmatch(words_of(name)) else MIN_SUBJECTS
 
 
 def _repeats(sizes: np.ndarray, name: str) -> bool:
