@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from separatix._arrays import Matrix
+from separatix._arrays import Matrix, dense, select_columns
 from separatix._cohort.folds import Splits, restrict_splits
 from separatix._cohort.inputs import Inputs
 from separatix._cohort.preparation import Columns, Preparation, Reader
@@ -127,12 +127,19 @@ class Cohort:
         """Return these cohort rows of X as the caller gave them."""
         return take_rows(self.inputs.X, self.rows[positions])
 
-    def texts(self, source: int, positions: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """Return these rows of one of the caller's columns as text, empty where it is missing."""
+    def given(self, source: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the cells of one of the caller's columns in these of its rows, and which are missing."""
         X = self.inputs.X
-        # A list of documents is one column.
-        column = columns_at(X, [source])[0] if is_frame(X) else X.reshape(len(X), -1)[:, source]
-        cells, _, missing = as_array(take_rows(column, self.rows[positions]))
+        if sparse.issparse(X):
+            column = dense(select_columns(sparse.csr_array(X), [source]))[:, 0]
+        else:  # a list of documents is one column
+            column = columns_at(X, [source])[0] if is_frame(X) else X.reshape(len(X), -1)[:, source]
+        cells, _, missing = as_array(take_rows(column, rows))
+        return cells, missing
+
+    def texts(self, source: int, positions: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Return these cohort rows of one of the caller's columns as text, empty where it is missing."""
+        cells, missing = self.given(source, self.rows[positions])
         return np.where(missing, "", cells.astype(str))
 
     def of_sampled(self, values: np.ndarray) -> np.ndarray:

@@ -5,10 +5,12 @@ import numpy as np
 from separatix._cohort.standards import EXCESS
 from separatix._display.text import listed
 from separatix.checks._base import CheckNotApplicable, Observation, check
+from separatix.checks._leak_comparison import in_comparison
 from separatix.checks._leak_encoding import by_encoding
 from separatix.checks._leak_formula import in_combination
-from separatix.checks._leak_gaps import by_absence, by_presence
-from separatix.checks._leak_suspects import MAX_SUSPECTS, Leak
+from separatix.checks._leak_gaps import by_absence, by_filling, by_presence
+from separatix.checks._leak_left_out import by_leaving_out
+from separatix.checks._leak_suspects import MAX_SUSPECTS, Leak, with_telling_ties
 from separatix.checks._leak_values import by_value, screened
 from separatix.checks._view import DataView, indicator_runs
 
@@ -28,13 +30,21 @@ def leak(view: DataView) -> Observation | None:
     if n_columns <= 2:
         raise CheckNotApplicable("With one or two columns, a leak looks just like an easy problem.")
     left = screened(view, runs)
-    searches = (by_encoding(view), by_value(view, runs, left), by_presence(view), by_absence(view))
+    tied = with_telling_ties(view)
+    searches = (
+        by_leaving_out(view, tied),
+        by_filling(view, tied),
+        by_encoding(view),
+        by_value(view, runs, left),
+        by_presence(view),
+        by_absence(view),
+    )
     found = {each.name: each for search in searches for each in search}
     if _is_easy(view, list(found.values()), left, n_columns):
         return None
     suspects = sorted((each for each in found.values() if not each.honest), key=lambda each: -each.explained)
     if not suspects:
-        return in_combination(view, n_columns)
+        return in_comparison(view) if view.cohort.target.n_classes > 1 else in_combination(view, n_columns)
     first, *others = suspects
     also = f" Also suspect: {listed([each.name for each in others])}." * bool(others)
     return Observation(

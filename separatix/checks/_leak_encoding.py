@@ -3,28 +3,20 @@
 import numpy as np
 from scipy.special import fdtr, zeta
 
-from separatix._arrays import count_steps, dense, ratio, select_columns
-from separatix._cohort.standards import EXCESS, LEVEL, MAX_OUTPUTS, MIN_CASES, MIN_LEVELS, MIN_ROWS
-from separatix.checks._leak_suspects import SETTLED, SHORTLIST, Leak
+from separatix._arrays import count_steps, dense, distinct, ratio, select_columns
+from separatix._cohort.standards import EXCESS, LEVEL, MIN_CASES, MIN_LEVELS, MIN_ROWS
+from separatix.checks._leak_suspects import FLATTERING, SETTLED, SHORTLIST, Leak, on_all_rows, outputs_of
 from separatix.checks._view import DataView, unit_rows
-
-_FLATTERING = 0.03  # of the target, explained by a row's own part in its mean; less moves no verdict
 
 
 def by_encoding(view: DataView) -> list[Leak]:
     """Find columns at whose repeated values the target's means lack the noise of a sample."""
-    cohort = view.cohort
-    # The means are exact only on all of the caller's rows, copies included.
-    shortlist = [] if cohort.is_sampled else _shortlist(view)
-    if not shortlist:
-        return []
-    outputs = _outputs(view, cohort.owners)
     suspects = []
-    for column, output in shortlist:
-        x = dense(select_columns(cohort.cleaned, [column]))[cohort.owners, 0]
-        known = ~np.isnan(x)
-        x = x[known]
-        y = outputs[output, known]
+    for column, output in _shortlist(view):
+        if view.cohort.is_sampled and not _is_worth_reading(view, column, output):
+            continue
+        x, outputs = on_all_rows(view, column)
+        y = outputs[output]
         if _is_own_mean(x, y):
             name = view.name(column)
             explained = np.prod(unit_rows(np.array([x, y])), axis=0).sum() ** 2
@@ -33,25 +25,33 @@ def by_encoding(view: DataView) -> list[Leak]:
     return suspects
 
 
-def _outputs(view: DataView, rows: np.ndarray) -> np.ndarray:
-    """Return the first few quantities, or indicators of classes or labels, (outputs, rows)."""
-    target = view.cohort.target
-    if target.n_classes > 1:
-        codes = np.arange(target.n_classes == 2, min(target.n_classes, MAX_OUTPUTS))
-        return (target.values[rows] == codes[:, None]).astype(float)
-    return target.values[rows, :MAX_OUTPUTS].T.astype(float)
+def _is_worth_reading(view: DataView, column: int, output: int) -> bool:
+    """Judge by the sample. Measures repeat on a grid; means do so off it, or on the target's own scale."""
+    x = dense(select_columns(view.cohort.cleaned, [column]))[:, 0]
+    known = ~np.isnan(x)
+    y = outputs_of(view.cohort.target, np.flatnonzero(known))[output]
+    x = x[known]
+    if len(x) - count_steps(x) < MIN_ROWS:
+        return False
+    is_on_scale = abs(np.mean(x - y)) < FLATTERING * y.std()
+    return bool(is_on_scale or not _lie_on_a_grid(distinct(x)))
+
+
+def _lie_on_a_grid(levels: np.ndarray) -> bool:
+    steps = np.diff(levels)
+    return bool(len(steps) < 2 or np.median(steps) < 2 * steps.min())
 
 
 def _shortlist(view: DataView) -> list[tuple[int, int]]:
     """Return the columns that could be such means, each with the output that it follows most."""
-    outputs = _outputs(view, view.screen_rows)
+    outputs = outputs_of(view.cohort.target, view.screen_rows)
     kept = np.flatnonzero(_may_be_means(view, _is_binary(outputs)))
     if not len(kept):
         return []
     shares = (unit_rows(view.screen[kept]) @ unit_rows(outputs).T) ** 2
     strongest = shares.max(1)
     best = np.argsort(-strongest, kind="stable")[:SHORTLIST]
-    best = best[strongest[best] > _FLATTERING]
+    best = best[strongest[best] > FLATTERING]
     return [(int(view.columns[kept[at]]), int(shares[at].argmax())) for at in best]
 
 
@@ -65,7 +65,7 @@ def _may_be_means(view: DataView, are_rates: bool) -> np.ndarray:
         is_fraction = (screen > np.floor(screen)).any(1)
         return is_number & is_fraction & (n_levels > 2) & (n_repeats >= MIN_CASES)
     n_rows = len(view.cohort.rows)
-    fewest = np.clip(_FLATTERING * n_rows, MIN_LEVELS, MIN_ROWS)
+    fewest = np.clip(FLATTERING * n_rows, MIN_LEVELS, MIN_ROWS)
     # The small groups of a large table may not meet in a few rows.
     return is_number & (n_levels >= fewest) & ((n_repeats > 0) | (n_rows > len(view.rows)))
 
@@ -79,15 +79,17 @@ def _is_own_mean(x: np.ndarray, y: np.ndarray) -> bool:
         return False
     levels, codes, sizes = np.unique(x, return_inverse=True, return_counts=True)
     if _is_binary(y):
-        n_groups = _groups_in_levels(np.bincount(codes[y == 1], minlength=len(sizes)), sizes)
+        hits = np.bincount(codes[y == 1], minlength=len(sizes))
+        n_groups = _groups_in_levels(hits, sizes)
         # One level may cancel down by chance.
-        if n_groups.sum() - n_groups.max(initial=0) > max(MIN_ROWS, _FLATTERING * len(y)):
-            return _chance_of_factors(n_groups) < LEVEL or _fits_too_well(levels, codes, sizes, y)
+        if n_groups.sum() - n_groups.max(initial=0) > max(MIN_ROWS, FLATTERING * len(y)):
+            are_rates = _chance_of_factors(n_groups) < LEVEL or _are_smoothed_rates(levels, hits, sizes)
+            return are_rates or _fits_too_well(levels, codes, sizes, y)
     if (sizes > 1).sum() < MIN_LEVELS:
         return False
     within = y - (np.bincount(codes, y) / sizes)[codes]
     own_part = (within @ within) / (len(y) - len(sizes)) * len(sizes) / len(y)
-    return own_part > _FLATTERING * y.var() and _fits_too_well(levels, codes, sizes, y)
+    return own_part > FLATTERING * y.var() and _fits_too_well(levels, codes, sizes, y)
 
 
 def _groups_in_levels(hits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -103,6 +105,22 @@ def _groups_in_levels(hits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         return np.zeros(0, dtype=np.intp)
     n_groups = np.gcd(hits[mixed], sizes[mixed])
     return n_groups // np.gcd.reduce(n_groups)  # subjects with as many rows each multiply every count
+
+
+def _are_smoothed_rates(levels: np.ndarray, hits: np.ndarray, sizes: np.ndarray) -> bool:
+    """With k hits in n rows, x = (k + c) / (n + m) in any unit, so x n is linear in x, n and k.
+
+    The counts are those of the rates in lowest terms, which for the largest n are the groups' own.
+    """
+    factors = np.gcd(hits, sizes)
+    largest = np.argsort(-(sizes // factors), kind="stable")[:SHORTLIST]
+    n = (sizes // factors)[largest]
+    k = (hits // factors)[largest]
+    x = unit_rows(levels[None])[0, largest]
+    terms = np.c_[np.ones(len(x)), x, n, k]
+    if len(x) < SHORTLIST or np.ptp(n) == 0:
+        return False
+    return _misfit(terms, x * n, 1 / n) < SETTLED**2 * _misfit(terms[:, :-1], x * n, 1 / n)
 
 
 def _chance_of_factors(factors: np.ndarray) -> float:

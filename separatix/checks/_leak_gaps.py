@@ -1,10 +1,10 @@
-"""A column that gives the target away by where it is empty."""
+"""A column that gives the target away by where it is empty, or by how its gaps were filled."""
 
 import numpy as np
 
 from separatix._arrays import count_steps, ratio, summing
 from separatix._cohort.standards import EXCESS, MIN_CASES, MIN_LEVELS
-from separatix.checks._leak_suspects import PROMISING, SHORTLIST, STRONG, Leak, least_evidence
+from separatix.checks._leak_suspects import FLATTERING, PROMISING, SHORTLIST, STRONG, Leak, least_evidence
 from separatix.checks._view import DataView
 
 
@@ -84,3 +84,35 @@ def by_absence(view: DataView) -> list[Leak]:
         Leak(name, (name,), match[at].max(), target.describe_split(int(match[at].argmax()), match[at].max()))
         for at, name in names.items()
     ]
+
+
+def by_filling(view: DataView, tied: np.ndarray) -> list[Leak]:
+    """Find, among the ``tied`` columns, those whose gaps got each class's own median or mean."""
+    target = view.cohort.target
+    suspects = []
+    for column, values in zip(tied, view.values(tied, view.rows), strict=True):
+        shares = _shares_at_own_peaks(values, target.values[view.rows], least_evidence(view))
+        codes = np.flatnonzero(shares > FLATTERING)
+        if len(codes) > 1:
+            name = view.name(column)
+            first, second = (f"{shares[code]:.0%} of class {str(target.names[code])!r}" for code in codes[:2])
+            how = f"has one value for {first} and another for {second}, as if gaps were filled class by class"
+            suspects.append(Leak(name, (name,), float(shares[codes].mean()), how))
+    return suspects
+
+
+def _shares_at_own_peaks(values: np.ndarray, classes: np.ndarray, evidence: float) -> np.ndarray:
+    """Return the share of each class at its commonest value, if that is a peak in this class alone."""
+    known = ~np.isnan(values)
+    levels, codes = np.unique(values[known], return_inverse=True)
+    counts = np.zeros((len(levels), classes.max() + 1))
+    np.add.at(counts, (codes, classes[known]), 1)
+    peaks = counts.argmax(0)
+    elsewhere = np.delete(counts, peaks, axis=0)
+    if len(elsewhere) < MIN_LEVELS:
+        return np.zeros(0)
+    usual = elsewhere.max(0)
+    heights = counts.max(0)
+    is_alone = (counts[peaks] > usual + 1).sum(1) == 1
+    is_peak = (heights > EXCESS * usual) & (heights >= evidence)
+    return ratio(heights, np.bincount(classes)) * (is_peak & is_alone)

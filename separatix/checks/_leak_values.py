@@ -6,8 +6,9 @@ from separatix._arrays import count_steps, ratio
 from separatix._cohort.hazards import Copies, NearCopies
 from separatix._cohort.hazards.dependence import dependence_of
 from separatix._cohort.standards import EXCESS, FINE, MAX_OUTPUTS, MIN_CASES
+from separatix._cohort.survey import MAX_SURVEYED
 from separatix._targets import Quantities, Target
-from separatix.checks._leak_suspects import PROMISING, SHORTLIST, STRONG, Leak, least_evidence
+from separatix.checks._leak_suspects import PROMISING, SHORTLIST, STRONG, Leak, are_bands, least_evidence
 from separatix.checks._view import DataView, level_codes, unexplained, unit_rows
 
 _AMPLE_EVIDENCE = 120  # pairs of rows, before a noisy copy can be told from a strong column
@@ -46,7 +47,7 @@ def by_value(view: DataView, runs: list[range], promise: np.ndarray) -> list[Lea
     if isinstance(target, Quantities) and sure == target.leak_bars[0]:
         for output, at in np.argwhere(left < PROMISING):
             y = target.values[rows, taken[output]]
-            suspect[output, at] |= _are_bands(values[at], y, least_evidence(view))
+            suspect[output, at] |= are_bands(values[at], y, least_evidence(view))
     honest = np.zeros(len(features), dtype=bool)
     if target.n_classes > 1 and suspect.any():
         honest = _honest_measurements(values, outputs[0], least, sure)
@@ -54,22 +55,6 @@ def by_value(view: DataView, runs: list[range], promise: np.ndarray) -> list[Lea
         _suspect(view, features[at], 1 - least[at], taken[left[:, at].argmin()], honest[at])
         for at in np.flatnonzero(suspect.any(0))
     ]
-
-
-def _are_bands(x: np.ndarray, y: np.ndarray, evidence: float) -> bool:
-    """Say whether the levels were cut from y: their ranges touch, unlike clusters', but never overlap."""
-    known = ~np.isnan(x)
-    n_levels = count_steps(x[known]) + 1
-    if not 1 < n_levels <= known.sum() // MIN_CASES:
-        return False
-    order = np.argsort(y[known])
-    steps = np.diff(y[known][order])
-    cuts = np.flatnonzero(np.diff(x[known][order]))
-    if len(cuts) >= n_levels or not steps[cuts].all():
-        return False
-    n_values = np.add.reduceat(np.r_[1, steps > 0], np.r_[0, cuts + 1])
-    touch = steps[cuts].min() < EXCESS * steps[steps > 0].mean()
-    return bool(touch and n_values.sum() - n_values.max() >= evidence)
 
 
 def _honest_measurements(
@@ -118,7 +103,8 @@ def _units(view: DataView) -> np.ndarray | None:
 def _shortlist(view: DataView, runs: list[range], left: np.ndarray) -> tuple[list[range], np.ndarray]:
     """Return the most promising columns and runs of indicators, and their values on all sampled rows."""
     X = view.cohort.cleaned
-    best = np.argsort(left, kind="stable")[:SHORTLIST]
+    n_strong = np.count_nonzero(left < view.cohort.target.leak_bars[1])
+    best = np.argsort(left, kind="stable")[: np.clip(n_strong, SHORTLIST, MAX_SURVEYED)]
     best, n_columns = best[left[best] < PROMISING].tolist(), len(view.columns)
     runs = [runs[at - n_columns] for at in best if at >= n_columns]
     most_levels = len(view.screen_rows) // MIN_CASES  # a few rows cannot show what more levels know

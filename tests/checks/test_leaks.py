@@ -99,3 +99,88 @@ def test_bands_of_the_target_are_a_leak_but_clusters_are_not(rng):
     assert named(rng, y, band=pd.qcut(y, 4).astype(str)) == {"band"}
     kind = rng.integers(2, size=N)
     assert not named(rng, y + 9 * kind, kind=kind)
+
+
+def means_of_others(y, keys):
+    groups = pd.Series(y, dtype=float).groupby(keys)
+    return ((groups.transform("sum") - y) / (groups.transform("size") - 1)).fillna(y.mean())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_smoothed_rates_are_found_in_a_small_table(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.random(500) < 0.5
+    assert named(rng, y, x=means(y, rng.integers(80, size=500), smoothing=7)) == {"x"}
+
+
+@pytest.mark.parametrize("is_binary", [False, True])
+def test_an_encoding_is_found_in_a_table_that_is_sampled(rng, is_binary):
+    keys = rng.integers(12_000, size=60_000)
+    y, earlier = rng.normal(size=12_000)[keys] + rng.normal(size=(2, 60_000))
+    if is_binary:
+        y, earlier = y > 0, earlier > 0
+    assert named(rng, y, x=3 * means(y, keys, 2), honest=means(earlier, keys)) == {"x"}
+
+
+@pytest.mark.parametrize("is_binary", [False, True])
+@pytest.mark.parametrize("key", [None, int, str])
+def test_a_leave_one_out_encoding_is_a_leak(rng, is_binary, key):
+    keys = rng.integers(300 if key else 30, size=N)
+    y, earlier = rng.normal(size=300)[keys] + rng.normal(size=(2, N))
+    if is_binary:
+        y, earlier = y > 0, earlier > 0
+    town = {} if key is None else {"town": keys if key is int else np.char.add("t", keys.astype(str))}
+    assert named(rng, y, x=5 * means_of_others(y, keys) - 1, **town) == {"x"}
+    assert not named(rng, y, x=means_of_others(earlier, keys), **town)
+
+
+@pytest.mark.parametrize("filler", ["mean", "median"])
+def test_gaps_filled_class_by_class_are_a_leak(rng, filler):
+    risk = rng.normal(size=N)
+    y = risk + rng.normal(size=N) > 0.5
+    insulin = pd.Series(np.exp(5 + 0.4 * risk).round()).mask(rng.random(N) < 0.3)
+    assert named(rng, y, x=insulin.fillna(insulin.groupby(y).transform(filler))) == {"x"}
+    assert not named(rng, y, x=insulin.fillna(insulin.agg(filler)))
+    assert not named(rng, y, x=insulin.fillna(insulin.groupby(risk > 0.5).transform(filler)))
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["price * (1 - off / 100)", "price * n * (1 - off / 100)", "(price - cost) * n", "1 - cost / price + n"],
+)
+def test_a_formula_names_just_its_columns(rng, formula):
+    price = rng.lognormal(3, 0.5, N)
+    table = pd.DataFrame({"price": price, "cost": price * rng.uniform(0.3, 1.5, N)})
+    table = table.assign(n=rng.integers(1, 4, N), off=rng.integers(50, size=N))
+    y = table.eval(formula).round(2)
+    assert named(rng, y, **table) == {name for name in table if name in formula}
+    assert not named(rng, y * np.exp(0.2 * rng.normal(size=N)), **table)
+
+
+def test_a_total_is_a_leak_however_many_its_parts(rng):
+    parts = pd.DataFrame(rng.normal(50, 10, (N, 10))).add_prefix("part")
+    assert named(rng, parts.sum(axis=1), **parts) == set(parts)
+    assert not named(rng, parts @ rng.uniform(0.3, 0.8, 10), **parts)
+
+
+def test_dozens_of_leaks_are_all_named(rng):
+    y = rng.lognormal(size=N)
+    fees = {f"fee{at}": y * rng.uniform(0.1, 2) for at in range(24)}
+    assert named(rng, y, **fees) == set(fees)
+
+
+@pytest.mark.parametrize("rule", ["taken > due", "taken >= due + 15", "taken > 1.105 * due"])
+def test_a_class_that_compares_two_columns_is_a_leak(rng, rule):
+    due = rng.integers(30, 300, N)
+    table = pd.DataFrame({"due": due, "taken": (due * rng.lognormal(0, 0.2, N)).round()})
+    y = table.eval(rule)
+    assert named(rng, y, **table) == {"due", "taken"}
+    assert not named(rng, y, due=due, taken=table.taken + 5 * rng.normal(size=N))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_two_kinds_of_another_shape_are_no_comparison(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.random(300) < 0.5
+    size = 20 * rng.normal(size=300)
+    assert not named(rng, y, length=size, width=size + 5.5 * y + rng.normal(size=300))
