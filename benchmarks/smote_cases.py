@@ -1,7 +1,7 @@
 """More random tables for hazards.py: rows that SMOTE made, and their innocent twins."""
 
 import numpy as np
-from hazard_cases import hazard, measures, signal, twin
+from hazard_cases import MISSED, among, hazard, measures, signal, twin, warns
 from scipy.spatial import KDTree
 from sklearn.preprocessing import scale
 
@@ -58,6 +58,66 @@ def smote_appended_to_a_survey(rng):
     X = rng.integers(rng.integers(2, 8), size=(rng.integers(500, 1500), rng.integers(15, 30)))
     X, y = oversampled(rng, X, shuffles=False)
     return X.astype(int), y
+
+
+@hazard
+def smote_shuffled_into_a_survey(rng):
+    X = rng.integers(rng.integers(3, 12), size=(rng.integers(500, 1500), rng.integers(10, 30)))
+    X, y = oversampled(rng, X)
+    return X.astype(int), y
+
+
+@hazard
+def smote_shuffled_into_indicators(rng):
+    levels = rng.integers(3, size=(rng.integers(500, 1500), rng.integers(7, 20)))
+    X, y = oversampled(rng, np.eye(3)[levels].reshape(len(levels), -1))
+    return X.astype(int), y
+
+
+@hazard
+def smote_cut_towards_zero(rng):
+    X = rng.normal(size=(rng.integers(500, 1500), rng.integers(7, 15))) * rng.uniform(2, 8)
+    X, y = oversampled(rng, X.round())
+    return X.astype(int), y
+
+
+def is_unwarned(report):
+    is_warned = report.confidence == "low" and warns(report, "SMOTE")
+    return report.recommended_probe is not None and not is_warned
+
+
+@among(MISSED, is_unwarned)
+def smote_shuffled_into_a_few_flags(rng):
+    """Real rows lie between others too, so a warning may be all that can be given."""
+    X, y = oversampled(rng, rng.integers(2, size=(rng.integers(500, 1200), rng.integers(14, 22))))
+    return X.astype(int), y
+
+
+def equal_classes(rng):
+    """Return a column of labels, as undersampling leaves them."""
+    return rng.permutation(2 * rng.integers(150, 900))[:, None] % 2
+
+
+@twin
+def equal_classes_on_a_coarse_grid(rng):
+    y = equal_classes(rng)
+    X = rng.normal(size=(len(y), rng.integers(2, 7))) * np.where(y, rng.uniform(1, 4), 15)
+    return X.round(), y.ravel()
+
+
+@twin
+def an_equal_class_that_answers_alike(rng):
+    y = equal_classes(rng)
+    X = rng.normal(size=(len(y), rng.integers(5, 20)))
+    alike = rng.normal(size=y.shape) + rng.uniform(0.2, 0.6) * X
+    return np.where(y, alike, 1.2 * X).round().clip(-2, 2) + 3, y.ravel()
+
+
+@twin
+def an_equal_class_that_mostly_says_yes(rng):
+    y = equal_classes(rng)
+    X = rng.random((len(y), rng.integers(10, 25))) < np.where(y, rng.uniform(0.8, 0.95), 0.5)
+    return X.astype(int), y.ravel()
 
 
 @twin

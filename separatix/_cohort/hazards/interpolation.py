@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from separatix._arrays import batches, ratio, spread_rows
-from separatix._cohort.standards import MIN_CASES, MIN_LEVELS, SAMPLE
+from separatix._cohort.standards import MAX_CELLS, MIN_CASES, MIN_LEVELS, SAMPLE
 from separatix._solvers.neighbors import nearest
 
+NEIGHBOURS = 40  # among which a segment's ends are sought
 _OFF_LINE = 0.01  # of the neighbours' distance, since correlated columns line up more than chance would
 
 
@@ -31,7 +32,7 @@ class Grid:
         points[np.isnan(points)] = 0
         size = max(np.abs(points).max(), np.finfo(float).tiny)  # so that no square overflows or vanishes
         points /= size
-        return cls(points, _steps(ordered) / size, slice(None), _OFF_LINE)
+        return cls(points, rounding_steps(ordered) / size, slice(None), _OFF_LINE)
 
     def testing(self, columns: np.ndarray) -> Grid:
         return replace(self, tested=columns)
@@ -63,7 +64,16 @@ class Grid:
         return chances, ends
 
 
-def _steps(ordered: np.ndarray) -> np.ndarray:
+def some(rows: np.ndarray, at_most: int) -> np.ndarray:
+    return rows[spread_rows(len(rows), at_most)]
+
+
+def reach(asked: np.ndarray) -> int:
+    """Return how many neighbours each of these rows can afford."""
+    return max(NEIGHBOURS, int(np.sqrt(MAX_CELLS / len(asked))))
+
+
+def rounding_steps(ordered: np.ndarray) -> np.ndarray:
     """A rounded column has few values, or takes its least step often."""
     gaps = np.diff(ordered, axis=0)
     moves = gaps > 0
@@ -74,13 +84,21 @@ def _steps(ordered: np.ndarray) -> np.ndarray:
     return np.where(is_rounded & moves.any(0), least, 0)
 
 
-def _pairs_in_line(arrows: np.ndarray, steps: np.ndarray, off_line: float) -> tuple[np.ndarray, ...]:
-    """Return each such pair's row, its nearer end and its chance, given (rows, neighbours, columns)."""
-    # No rounding takes a row past an end, so the two ends are never on the same side of it.
-    sides = np.concatenate([arrows > 0, arrows < 0], axis=2, dtype=np.float32)
+def opposite_pairs(sides: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return each row with two neighbours never on the same side of it: no rounding takes it past an end."""
     clashes = sides @ sides.mT
     is_other = np.diagonal(clashes, axis1=1, axis2=2) > 0
-    rows, first, second = np.nonzero(np.triu(clashes == 0, 1) & is_other[:, None] & is_other[:, :, None])
+    return np.nonzero(np.triu(clashes == 0, 1) & is_other[:, None] & is_other[:, :, None])
+
+
+def sides_of(arrows: np.ndarray) -> np.ndarray:
+    return np.concatenate([arrows > 0, arrows < 0], axis=2, dtype=np.float32)
+
+
+def _pairs_in_line(arrows: np.ndarray, steps: np.ndarray, off_line: float) -> tuple[np.ndarray, ...]:
+    """Return each such pair's row, its nearer end and its chance, given (rows, neighbours, columns)."""
+    sides = sides_of(arrows)
+    rows, first, second = opposite_pairs(sides)
     sizes = np.abs(arrows)
     spreads = sizes.mean(1)[rows]
     covered = sizes[rows, first]

@@ -11,14 +11,14 @@ from separatix._arrays import count_steps, spread_rows, standardise
 from separatix._cohort.cohort import Cohort, Doubt, Hazard, Policy, components, joined
 from separatix._cohort.hazards.copies import without_crowds
 from separatix._cohort.hazards.harm import MIN_HARM
-from separatix._cohort.hazards.interpolation import Grid
+from separatix._cohort.hazards.interpolation import NEIGHBOURS, Grid, reach, some
 from separatix._cohort.hazards.sorting import counts, run_lengths
+from separatix._cohort.hazards.truncation import Cut, find_cut
 from separatix._cohort.ranks import unit_means
 from separatix._cohort.standards import (
     EXCESS,
     LEVEL,
     LOOK,
-    MAX_CELLS,
     MAX_OUTPUTS,
     MIN_CASES,
     MIN_ROWS,
@@ -30,7 +30,6 @@ from separatix._display.text import counted
 from separatix._messages import either
 from separatix._solvers.neighbors import nearest
 
-_NEIGHBOURS = 40  # among which a segment's ends are sought
 _MANY = 0.1  # of a class's rows; a few align by chance
 _DECIMALS = 4  # people record no more, where a sampler writes all that a float has
 _MAX_ROWS = 50_000  # the search takes time as their square
@@ -52,9 +51,16 @@ class SyntheticRows(Hazard):
         survey = survey_columns(cohort.matrix, cohort.columns, cohort.hidden)
         codes = cohort.target.values
         long = _with_long_digits(survey, codes)
-        searches = [_search(grid, codes, long) for grid in _grids(survey)]
-        made = max(searches, key=_merit, default=None)
-        if made is None or not made.rows.any():
+        values, is_fractional = _usable(survey)
+        if len(is_fractional) < 2:
+            return cohort
+        made = max((_search(grid, codes, long) for grid in _grids(values, is_fractional)), key=_merit)
+        if _may_be_cut(cohort, made) and not is_fractional.all():
+            cut = find_cut(values, codes, np.bincount(cohort.owners))
+            made = _with_cut(made, cut, codes)
+            if cut.is_suspect and not made.rows.any():
+                return cohort.noting(SyntheticClass())
+        if not made.rows.any():
             return cohort
         rest = cohort.take(np.flatnonzero(~made.rows))
         hazard = cls(int(made.rows.sum()), made.are_blurred)
@@ -64,10 +70,9 @@ class SyntheticRows(Hazard):
         return rest.noting(hazard, units=units, unit="copies")
 
     def describe(self, cohort: Cohort) -> str:
-        remedy = either("Pass the real rows, and the sampler as preprocessor=.", "Pass the real rows.")
         return (
             f"Left out {counted(self.n_rows, 'row')} lying exactly between two others of "
-            f"their class, as SMOTE makes them. {remedy}"
+            f"their class, as SMOTE makes them. {_remedy()}"
         )
 
     def fields(self, cohort: Cohort) -> dict[str, dict[str, Any]]:
@@ -75,6 +80,32 @@ class SyntheticRows(Hazard):
 
     def doubts(self, cohort: Cohort, has_signal: bool) -> Iterator[Doubt]:
         yield "low" if self.are_blurred else "medium", "Some synthetic rows may remain among those tested."
+
+
+@dataclass(frozen=True)
+class SyntheticClass(Hazard):
+    """A class that looks oversampled, but whose made rows cannot be told from its real ones."""
+
+    @classmethod
+    def defuse(cls, cohort: Cohort, policy: Policy) -> Cohort:
+        return cohort  # the search for `SyntheticRows` notes it
+
+    def describe(self, cohort: Cohort) -> str:
+        return (
+            "Most rows of one class repeat another or lie between two others, as SMOTE leaves them "
+            f"in whole numbers. They were kept, and if it made them, the score is too high. {_remedy()}"
+        )
+
+    def fields(self, cohort: Cohort) -> dict[str, dict[str, Any]]:
+        return {}
+
+    def doubts(self, cohort: Cohort, has_signal: bool) -> Iterator[Doubt]:
+        if has_signal:
+            yield "low", "One class may be mostly SMOTE's rows, which would pass for signal."
+
+
+def _remedy() -> str:
+    return either("Pass the real rows, and the sampler as preprocessor=.", "Pass the real rows.")
 
 
 class _Made(NamedTuple):
@@ -103,6 +134,20 @@ def _search(grid: Grid, codes: np.ndarray, long: np.ndarray) -> _Made:
     return _Made(found | blurred, are_blurred=bool(blurred.sum() >= MIN_CASES))
 
 
+def _may_be_cut(cohort: Cohort, made: _Made) -> bool:
+    """By default a sampler fills a class to the size of the largest, which few other tables match."""
+    if made.rows.any():
+        return not made.are_all
+    sizes = np.bincount(cohort.target.values[cohort.owners])
+    return bool(np.count_nonzero(sizes == sizes.max()) > 1)
+
+
+def _with_cut(made: _Made, cut: Cut, codes: np.ndarray) -> _Made:
+    """Take the rows that were cut instead, in the classes that have them, unless that gains little."""
+    rows = np.where(np.isin(codes, codes[cut.made]), cut.made, made.rows)
+    return max(made, _Made(rows, are_blurred=True), key=_merit)
+
+
 def _merit(made: _Made) -> float:
     """A search that rounding has blurred takes some real rows too."""
     return made.rows.sum() * (NEARLY_ALL if made.are_blurred else 1)
@@ -115,20 +160,23 @@ def _with_nearest(values: np.ndarray) -> np.ndarray:
     return without_crowds(components(pairs[:, 0], pairs[:, 1], len(points)))
 
 
-def _grids(survey: Survey) -> Iterator[Grid]:
-    """Yield the sets of columns that may be in line. Whole numbers were either cut off, or added later."""
+def _usable(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
+    """Return the columns that a sampler may have filled, and which of them have fractions."""
     look = survey.values[spread_rows(len(survey.values), SAMPLE)]
     is_fractional = (np.abs(look - np.round(look)) > 0).any(0)
     head = survey.values[:LOOK]
     is_id = ~is_fractional & (count_steps(head) == len(head) - 1)
     is_id[is_id] = [counts(values) for values in survey.values[:, is_id].T]
     usable = ~(is_id | survey.is_category)
-    if usable.sum() < 2:
-        return
-    grid = Grid.of(survey.values[:, usable])
+    return survey.values[:, usable], is_fractional[usable]
+
+
+def _grids(values: np.ndarray, is_fractional: np.ndarray) -> Iterator[Grid]:
+    """Yield the sets of columns that may be in line. Whole numbers were either cut off, or added later."""
+    grid = Grid.of(values)
     yield grid
-    if 2 <= is_fractional[usable].sum() < usable.sum():
-        yield grid.testing(is_fractional[usable])
+    if 2 <= is_fractional.sum() < len(is_fractional):
+        yield grid.testing(is_fractional)
 
 
 def _appended_runs(codes: np.ndarray) -> list[np.ndarray]:
@@ -163,9 +211,9 @@ def _were_made(grid: Grid, suspects: np.ndarray, others: np.ndarray) -> bool:
     """On a coarse grid any row is in line. A made one is also nearer the others than their own are."""
     if len(others) <= 2 or len(suspects) < MIN_CASES:
         return False
-    if (grid.chances(_some(suspects, LOOK), others, _NEIGHBOURS)[0] < np.inf).mean() <= NEARLY_ALL:
+    if (grid.chances(some(suspects, LOOK), others, NEIGHBOURS)[0] < np.inf).mean() <= NEARLY_ALL:
         return False
-    of_suspects, of_others = (grid.distances(_some(rows, SAMPLE), others) for rows in (suspects, others))
+    of_suspects, of_others = (grid.distances(some(rows, SAMPLE), others) for rows in (suspects, others))
     test = mannwhitneyu(of_suspects, of_others, alternative="less")
     share_farther = test.statistic / (len(of_suspects) * len(of_others))
     return bool(test.pvalue < LEVEL and share_farther < 1 / 2 - _MANY)
@@ -188,14 +236,14 @@ def _anywhere(grid: Grid, codes: np.ndarray) -> np.ndarray:
 
 def _near_an_end(grid: Grid, rows: np.ndarray) -> np.ndarray:
     """Rounding hides where such a row points, so any pair in line counts. Of two such rows, one stays."""
-    chances, ends = grid.exactly().chances(rows, rows, _NEIGHBOURS)
+    chances, ends = grid.exactly().chances(rows, rows, NEIGHBOURS)
     in_line = chances < np.inf
     return in_line & ((ends < rows) | ~np.isin(ends, rows[in_line]))
 
 
 def _one_class_stands_out(grid: Grid, classes: list[np.ndarray], size: int) -> bool:
     """Oversampling leaves some class alone. If every class lies on lines, that is the data's shape."""
-    shares = [(grid.chances(_some(rows, size), rows, _NEIGHBOURS)[0] < MIN_HARM).mean() for rows in classes]
+    shares = [(grid.chances(some(rows, size), rows, NEIGHBOURS)[0] < MIN_HARM).mean() for rows in classes]
     return bool(max(shares) >= _MANY + EXCESS * min(shares))
 
 
@@ -206,15 +254,6 @@ def _peel(grid: Grid, rows: np.ndarray) -> np.ndarray:
         share = 1.0
         while share > LEVEL and not found.all():
             rest = np.flatnonzero(~found)
-            found[rest] = grid.chances(rows[rest], rows[rest], _reach(rest))[0] < bar
+            found[rest] = grid.chances(rows[rest], rows[rest], reach(rest))[0] < bar
             share = found[rest].mean()
     return found
-
-
-def _some(rows: np.ndarray, at_most: int) -> np.ndarray:
-    return rows[spread_rows(len(rows), at_most)]
-
-
-def _reach(asked: np.ndarray) -> int:
-    """Return how many neighbours each of these rows can afford."""
-    return max(_NEIGHBOURS, int(np.sqrt(MAX_CELLS / len(asked))))
