@@ -69,6 +69,42 @@ def copies_with_noise(rng):
     return X + rng.uniform(0.001, 0.02) * rng.normal(size=X.shape), noise(rng, n_units)[rows]
 
 
+def jittered(rng):
+    """Return noisy copies of a few hundred rows, and each one's original."""
+    n_units = rng.integers(150, 500)
+    n_columns = rng.choice([3, 4, 6, 10, 30])
+    rows = rng.permutation(np.repeat(np.arange(n_units), rng.integers(2, 9, n_units)))
+    X = rng.normal(size=(n_units, n_columns))[rows]
+    return X + jitter(rng, X.shape), rows
+
+
+def jitter(rng, shape):
+    """In few columns, more noise than this runs the clumps together."""
+    return rng.uniform(0.03, min(0.15, 0.025 * shape[1])) * rng.normal(size=shape)
+
+
+@hazard
+def copies_with_much_noise(rng):
+    X, rows = jittered(rng)
+    return X, noise(rng, rows.max() + 1)[rows]
+
+
+@hazard
+def noisy_copies_beside_an_id_and_a_category(rng):
+    X, rows = jittered(rng)
+    kinds = rng.choice(list("abcd"), rows.max() + 1)
+    return frame(X).assign(record=np.arange(len(X)), kind=kinds[rows]), noise(rng, len(kinds))[rows]
+
+
+@hazard
+def a_rare_class_oversampled_with_noise(rng):
+    X = rng.normal(size=(rng.integers(400, 1000), rng.choice([3, 4, 6, 10, 30])))
+    y = rng.random(len(X)) < rng.uniform(0.12, 0.3)
+    made = X[rng.choice(np.flatnonzero(y), len(X) - 2 * y.sum())]
+    order = rng.permutation(len(X) + len(made))
+    return np.r_[X, made + jitter(rng, made.shape)][order], np.r_[y, np.ones(len(made), bool)][order]
+
+
 @hazard
 def a_large_join_in_which_few_repeat(rng):
     n_units = rng.integers(3000, 6000)
@@ -89,3 +125,32 @@ def a_menu_of_settings(rng):
     menu = rng.normal(size=(rng.integers(12, 30), 3))
     X = menu[rng.integers(len(menu), size=rng.integers(800, 1500))]
     return X, X[:, 0] > 0
+
+
+@twin
+def noisy_copies_with_real_signal(rng):
+    X, rows = jittered(rng)
+    return X, signal(rng, X[np.unique(rows, return_index=True)[1]])[rows]
+
+
+@twin_without("almost the same")
+def two_spirals(rng):
+    turn = rng.uniform(1, rng.uniform(10, 25), rng.integers(600, 2000))
+    y = rng.integers(2, size=len(turn))
+    X = np.c_[turn * np.cos(turn + np.pi * y), turn * np.sin(turn + np.pi * y), turn]
+    return X + 0.1 * rng.normal(size=X.shape), y
+
+
+@twin_without("almost the same")
+def stripes_on_a_bent_sheet(rng):
+    place = rng.random((rng.integers(400, 1500), 2))
+    n_columns = rng.integers(4, 12)
+    angles = place @ rng.normal(0, rng.uniform(2, 8), (2, n_columns)) + rng.uniform(0, 6, n_columns)
+    return np.sin(angles), np.sin(rng.uniform(5, 30) * place[:, 0])
+
+
+@twin_without("almost the same")
+def large_clusters_with_a_class_each(rng):
+    centres = measures(rng, rng.integers(6, 25))
+    rows = rng.integers(len(centres), size=len(centres) * rng.integers(40, 80))
+    return centres[rows] + rng.uniform(0.05, 0.3) * rng.normal(size=centres[rows].shape), rows % 2
