@@ -440,6 +440,14 @@ def a_designed_experiment(rng):
 
 
 @twin
+def treatments_one_after_another(rng):
+    level = np.repeat(np.arange(rng.integers(10, 30)), rng.integers(20, 50))
+    X = frame(measures(rng, len(level))).assign(treatment=np.char.add("t", level.astype(str)))
+    y = rng.normal(size=30)[level] + rng.uniform(0.3, 0.8) * rng.normal(size=len(X))
+    return X if rng.random() < 0.5 else pd.get_dummies(X), y
+
+
+@twin
 def a_price_list(rng):
     X = measures(rng)
     usual = rng.choice([4.99, 7.99, 9.99, 14.99, 19.99], len(X))

@@ -119,6 +119,15 @@ def a_class_that_compares_two_columns(rng):
 
 
 @leak
+def a_class_cut_from_a_total(rng):
+    X = measures(rng)
+    items = rng.binomial(3, 1 / (1 + np.exp(-X[:, :1])), (len(X), rng.integers(3, 12)))
+    X = frame(X).assign(leak=items[:, 0], age=rng.integers(18, 80, len(X)))
+    total = items.sum(1)
+    return X.join(frame(items[:, 1:]).add_prefix("item")), total > np.quantile(total, rng.uniform(0.5, 0.85))
+
+
+@leak
 def many_columns_from_afterwards(rng):
     X = measures(rng)
     y = np.exp(0.5 * X[:, 0] + 0.5 * rng.normal(size=len(X)) + 6)
@@ -266,3 +275,11 @@ def a_product_with_noise(rng):
 def a_noisy_contest_of_two_columns(rng):
     X = measures(rng)
     return X, X[:, 0] + rng.uniform(0.15, 0.5) * rng.normal(size=len(X)) > X[:, 1]
+
+
+@no_leak
+def a_measure_with_a_floor_and_a_ceiling(rng):
+    X = measures(rng)
+    y = rng.integers(2, size=len(X))
+    level = rng.uniform(1.5, 3) * y + rng.normal(size=len(X))
+    return frame(X).assign(level=level.clip(*np.quantile(level, [0.1, 0.9]))), y

@@ -10,7 +10,7 @@ from separatix.checks._leak_encoding import by_encoding
 from separatix.checks._leak_formula import in_combination
 from separatix.checks._leak_gaps import by_absence, by_filling, by_presence
 from separatix.checks._leak_left_out import by_leaving_out
-from separatix.checks._leak_suspects import MAX_SUSPECTS, Leak, with_telling_ties
+from separatix.checks._leak_suspects import MAX_SUSPECTS, STRONG, Leak, with_telling_ties
 from separatix.checks._leak_values import by_value, screened
 from separatix.checks._view import DataView, indicator_runs
 
@@ -43,8 +43,10 @@ def leak(view: DataView) -> Observation | None:
     if _is_easy(view, list(found.values()), left, n_columns):
         return None
     suspects = sorted((each for each in found.values() if not each.honest), key=lambda each: -each.explained)
+    if not suspects and view.cohort.target.n_classes > 1:
+        return in_comparison(view, n_columns, view.columns[left[: len(view.columns)] < STRONG])
     if not suspects:
-        return in_comparison(view) if view.cohort.target.n_classes > 1 else in_combination(view, n_columns)
+        return in_combination(view, n_columns)
     first, *others = suspects
     also = f" Also suspect: {listed([each.name for each in others])}." * bool(others)
     return Observation(

@@ -5,7 +5,15 @@ from scipy.special import fdtr, zeta
 
 from separatix._arrays import count_steps, dense, distinct, ratio, select_columns
 from separatix._cohort.standards import EXCESS, LEVEL, MIN_CASES, MIN_LEVELS, MIN_ROWS
-from separatix.checks._leak_suspects import FLATTERING, SETTLED, SHORTLIST, Leak, on_all_rows, outputs_of
+from separatix.checks._leak_suspects import (
+    FLATTERING,
+    SETTLED,
+    SHORTLIST,
+    Leak,
+    all_rows,
+    numbers_in,
+    outputs_of,
+)
 from separatix.checks._view import DataView, unit_rows
 
 
@@ -15,8 +23,10 @@ def by_encoding(view: DataView) -> list[Leak]:
     for column, output in _shortlist(view):
         if view.cohort.is_sampled and not _is_worth_reading(view, column, output):
             continue
-        x, outputs = on_all_rows(view, column)
-        y = outputs[output]
+        rows = all_rows(view)
+        x = numbers_in(view, column, rows)
+        y = outputs_of(view.cohort.inputs.target, rows[np.isfinite(x)])[output]
+        x = x[np.isfinite(x)]
         if _is_own_mean(x, y):
             name = view.name(column)
             explained = np.prod(unit_rows(np.array([x, y])), axis=0).sum() ** 2

@@ -17,6 +17,7 @@ from separatix.checks._leak_suspects import (
     SETTLED,
     SHORTLIST,
     logarithms,
+    outputs_of,
 )
 from separatix.checks._view import DataView
 
@@ -30,17 +31,17 @@ def in_combination(view: DataView, n_columns: int) -> Observation | None:
     if len(columns) < 2:
         return None
     values = view.values(columns, view.rows).T
-    y = target.values[view.rows, 0]
-    forms = [(values, y)]
-    if y.min() > 0:
-        forms.append((logarithms(values), np.log(y)))
-    for X, outputs in forms:
-        chosen, left = _fewest_terms(X, outputs)
+    forms = []
+    for output, y in enumerate(outputs_of(target, view.rows)):
+        forms.append((output, values, y))
+        if y.min() > 0:
+            forms.append((output, logarithms(values), np.log(y)))
+    for output, X, y in forms:
+        chosen, left = _fewest_terms(X, y)
         if left < SETTLED and 1 < len(chosen) < n_columns:
             names = list(dict.fromkeys(view.name(columns[at]) for at in sorted(chosen)))
-            message = (
-                f"Columns {listed(names)} together explain {1 - left:.1%} of {target.describe_output(0)}."
-            )
+            explained = f"{1 - left:.1%} of {target.describe_output(output)}"
+            message = f"Columns {listed(names)} together explain {explained}."
             return Observation(
                 message, {"explained": dict.fromkeys(names, 1 - left), "n_rows": len(y)}, names
             )

@@ -19,7 +19,7 @@ def by_presence(view: DataView) -> list[Leak]:
     lead = (inside - EXCESS * outside).max(1)
     best = np.argsort(-lead, kind="stable")[:SHORTLIST]
     best = np.sort(best[lead[best] > STRONG])
-    if not len(best):
+    if not len(best) or _is_usual(blanks, inside, outside):
         return []
     classes = target.values[view.rows]
     inside, outside = _shares(_filled(view.values(view.columns[best], view.rows), blanks[best]), classes)
@@ -41,6 +41,12 @@ def _blanks(view: DataView) -> np.ndarray:
     blanks = np.where(count_steps(view.screen, axis=1) >= MIN_LEVELS, 0, np.nan)
     blanks[np.searchsorted(view.columns, list(view.missing_levels))] = list(view.missing_levels.values())
     return blanks
+
+
+def _is_usual(blanks: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> bool:
+    """Say whether many amounts lean to one class, as the ink in pixels does. The best is then no leak."""
+    leans = (inside - outside > STRONG) & (outside > FLATTERING)
+    return bool(((blanks == 0) & leans.any(1)).sum() > SHORTLIST)
 
 
 def _least_shares(filled: np.ndarray, blanks: np.ndarray) -> np.ndarray:
@@ -115,4 +121,17 @@ def _shares_at_own_peaks(values: np.ndarray, classes: np.ndarray, evidence: floa
     heights = counts.max(0)
     is_alone = (counts[peaks] > usual + 1).sum(1) == 1
     is_peak = (heights > EXCESS * usual) & (heights >= evidence)
-    return ratio(heights, np.bincount(classes)) * (is_peak & is_alone)
+    shares = np.zeros(len(peaks))
+    for code in np.flatnonzero(is_peak & is_alone):
+        if _is_central(levels[peaks[code]], values[known & (classes == code)]):
+            shares[code] = heights[code] / np.count_nonzero(classes == code)
+    return shares
+
+
+def _is_central(peak: float, values: np.ndarray) -> bool:
+    """Say whether the other values could have it as their median or mean, unlike a floor or a list price."""
+    offsets = values[values != peak] - peak
+    if len(offsets) < MIN_CASES or not offsets.min() < 0 < offsets.max():
+        return False
+    by_sign_and_size = (np.sign(offsets), offsets / np.abs(offsets).max())
+    return any(abs(each.mean()) < EXCESS * each.std() / np.sqrt(len(each)) for each in by_sign_and_size)

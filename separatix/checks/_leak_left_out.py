@@ -4,17 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from separatix._arrays import count_steps, standardise
-from separatix._cohort.standards import EXCESS, LOOK, MAX_CELLS, MIN_CASES, NEARLY_ALL
+from separatix._arrays import count_steps, ratio
+from separatix._cohort.cohort import renumbered
+from separatix._cohort.standards import EXCESS, LOOK, MIN_CASES
 from separatix.checks._leak_suspects import (
     FLATTERING,
     PROMISING,
-    SETTLED,
     SHORTLIST,
+    STRONG,
     Leak,
+    all_rows,
     least_evidence,
-    on_all_rows,
-    outputs_of,
+    numbers_in,
+    units_of,
 )
 from separatix.checks._view import DataView, cells, unit_rows
 
@@ -29,61 +31,80 @@ def by_leaving_out(view: DataView, tied: np.ndarray) -> list[Leak]:
     is_mean = (view.screen > np.floor(view.screen)).any(1)
     if not is_mean.any():
         return []
-    found = set(_within_keys(view, view.columns[is_mean]))
+    found = set(_within_keys(view, is_mean))
     if view.cohort.target.n_classes == 2:
-        rates = np.intersect1d(tied, view.columns[is_mean])
-        found.update(column for column in rates if _come_in_pairs(*on_all_rows(view, column)))
+        found.update(each for each in np.intersect1d(tied, view.columns[is_mean]) if _alternates(view, each))
     elif view.cohort.target.n_classes < 2:
         found.update(_in_own_order(view, is_mean))
+    if not found:
+        return []
     columns = np.array(sorted(found), dtype=np.intp)
-    shares = (unit_rows(view.values(columns, view.rows)) @ unit_rows(_encoded(view, view.rows)[None])[0]) ** 2
+    shares = _correlations(view.values(columns, view.rows), _encoded(view, view.rows)) ** 2
     names = map(view.name, columns)
     return [Leak(name, (name,), share, _HOW) for name, share in zip(names, shares.tolist(), strict=True)]
 
 
-def _encoded(view: DataView, rows: np.ndarray) -> np.ndarray:
+def _encoded(view: DataView, rows: np.ndarray | slice) -> np.ndarray:
+    return _first_output(view.cohort.target.values[rows])
+
+
+def _first_output(values: np.ndarray) -> np.ndarray:
     """Return the number that an encoder would average."""
-    target = view.cohort.target
-    return target.values[rows].astype(float) if target.n_classes > 1 else outputs_of(target, rows)[0]
+    return (values if values.ndim == 1 else values[:, 0]).astype(float)
 
 
-def _slopes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return the sign of the line that three points lie on, or zero. The first axis holds the three."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        dx = x[1:] - x[0]
-        dy = y[1:] - y[0]
-        along = (dx * dy).sum(0)
-        across = dx[0] * dy[1] - dx[1] * dy[0]
-        return np.where(np.abs(across) < FLATTERING * np.abs(along), np.sign(along), 0)
+def _correlations(values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return unit_rows(values) @ unit_rows(y[None])[0]
 
 
-def _threes(order: np.ndarray) -> np.ndarray:
-    """Return each three neighbours along the last axis, stacked along a new first one."""
-    return np.stack([order[..., :-2], order[..., 1:-1], order[..., 2:]])
-
-
-def _within_keys(view: DataView, columns: np.ndarray) -> Iterator[int]:
-    """Any three rows of a group lie on a falling line."""
+def _within_keys(view: DataView, is_mean: np.ndarray) -> Iterator[int]:
+    """Seek columns that fall with the target within a key's groups, though not over all rows."""
+    overall = _correlations(view.screen[is_mean], _encoded(view, view.screen_rows))
+    columns = view.columns[is_mean][overall > -PROMISING]
     y = _encoded(view, view.rows)
-    for keys in _keys(view):
-        threes = _threes(np.argsort(keys))
-        are_telling = (keys[threes[0]] == keys[threes[2]]) & (np.ptp(y[threes], axis=0) > 0)
-        threes = threes[:, are_telling]
-        if threes.shape[1] < least_evidence(view):
+    for source, keys in _keys(view).items():
+        order = np.lexsort([np.arange(len(keys)), keys])
+        at = np.flatnonzero((np.diff(keys[order]) == 0) & (np.diff(y[order]) != 0))
+        if len(at) < least_evidence(view):
             continue
-        threes = threes[:, :: 1 + threes.shape[1] * len(threes) // LOOK]
-        x = cells(view.cohort.cleaned, view.rows[threes.ravel()], columns)
-        slopes = _slopes(x.reshape(*threes.shape, -1), y[threes, None])
-        yield from columns[(slopes < 0).mean(0) > NEARLY_ALL].tolist()
+        at = at[:: 1 + 2 * len(at) // LOOK]
+        first, second = (cells(view.cohort.cleaned, view.rows[order[side]], columns) for side in (at, at + 1))
+        falls = np.where((y[order[at]] < y[order[at + 1]])[:, None], first > second, first < second)
+        for column in columns[falls.mean(0) > 1 - STRONG][:SHORTLIST].tolist():
+            if _is_mean_of_others(view, column, source):
+                yield column
 
 
-def _keys(view: DataView) -> list[np.ndarray]:
-    """Return codes for the columns of text or whole numbers with the most levels, the likeliest encoded."""
+def _keys(view: DataView) -> dict[int, np.ndarray]:
+    """Return codes, by position in X, for the columns of text or whole numbers that have the most levels."""
     n_steps = count_steps(view.screen, axis=1)
     is_key = ~(view.screen > np.floor(view.screen)).any(1) & (n_steps > 1)
-    ranked = view.columns[is_key][np.argsort(-n_steps[is_key], kind="stable")]
-    named = [codes[view.rows] for codes in view.subjects.values()]  # with their rare levels apart
-    return [*named[:SHORTLIST], *view.values(np.sort(ranked[:SHORTLIST]), view.rows)]
+    ranked = np.sort(view.columns[is_key][np.argsort(-n_steps[is_key], kind="stable")][:SHORTLIST])
+    columns = view.cohort.columns
+    sources = [columns.sources([column])[0] for column in ranked]
+    keys = dict(zip(sources, view.values(ranked, view.rows), strict=True))
+    for name in list(view.subjects)[:SHORTLIST]:  # these keep their rare levels apart
+        keys[columns.sources_named([name])[0]] = view.subjects[name][view.rows]
+    return keys
+
+
+def _is_mean_of_others(view: DataView, column: int, key: int) -> bool:
+    """Work out the means. Their line to the column between groups must hold within the groups too."""
+    rows = all_rows(view)
+    x = numbers_in(view, column, rows)
+    rows = rows[np.isfinite(x)]
+    x = unit_rows(x[None, np.isfinite(x)])[0]
+    if not len(rows):
+        return False
+    y = _first_output(view.cohort.inputs.target.values[rows])
+    y = unit_rows(y[None])[0]
+    groups = renumbered(view.cohort.given(key, rows)[0])
+    sizes = np.bincount(groups)[groups]
+    x_means, y_means = (np.bincount(groups, each)[groups] / sizes for each in (x, y))
+    slope = ratio(x_means @ (y_means * (sizes > 1)), y_means @ (y_means * (sizes > 1)))
+    within = x - x_means
+    left = within + slope * ratio(y - y_means, sizes - 1)
+    return bool(left @ left < PROMISING * (within @ within))
 
 
 def _in_own_order(view: DataView, is_mean: np.ndarray) -> Iterator[int]:
@@ -101,28 +122,29 @@ def _in_own_order(view: DataView, is_mean: np.ndarray) -> Iterator[int]:
 def _count_lines(values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Count, in each column's order, the three distinct neighbours on a falling line, and on a rising one."""
     order = np.argsort(values, axis=1)
-    x = _threes(np.take_along_axis(values, order, 1))
-    slopes = _slopes(x, _threes(y[order])) * (x[0] < x[1]) * (x[1] < x[2])
-    return (slopes < 0).sum(1), (slopes > 0).sum(1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        dx = np.diff(np.take_along_axis(values, order, 1))
+        dy = np.diff(y[order])
+        first = dx[:, 1:] * dy[:, :-1]
+        second = dx[:, :-1] * dy[:, 1:]
+        in_line = np.abs(first - second) < FLATTERING * np.abs(first + second)
+    return (in_line & (first < 0)).sum(1), (in_line & (first > 0)).sum(1)
 
 
-def _come_in_pairs(x: np.ndarray, outputs: np.ndarray) -> bool:
-    """In a group of n rows with k hits, the hits hold (k - 1) / (n - 1), and the misses k / (n - 1).
-
-    The column's mean is the overall rate, which gives the same equation in any unit.
-    """
-    y = outputs[0]
-    x = standardise(x[:, None])[:, 0]
-    of_hits, n_hits = np.unique(x[y == 1], return_counts=True)
-    of_misses, n_misses = np.unique(x[y == 0], return_counts=True)
-    if not 0 < len(of_hits) * len(of_misses) <= MAX_CELLS:
+def _alternates(view: DataView, column: int) -> bool:
+    """Each group has one value for its hits and one for its misses, so pure levels of both take turns."""
+    units = units_of(view)
+    rows = view.rows if units is None else view.rows[np.unique(units[view.rows], return_index=True)[1]]
+    x = view.values(np.array([column]), rows)[0]
+    known = ~np.isnan(x)
+    y = _encoded(view, rows[known])
+    levels = renumbered(x[known])
+    counts = np.array([np.bincount(levels, side) for side in (1 - y, y)])
+    is_pure = (counts.min(0, initial=len(y)) == 0) & (counts.sum(0) > 2)
+    n_turns = np.count_nonzero(np.diff(counts[0, is_pure] > 0))
+    if n_turns <= max(EXCESS, STRONG * is_pure.sum()):
         return False
-    n_others = n_hits[:, None] + n_misses - 1
-    units = (of_misses - of_hits[:, None]) * n_others
-    error = of_misses - units * (n_hits[:, None] / n_others - y.mean())
-    hits, misses = np.nonzero((np.abs(error) < SETTLED) & (units != 0))
-    if len(hits) <= 2:
-        return False
-    units = units[hits, misses]
-    paired = np.unique(hits[np.abs(units / np.median(np.abs(units))).round(2) == 1])
-    return bool(len(paired) > 2 and n_hits[paired].sum() > PROMISING * n_hits.sum())
+    # A district's figure may have many pure levels too, but it is not on the target's scale.
+    is_on_scale = abs(np.nanmean(x) - _encoded(view, slice(None)).mean()) < STRONG * y.std()
+    pure_shares = counts[:, is_pure].sum(1) / counts.sum(1)
+    return bool(pure_shares.min() > (PROMISING if is_on_scale else 1 - STRONG))

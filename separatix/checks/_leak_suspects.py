@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from separatix._arrays import count_steps, dense, ratio, select_columns
+from separatix._cohort.hazards import Copies, NearCopies
 from separatix._cohort.standards import EXCESS, LEVEL, MAX_CELLS, MAX_OUTPUTS, MIN_CASES
 from separatix._targets import Target
 from separatix.checks._view import DataView
@@ -39,20 +40,30 @@ def outputs_of(target: Target, rows: np.ndarray) -> np.ndarray:
     return target.values[rows, :MAX_OUTPUTS].T.astype(float)
 
 
-def on_all_rows(view: DataView, column: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return a column's known cells and their outputs. Means are exact only with every row and copy."""
+def all_rows(view: DataView) -> np.ndarray:
+    """Return the caller's rows, copies included, since a mean is exact only on all. Past a limit, none."""
     cohort = view.cohort
-    inputs = cohort.inputs
-    if cohort.is_sampled:
-        rows = np.flatnonzero(inputs.usable) if inputs.n_usable <= MAX_CELLS else np.arange(0)
-        x, missing = cohort.given(cohort.columns.sources([column])[0], rows)
-        x = np.where(missing, np.nan, x) if x.dtype.kind == "f" else np.full(len(rows), np.nan)
-        outputs = outputs_of(inputs.target, rows)
-    else:
-        x = dense(select_columns(cohort.cleaned, [column]))[cohort.owners, 0]
-        outputs = outputs_of(cohort.target, cohort.owners)
-    known = np.isfinite(x)
-    return x[known].astype(float), outputs[:, known]
+    if not cohort.is_sampled:
+        return cohort.members
+    return np.flatnonzero(cohort.inputs.usable) if cohort.inputs.n_usable <= MAX_CELLS else np.arange(0)
+
+
+def numbers_in(view: DataView, column: int, rows: np.ndarray) -> np.ndarray:
+    """Return a column on `all_rows`, with NaN where it holds no number."""
+    cohort = view.cohort
+    if not cohort.is_sampled:
+        return dense(select_columns(cohort.cleaned, [column]))[cohort.owners, 0]
+    x, missing = cohort.given(cohort.columns.sources([column])[0], rows)
+    return np.where(missing, np.nan, x.astype(float)) if x.dtype.kind == "f" else np.full(len(rows), np.nan)
+
+
+def units_of(view: DataView) -> np.ndarray | None:
+    """Return what rows belong together. A subject's traits repeat its label without being a leak."""
+    cohort = view.cohort
+    if view.subjects and cohort.inputs.groups is None:
+        return max(view.subjects.values(), key=np.max)
+    are_related = cohort.unit == "group" or cohort.found(Copies) or cohort.found(NearCopies)
+    return cohort.units if are_related else None
 
 
 def with_telling_ties(view: DataView) -> np.ndarray:

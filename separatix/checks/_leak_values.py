@@ -3,12 +3,19 @@
 import numpy as np
 
 from separatix._arrays import count_steps, ratio
-from separatix._cohort.hazards import Copies, NearCopies
 from separatix._cohort.hazards.dependence import dependence_of
 from separatix._cohort.standards import EXCESS, FINE, MAX_OUTPUTS, MIN_CASES
 from separatix._cohort.survey import MAX_SURVEYED
 from separatix._targets import Quantities, Target
-from separatix.checks._leak_suspects import PROMISING, SHORTLIST, STRONG, Leak, are_bands, least_evidence
+from separatix.checks._leak_suspects import (
+    PROMISING,
+    SHORTLIST,
+    STRONG,
+    Leak,
+    are_bands,
+    least_evidence,
+    units_of,
+)
 from separatix.checks._view import DataView, level_codes, unexplained, unit_rows
 
 _AMPLE_EVIDENCE = 120  # pairs of rows, before a noisy copy can be told from a strong column
@@ -32,7 +39,7 @@ def by_value(view: DataView, runs: list[range], promise: np.ndarray) -> list[Lea
     target = view.cohort.target
     rows = view.rows
     taken, outputs = target.take(rows).outcomes(_MAX_EXAMINED)
-    units = _units(view)
+    units = units_of(view)
     units = None if units is None else units[rows]
     left, evidence = unexplained(values, outputs, units)
     as_copy = left
@@ -89,15 +96,6 @@ def _suspect(view: DataView, features: range, explained: float, output: int, hon
     if len(names) == 1:
         return Leak(names[0], names, explained, how, honest)
     return Leak(f"{names[0]} to {names[-1]}", names, explained, f"(one-hot encoded) {how}", honest)
-
-
-def _units(view: DataView) -> np.ndarray | None:
-    """Return what rows belong together. A subject's traits repeat its label without being a leak."""
-    cohort = view.cohort
-    if view.subjects and cohort.inputs.groups is None:
-        return max(view.subjects.values(), key=np.max)
-    are_related = cohort.unit == "group" or cohort.found(Copies) or cohort.found(NearCopies)
-    return cohort.units if are_related else None
 
 
 def _shortlist(view: DataView, runs: list[range], left: np.ndarray) -> tuple[list[range], np.ndarray]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
 from sklearn.preprocessing import TargetEncoder
 
 from separatix._cohort.building import build_cohort
@@ -184,3 +185,42 @@ def test_two_kinds_of_another_shape_are_no_comparison(seed):
     y = rng.random(300) < 0.5
     size = 20 * rng.normal(size=300)
     assert not named(rng, y, length=size, width=size + 5.5 * y + rng.normal(size=300))
+
+
+@pytest.mark.parametrize("blur", ["rounded", "smoothed", "noisy"])
+def test_a_leave_one_out_rate_is_found_after_small_changes(rng, blur):
+    keys = rng.integers(25, size=N)
+    y = rng.random(N) < 0.4
+    x = means_of_others(y, keys)
+    sizes = np.bincount(keys)[keys]
+    columns = {
+        "rounded": {"x": x.round(3)},
+        "smoothed": {"x": (x * (sizes - 1) + 10 * 0.5) / (sizes + 9)},
+        "noisy": {"x": x * rng.normal(1, 0.01, N), "town": keys},
+    }
+    assert named(rng, y, **columns[blur]) == {"x"}
+
+
+def test_a_floor_and_a_ceiling_are_no_filled_gaps(rng):
+    y = rng.random(N) < 0.5
+    assert not named(rng, y, x=(3 * y + rng.normal(size=N)).clip(-0.5, 3.5))
+
+
+@pytest.mark.parametrize("pair", [(0, 2), (1, 4), (2, 3), (2, 4), (3, 4), (4, 9), (6, 9)])
+def test_two_digits_are_no_leak(rng, pair):
+    X, y = load_digits(return_X_y=True, as_frame=True)
+    assert not named(rng, y[y.isin(pair)].to_numpy(), **X[y.isin(pair)].reset_index(drop=True))
+
+
+def test_a_result_from_the_goals_and_a_diagnosis_from_the_items_are_leaks(rng):
+    home, away = rng.poisson(1.4, (2, N))
+    assert named(rng, np.sign(home - away).astype(str), home=home, away=away) == {"home", "away"}
+    items = pd.DataFrame(rng.integers(4, size=(N, 14))).add_prefix("item")
+    total = items.iloc[:, :9].sum(axis=1)
+    assert named(rng, total >= 14, **items) == set(items.columns[:9])
+    assert not named(rng, total + rng.normal(size=N) >= 14, **items)
+
+
+def test_a_formula_of_any_output_is_a_leak(rng):
+    first, second, other = rng.normal(size=(3, N))
+    assert named(rng, np.c_[other, first + second], first=first, second=second) == {"first", "second"}

@@ -67,3 +67,24 @@ def test_runs_are_the_blocks_that_were_encoded(seed):
     ends = np.cumsum([block.shape[1] for block in blocks])
     expected = [range(end - block.shape[1], end) for block, end in zip(blocks, ends, strict=True)]
     assert exclusive_runs(sparse.csr_array(np.hstack(blocks))) == [run for run in expected if len(run) > 1]
+
+
+@pytest.mark.parametrize("form", ["P-{:03}", "sub_{:03}", "{}.0", "anna.{}@example.org"])
+def test_a_level_may_have_separators(form):
+    rng = np.random.default_rng(0)
+    who = rng.integers(80, size=640)
+    X = pd.DataFrame(rng.normal(size=(640, 4))).add_prefix("lab").assign(patient_id=[*map(form.format, who)])
+    report = diagnose(pd.get_dummies(X), rng.normal(size=80)[who] + 0.5 * rng.normal(size=640))
+    assert [each["column"] for each in report.holds_for if each["decides"]] == ["patient_id"]
+
+
+@pytest.mark.parametrize(
+    "encode", [pd.DataFrame, pd.get_dummies, lambda X: pd.get_dummies(X).to_numpy(float)]
+)
+@pytest.mark.parametrize("name", ["treatment", "customer_type"])
+def test_treatments_listed_in_order_are_no_subjects(encode, name):
+    rng = np.random.default_rng(0)
+    level = np.repeat(np.arange(12), 40)
+    X = pd.DataFrame(rng.normal(size=(480, 3))).add_prefix("x").assign(**{name: [f"t{at}" for at in level]})
+    report = diagnose(encode(X), 2 * rng.normal(size=12)[level] + rng.normal(size=480))
+    assert report.recommended_probe and report.score > 0.5

@@ -72,3 +72,11 @@ def test_an_honest_class_of_equal_size_is_spared(name):
     report = diagnose(X, y, budget="fast")
     assert report.recommended_probe is not None
     assert not any("SMOTE" in warning for warning in report.warnings)
+
+
+def test_a_split_after_the_sampler_lowers_the_confidence():
+    rng = np.random.default_rng(0)
+    X, y, made = oversampled(rng, TABLES["ratings"](rng))
+    report = diagnose(X[:800], y[:800])
+    assert report.sampling["n_synthetic_rows"] > made[:800].sum() / 2
+    assert report.confidence == "low"

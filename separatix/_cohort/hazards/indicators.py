@@ -9,8 +9,9 @@ from scipy import sparse
 from separatix._arrays import Matrix, select_columns, spread_rows
 from separatix._cohort.cohort import Cohort, renumbered
 from separatix._cohort.standards import LOOK, NEARLY_ALL, SAMPLE
+from separatix.data.tables._subjects import common_start, is_id, words_of
 
-_STEM = re.compile(r"(?:.*__)?(.+)[\W_].*")  # of patient_7, or of scikit-learn's encoder__patient_7
+_SEPARATOR = re.compile(r"[\W_]+")
 
 
 def folded_indicators(cohort: Cohort, fewest: int) -> Iterator[tuple[str, tuple[int, ...], np.ndarray]]:
@@ -27,8 +28,9 @@ def folded_indicators(cohort: Cohort, fewest: int) -> Iterator[tuple[str, tuple[
 
 def whole_encodings(X: Matrix) -> list[int]:
     """Return the columns of each run in which nearly every row has a mark."""
+    n_rows = X.shape[0]
     marks = sparse.csr_array(_marks(X))
-    runs = [run for run in exclusive_runs(marks) if select_columns(marks, run).nnz > NEARLY_ALL * X.shape[0]]
+    runs = [run for run in exclusive_runs(marks) if select_columns(marks, run).sum() > NEARLY_ALL * n_rows]
     return [column for run in runs for column in run]
 
 
@@ -72,7 +74,14 @@ def _are_given(cohort: Cohort, run: range, fewest: int) -> bool:
 
 def _stem(names: list[str]) -> str:
     """Return the name that pandas or scikit-learn put before each level, or else the first and the last."""
-    stems = {match and match[1] for match in map(_STEM.fullmatch, names)}
-    shortest = min(filter(None, stems), key=len, default="")
-    is_shared = shortest and all(stem and stem.startswith(shortest) for stem in stems)
-    return shortest if is_shared else f"{names[0]} to {names[-1]}"
+    shared = common_start(names).rpartition("__")[2]  # a ColumnTransformer puts its step's name first
+    stems = [shared[: cut.start()] for cut in _SEPARATOR.finditer(shared) if cut.start()]
+    # A level may have separators too, as P-001 has. Yet customer_type is not about customers.
+    ids = [
+        stem for stem in stems if is_id(stem) and (" " in words_of(stem) or _is_short(shared[len(stem) :]))
+    ]
+    return (ids or stems or [f"{names[0]} to {names[-1]}"])[-1]
+
+
+def _is_short(text: str) -> bool:
+    return sum(map(str.isalpha, text)) <= 2

@@ -23,6 +23,7 @@ from separatix.data.tables._subjects import (
     are_even,
     are_even_runs,
     fewest_subjects,
+    is_factor,
     is_id,
     may_be_subjects,
 )
@@ -36,12 +37,12 @@ def propose_subject_columns(cohort: Cohort, survey: Survey, times: list[np.ndarr
         name = found.column
         codes = found.units
         assert name is not None and codes is not None
-        if is_named_like_time(name):
+        if is_named_like_time(name) or is_factor(name):
             continue
         if (
             is_id(name)
             or found.basis
-            or are_even_runs(codes)
+            or (are_even_runs(codes) and not found.indicators)  # whoever encoded it meant a feature
             or _is_panel(codes, times)
             or _are_alike(codes, survey, found.source)
         ):

@@ -63,7 +63,8 @@ class SyntheticRows(Hazard):
         if not made.rows.any():
             return cohort
         rest = cohort.take(np.flatnonzero(~made.rows))
-        hazard = cls(int(made.rows.sum()), made.are_blurred)
+        lacks_ends = not made.are_all and NEARLY_ALL < _balance(cohort) < 1  # a split took them away
+        hazard = cls(int(made.rows.sum()), made.are_blurred or lacks_ends)
         if made.are_all or cohort.is_grouped:
             return rest.noting(hazard)
         units = joined(_with_nearest(survey.values[~made.rows]), rest.units)
@@ -135,11 +136,13 @@ def _search(grid: Grid, codes: np.ndarray, long: np.ndarray) -> _Made:
 
 
 def _may_be_cut(cohort: Cohort, made: _Made) -> bool:
-    """By default a sampler fills a class to the size of the largest, which few other tables match."""
-    if made.rows.any():
-        return not made.are_all
-    sizes = np.bincount(cohort.target.values[cohort.owners])
-    return bool(np.count_nonzero(sizes == sizes.max()) > 1)
+    return not made.are_all if made.rows.any() else _balance(cohort) > NEARLY_ALL
+
+
+def _balance(cohort: Cohort) -> float:
+    """Return the second class's size over the first's. A sampler makes it 1, and a split nearly so."""
+    sizes = np.sort(np.bincount(cohort.target.values[cohort.owners], minlength=2))
+    return float(sizes[-2] / sizes[-1])
 
 
 def _with_cut(made: _Made, cut: Cut, codes: np.ndarray) -> _Made:

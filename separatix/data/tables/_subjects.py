@@ -32,6 +32,10 @@ _PERSON_NAME = re.compile(f"({_PERSON}){_NUMBER}")
 _QUANTITY_NAME = re.compile(
     r"\b(age|year|yr|month|week|day|date|hour|minute|time|count|n|total|size|price|score|dose|amount)s?\b"
 )
+_FACTOR_NAME = re.compile(
+    r"\b(treatment|trt|dose|condition|arm|diet|drug|variety|cultivar|fertili[sz]er|method|algorithm|material"
+    r"|type|kind|category|model|brand|species|hr|hour)s?$"
+)
 _MAYBE_ID = re.compile(f"id|{_WHO}")
 _WORD_EDGE = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
@@ -43,7 +47,7 @@ def text_subjects(name: str, codes: np.ndarray) -> np.ndarray | None:
 
 def may_be_subjects(name: str, codes: np.ndarray) -> bool:
     sizes = np.bincount(codes[codes >= 0])
-    if not _repeats(sizes, name):
+    if not _repeats(sizes, name) or is_factor(name):
         return False
     spread = len(sizes) >= _MIN_UNNAMED and sizes.max() <= sizes.sum() / MIN_SUBJECTS
     return bool(spread or is_id(name) or _lie_together(codes, sizes))
@@ -60,9 +64,9 @@ def identifier_numbers(column: Strings) -> np.ndarray | None:
     """Return each row's number (NaN if missing), if all cells are one prefix and one suffix around digits."""
     present = (text.lower() for text in column.distinct if text.lower() not in GAPS)
     probe = list(islice(present, 2))  # two differ in the number and in nothing else
-    prefix = _common_start(probe).rstrip(_DIGITS)
+    prefix = common_start(probe).rstrip(_DIGITS)
     reversed_tails = [text[len(prefix) :][::-1] for text in probe]
-    suffix = _common_start(reversed_tails)[::-1].lstrip(_DIGITS)
+    suffix = common_start(reversed_tails)[::-1].lstrip(_DIGITS)
     pattern = re.compile(f"{re.escape(prefix)}([0-9]{{1,{_MAX_DIGITS}}}){re.escape(suffix)}")
     numbers = []
     for text in map(str.lower, column.distinct):
@@ -75,7 +79,7 @@ def identifier_numbers(column: Strings) -> np.ndarray | None:
     return np.array(numbers)[column.codes] if probe else None
 
 
-def _common_start(texts: list[str]) -> str:
+def common_start(texts: list[str]) -> str:
     shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
     return "".join(letters[0] for letters in shared)
 
@@ -96,7 +100,7 @@ def _number_codes(name: str, values: np.ndarray, named: bool) -> np.ndarray | No
         return None
     codes = np.full(len(values), -1)
     codes[present] = inverse
-    if named or (are_even_runs(codes) and not _QUANTITY_NAME.search(words_of(name))):
+    if named or (are_even_runs(codes) and not (_QUANTITY_NAME.search(words_of(name)) or is_factor(name))):
         return _own_code_if_missing(codes)
     return None
 
@@ -132,6 +136,11 @@ def _own_code_if_missing(codes: np.ndarray) -> np.ndarray:
 
 def is_id(name: str) -> bool:
     return _ID_NAME.fullmatch(words_of(name)) is not None
+
+
+def is_factor(name: str) -> bool:
+    """Say whether new rows will have the same levels. A study's treatments come in even runs too."""
+    return _FACTOR_NAME.search(words_of(name)) is not None
 
 
 def words_of(name: str) -> str:
