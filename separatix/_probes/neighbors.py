@@ -73,7 +73,7 @@ class Memory:
         return (votes[:, None] @ targets)[:, 0] / votes.sum(1, keepdims=True)
 
     def _search(self, queries: np.ndarray, block: KnownRows) -> tuple[np.ndarray, ...]:
-        count = min(self.n_neighbors, *map(len, block.cells.members))
+        count = min(self.n_neighbors, block.cells.members.shape[1])
         rows, distances = block.cells.nearest(queries, block.points, count)
         return distances, block.targets[rows], block.weights[rows]
 

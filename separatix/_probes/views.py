@@ -49,7 +49,14 @@ class Space:
 
     def __call__(self, X: Matrix) -> np.ndarray:
         points = self.projection(X)
-        return points if self.reach is None else np.arcsinh(points / self.reach) * self.stretch
+        return points if self.reach is None else _arcsinh(points / self.reach) * self.stretch
+
+
+def _arcsinh(values: np.ndarray) -> np.ndarray:
+    """NumPy's own takes seven times as long, unless the processor has AVX-512."""
+    sizes = np.abs(values)
+    sizes += np.sqrt(sizes * sizes + 1)
+    return np.copysign(np.log(sizes, out=sizes), values, out=sizes)
 
 
 def usual_sizes(X: np.ndarray) -> np.ndarray:
@@ -65,7 +72,7 @@ def fit_space(X: Matrix, projection: Projection) -> Space:
         return Space(projection)
     sample = projection(X[spread_rows(X.shape[0], _ROWS_FOR_COMPONENTS)])
     reach = _REACH * usual_sizes(sample)
-    compressed = np.arcsinh(sample / reach)
+    compressed = _arcsinh(sample / reach)
     stretch = (sample.std(0) + 1e-6) / (compressed.std(0) + 1e-6)
     return Space(projection, reach, stretch)
 

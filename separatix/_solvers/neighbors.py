@@ -1,7 +1,9 @@
 """Nearest neighbours, by matrix products: among all references, or among those near the query's cell."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -41,64 +43,73 @@ class InvertedFile:
     """An inverted file: for each cell's centre, the references in the cell and just beyond its borders."""
 
     centres: np.ndarray
-    members: list[np.ndarray]
+    members: np.ndarray  # (cells, references)
 
     def nearest(self, queries: np.ndarray, points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Return each query's nearest among its cell's members, as positions in ``points``."""
         asked = lift(queries, as_query=True)
         references = lift(points.astype(queries.dtype, copy=False), as_query=False)
         cells = (asked @ lift(self.centres, as_query=False).T).argmin(1)
-        positions = np.empty((len(queries), count), dtype=np.intp)
-        distances = np.empty(positions.shape, dtype=queries.dtype)
-        for cell in np.flatnonzero(np.bincount(cells)):
-            asking = np.flatnonzero(cells == cell)
-            positions[asking], distances[asking] = _search(
-                asked[asking], references, self.members[cell], count
-            )
-        return positions, distances
+        return _search(asked, references, self.members, cells, count)
 
 
 def fit_inverted_file(points: np.ndarray, rows: np.ndarray) -> InvertedFile:
     """Index these rows of ``points``. A few thousand are one cell, so their search is exact."""
     n_searched = max(_LEAST_SEARCHED, int(_SEARCHED_SHARE * len(rows)))
     if len(rows) <= 3 * n_searched:
-        return InvertedFile(points[:1], [rows])
+        return InvertedFile(points[:1], rows[None])
     references = points[rows]
     sample = references[spread_rows(len(rows), _ROWS_FOR_CELLS)]
     centres = kmeans_step(sample, sample[spread_rows(len(sample), _N_CELLS)])
     beyond = squared_distances(centres, references)
     beyond -= beyond.min(0)
-    reach = np.partition(beyond, n_searched, axis=1)[:, n_searched]
-    members = [rows.compress(own <= limit) for own, limit in zip(beyond, reach, strict=True)]
-    return InvertedFile(centres, members)
+    return InvertedFile(centres, rows[np.sort(smallest(beyond, n_searched), axis=1)])
 
 
 def nearest(queries: np.ndarray, references: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the positions of each query's ``count`` nearest references, and the squared distances."""
-    among = np.arange(len(references))
-    return _search(lift(queries, as_query=True), lift(references, as_query=False), among, count)
+    everyone = np.arange(len(references))[None]
+    cells = np.zeros(len(queries), dtype=np.intp)
+    return _search(lift(queries, as_query=True), lift(references, as_query=False), everyone, cells, count)
 
 
 def _search(
-    queries: np.ndarray, references: np.ndarray, among: np.ndarray, count: int
+    queries: np.ndarray, references: np.ndarray, members: np.ndarray, cells: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Search some of the references. They and the queries are lifted."""
-    strips = int(np.clip(np.sqrt(len(among) / count) // 2, 1, _MOST_STRIPS))
-    padded = np.concatenate([among, among[: -len(among) % strips]])
-    searched = references.take(padded, axis=0)
-    searched[len(among) :, -1] = np.finfo(searched.dtype).max / 2  # the padding is far from everything
+    """Search the members of each query's cell. The queries and the references are lifted."""
+    strips = int(np.clip(np.sqrt(members.shape[1] / count) // 2, 1, _MOST_STRIPS))
+    members = np.pad(members, ((0, 0), (0, -members.shape[1] % strips)), constant_values=-1)
+    padding = np.zeros((1, references.shape[1]), dtype=references.dtype)
+    padding[0, -1] = np.finfo(references.dtype).max / 2  # far from everything
+    references = np.concatenate([references, padding])
     positions = np.empty((len(queries), count), dtype=np.intp)
     distances = np.empty(positions.shape, dtype=queries.dtype)
-    for rows in batches(len(queries), len(padded), at_least=16):
-        positions[rows], distances[rows] = _least(queries[rows] @ searched.T, count, strips)
-    return padded[positions], np.maximum(distances, 0, out=distances)
+    for rows, to_members in _distances(queries, references, members, cells):
+        positions[rows], distances[rows] = _least(to_members, count, strips)
+    return members[cells[:, None], positions], np.maximum(distances, 0, out=distances)
+
+
+def _distances(
+    queries: np.ndarray, references: np.ndarray, members: np.ndarray, cells: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield some queries and their distances to their cells' members. Small cells share a batch."""
+    order = np.argsort(cells, kind="stable")
+    searched = lru_cache(maxsize=1)(lambda cell: references.take(members[cell], axis=0).T)
+    for part in batches(len(order), members.shape[1], at_least=16):
+        rows = order[part]
+        asked = queries.take(rows, axis=0)
+        found, starts = np.unique(cells[rows], return_index=True)
+        distances = np.empty((len(rows), members.shape[1]), dtype=queries.dtype)
+        for cell, (start, stop) in zip(found.tolist(), pairwise([*starts.tolist(), len(rows)]), strict=True):
+            np.matmul(asked[start:stop], searched(cell), out=distances[start:stop])
+        yield rows, distances
 
 
 def _least(distances: np.ndarray, count: int, strips: int) -> tuple[np.ndarray, np.ndarray]:
     """Minima are far cheaper than selection, and the nearest rows lie in the sets with the least minima."""
     n_rows, width = distances.shape
     n_sets = width // strips
-    sets = smallest(distances.reshape(n_rows, strips, n_sets).min(1), count)
+    sets = smallest(_bits(distances).reshape(n_rows, strips, n_sets).min(1), count)
     members = np.tile(sets, strips) + np.arange(0, width, n_sets).repeat(count)
     rows = np.arange(n_rows)[:, None]
     near = distances.take(members + rows * width)
@@ -114,10 +125,14 @@ def smallest(distances: np.ndarray, count: int) -> np.ndarray:
     """
     labels, positions = _shuffled_labels(distances.shape[1])
     last_bits = (1 << len(labels).bit_length()) - 1
-    keys = distances.view(f"i{distances.itemsize}") | last_bits
+    keys = _bits(distances) | last_bits
     keys -= labels
     keys.partition(count - 1, axis=1)
     return positions[~keys[:, :count] & last_bits]
+
+
+def _bits(distances: np.ndarray) -> np.ndarray:
+    return distances.view(f"i{distances.itemsize}")
 
 
 @lru_cache(maxsize=256)
