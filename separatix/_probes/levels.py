@@ -4,10 +4,10 @@ A level's statistic is its mean target, shrunk as far as its rows deserve (empir
 gets it from the other inner parts of its own fold, so that it says no more there than it will on new rows.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from separatix._arrays import Matrix, dense, distinct, mixed_down, ratio, spread_rows
 from separatix._cohort.preparation import Layout
@@ -50,22 +50,30 @@ class Levels:
     def sizes(self) -> list[int]:
         return [len(levels) + 1 for levels in (*self.categories, *self.numbers.values())]
 
-    def __call__(self, X: Matrix) -> list[np.ndarray]:
-        found = [self._of_category(X, columns) for columns in self.categories]
-        cells = dense(X[:, list(self.numbers)]).astype(np.float32)
-        for column, known in zip(cells.T, self.numbers.values(), strict=True):
-            at = np.searchsorted(known, column).clip(max=len(known) - 1)
-            found.append(np.where(known[at] == column, at + 1, 0))
-        return found
+    def __call__(self, X: Matrix, wanted: Iterable[int] | None = None) -> list[np.ndarray]:
+        """Return the rows' levels in each column, or in those at the ``wanted`` positions."""
+        wanted = range(len(self.sizes)) if wanted is None else list(wanted)
+        categories = [at for at in wanted if at < len(self.categories)]
+        found = dict(zip(categories, self._of_categories(X, categories), strict=True))
+        numbers = {at: column for at, column in enumerate(self.numbers, len(self.categories)) if at in wanted}
+        cells = dense(X[:, list(numbers.values())]).astype(np.float32) if numbers else np.zeros((0, 0))
+        for (at, column), values in zip(numbers.items(), cells.T, strict=True):
+            known = self.numbers[column]
+            place = np.searchsorted(known[:-1], values)
+            found[at] = (place + 1) * (known.take(place) == values)
+        return [found[at] for at in wanted]
 
-    def _of_category(self, X: Matrix, columns: np.ndarray) -> np.ndarray:
+    def _of_categories(self, X: Matrix, positions: list[int]) -> np.ndarray:
         """The raw indicators times their positions add up to the level, and scaling is linear."""
-        positions = np.arange(1.0, len(columns) + 1)
-        weights = np.zeros(X.shape[1])
-        weights[columns] = positions * self.layout.scale[columns]
-        level = X @ weights if sparse.issparse(X) else X[:, columns] @ weights[columns]
-        level = np.rint(level + positions @ self.layout.centre[columns])
-        return np.where((level > 0) & (level <= len(columns)), level, 0).astype(np.intp)
+        if not positions:
+            return np.zeros((0, X.shape[0]), dtype=np.intp)
+        places = np.zeros((len(positions), X.shape[1]))
+        for own, at in zip(places, positions, strict=True):
+            own[self.categories[at]] = np.arange(1, len(self.categories[at]) + 1)
+        weights = places * np.where(places.any(0), self.layout.scale, 0)
+        levels = np.ascontiguousarray((X @ weights.T.astype(X.dtype)).T)
+        levels = np.rint(levels + (places @ self.layout.centre)[:, None]).astype(np.intp)
+        return levels * ((levels > 0) & (levels <= places.max(1, keepdims=True)))
 
 
 def find_levels(X: Matrix, layout: Layout) -> Levels:
@@ -81,9 +89,8 @@ def find_levels(X: Matrix, layout: Layout) -> Levels:
     codes = plain[repeats & (is_whole.mean(0) > 0.5)]  # the others were missing, and have been filled
     numbers = {int(column): distinct(dense(X[:, [column]])) for column in codes}
     levels = Levels(layout, categories, numbers, [])
-    return replace(
-        levels, thin=[_thin(levels._of_category(X, columns), len(columns)) for columns in categories]
-    )
+    found = levels(X, range(len(categories)))
+    return replace(levels, thin=list(map(_thin, found, map(len, categories))))
 
 
 def _thin(level: np.ndarray, n_levels: int) -> np.ndarray:
@@ -105,8 +112,8 @@ class LevelTables:
         return [column for at, column in numbered if at in self.tables]
 
     def __call__(self, X: Matrix) -> np.ndarray:
-        found = self.levels(X) if self.tables else []
-        return _side_by_side([table[found[at]] for at, table in self.tables.items()], X.shape[0])
+        pairs = zip(self.tables.values(), self.levels(X, self.tables), strict=True)
+        return _side_by_side([table.take(level, axis=0) for table, level in pairs], X.shape[0])
 
 
 @dataclass(frozen=True)
@@ -122,7 +129,6 @@ class _Effects:
     """How one column's levels differ in one fold's training rows."""
 
     share: float  # of the target's variance
-    is_clear: bool
     has_no_order: bool  # neither neighbouring values nor a trend tell a level's effect
     prior_weight: np.ndarray  # for each output, the rows at which a level is trusted by half
 
@@ -157,8 +163,7 @@ def fit_statistics(
     for at, (level, size) in enumerate(zip(found, levels.sizes, strict=True)):
         sums = _sums_by_part(level, size, parts, centred, weights)
         is_number = at >= len(levels.categories)
-        effects = _measure_effects(sums.sum(1), variance, is_number)
-        if effects.is_clear:
+        if effects := _clear_effects(sums.sum(1), variance, is_number):
             of_rows, of_levels = _shrunken_means(sums, effects, level, parts, weights > 0, mean, link)
             fitted[at] = _Fitted(effects, of_rows, of_levels)
     strongest = sorted(fitted, key=lambda at: -fitted[at].effects.share)[: _MAX_STATISTICS // len(outputs)]
@@ -167,7 +172,7 @@ def fit_statistics(
 
     def gathered(masks: dict[int, np.ndarray]) -> Statistics:
         used = {at: mask[:, None] for at, mask in masks.items() if mask.any()}
-        blocks = [fitted[at].of_rows * mask[found[at]] for at, mask in used.items()]
+        blocks = [fitted[at].of_rows * mask.take(found[at], axis=0) for at, mask in used.items()]
         tables = {at: fitted[at].of_levels * mask for at, mask in used.items()}
         return Statistics(_side_by_side(blocks, len(weights)), LevelTables(levels, tables))
 
@@ -192,34 +197,35 @@ def _sums_by_part(
     return sums
 
 
-def _measure_effects(sums: np.ndarray, variance: np.ndarray, is_number: bool) -> _Effects:
+def _clear_effects(sums: np.ndarray, variance: np.ndarray, is_number: bool) -> _Effects | None:
     """Estimate the variance between levels. Of numbers, only what neighbouring values do not share counts."""
     seen = sums[0] > 0
     rows = sums[0, seen]
     means = sums[1:, seen] / rows
-    n_levels = len(rows)
-    if n_levels < 2 or rows.sum() < _FEWEST_ROWS_PER_LEVEL * n_levels:
-        return _Effects(0.0, False, False, variance)
+    n_rows = rows.sum()
+    n_steps = len(rows) - 1
+    if n_steps < 1 or n_rows < _FEWEST_ROWS_PER_LEVEL * len(rows):
+        return None
     between = means**2 @ rows
-    left = np.maximum(variance * rows.sum() - between, 0)
-    within = left / (rows.sum() - n_levels) + 1e-6 * variance
-    excess = np.maximum(between - (n_levels - 1) * within, 0)
-    spread = excess / max(rows.sum() - rows @ rows / rows.sum(), 1)
+    left = np.maximum(variance * n_rows - between, 0)
+    within = left / (n_rows - len(rows)) + 1e-6 * variance
+    precision = 1 / (1 / rows[1:] + 1 / rows[:-1])
+    tested = np.diff(means) ** 2 @ precision if is_number else between
+    if ratio(tested / n_steps, within).mean() <= 1 + _CLEAR * np.sqrt(2 / n_steps):
+        return None
+    excess = np.maximum(between - n_steps * within, 0)
+    spread = excess / max(n_rows - rows @ rows / n_rows, 1)
     share = float(ratio(spread, variance).mean())
-    f_ratio = ratio(between / (n_levels - 1), within).mean()
     roughness = 1.0
     trend = 0.0
     if is_number:
-        precision = 1 / (1 / rows[1:] + 1 / rows[:-1])
-        steps = np.diff(means) ** 2 @ precision
-        f_ratio = ratio(steps / (n_levels - 1), within).mean()
-        of_neighbours = np.maximum(steps - (n_levels - 1) * within, 0) / (2 * precision.sum())
+        of_neighbours = np.maximum(tested - n_steps * within, 0) / (2 * precision.sum())
         roughness = float(ratio(of_neighbours.sum(), spread.sum()))
         trend = float(ratio(_along_ranks(rows, means), excess.sum()))
-    is_clear = f_ratio > 1 + _CLEAR * np.sqrt(2 / (n_levels - 1)) and share * min(roughness, 1) > _LEAST_SHARE
-    has_no_order = roughness > _ROUGH and trend < _TREND
+    if share * min(roughness, 1) <= _LEAST_SHARE:
+        return None
     prior_weight = np.clip(ratio(within, spread, np.inf), *_PRIOR_ROWS)
-    return _Effects(share, bool(is_clear), has_no_order, prior_weight)
+    return _Effects(share, roughness > _ROUGH and trend < _TREND, prior_weight)
 
 
 def _along_ranks(rows: np.ndarray, means: np.ndarray) -> float:
@@ -242,8 +248,9 @@ def _shrunken_means(
     known = np.concatenate([total - sums, total], axis=1)  # without each part, then with all
     shifts = known[1:] / (known[0] + effects.prior_weight[:, None, None])
     tables = loss.link(mean + shifts.transpose(1, 2, 0)) - loss.link(mean)
-    values = tables[np.where(is_training, parts, N_PARTS), level]
-    scale = np.sqrt((values[is_training] ** 2).mean()) + 1e-9
+    cells = np.where(is_training, parts, N_PARTS) * tables.shape[1] + level
+    values = tables.reshape(-1, len(mean)).take(cells, axis=0)
+    scale = np.sqrt((is_training @ values**2).mean() / np.count_nonzero(is_training)) + 1e-9
     return (values / scale).astype(np.float32), (tables[-1] / scale).astype(np.float32)
 
 

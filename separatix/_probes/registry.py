@@ -60,7 +60,7 @@ PROBES = {
     "linear_discriminant": ProbeEntry(LINEAR, Discriminant, cost=1),
     "smooth_poly": ProbeEntry(SMOOTH, Polynomial, cost=4),
     "smooth_spline": ProbeEntry(SMOOTH, Spline, cost=2),
-    "knn": ProbeEntry(LOCAL, Neighbors, cost=1),
+    "knn": ProbeEntry(LOCAL, Neighbors, cost=5),
     "kernel_approx": ProbeEntry(LOCAL, Kernel, cost=5),
     "trees": ProbeEntry(TREES, Trees, cost=6),
     "mlp_one_layer_compact": ProbeEntry(MLP, Network, 7, {"width": 24, "depth": 1}),

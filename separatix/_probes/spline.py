@@ -76,9 +76,12 @@ class Curve:
         return Curve(self.column, self.knots, np.ascontiguousarray(self.heights[:, :count]))
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        place = np.interp(X[:, self.column], self.knots, np.arange(len(self.knots))).astype(X.dtype)
-        hats = 1 - np.abs(place - np.arange(len(self.knots), dtype=X.dtype)[:, None])
-        return (self.heights.T @ np.maximum(hats, 0, out=hats)).T
+        knots = self.knots.astype(X.dtype)[:, None]
+        ramps = np.ascontiguousarray(X[:, self.column]) - knots[:-1]
+        with np.errstate(over="ignore"):  # knots may all but coincide
+            ramps /= knots[1:] - knots[:-1]
+        rises = self.heights[1:] - self.heights[:-1]
+        return (rises.T @ ramps.clip(0, 1, out=ramps) + self.heights[0, :, None]).T
 
 
 def fit_curve(column: int, ordered: np.ndarray) -> Curve:

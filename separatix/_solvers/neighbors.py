@@ -20,9 +20,10 @@ _ROWS_FOR_CELLS = 4000
 
 def lift(points: np.ndarray, as_query: bool) -> np.ndarray:
     """Append two columns, so that a query times a reference is their squared distance."""
-    squares = np.vecdot(points, points)[:, None]
-    ones = np.ones((len(points), 1), dtype=points.dtype)
-    return np.hstack([-2 * points, squares, ones] if as_query else [points, ones, squares])
+    lifted = np.ones((len(points), points.shape[1] + 2), dtype=points.dtype)
+    np.multiply(points, -2 if as_query else 1, out=lifted[:, :-2])
+    lifted[:, -2 if as_query else -1] = np.einsum("ij,ij->i", points, points)
+    return lifted
 
 
 def squared_distances(queries: np.ndarray, references: np.ndarray) -> np.ndarray:
@@ -86,7 +87,7 @@ def _search(
     distances = np.empty(positions.shape, dtype=queries.dtype)
     for rows, to_members in _distances(queries, references, members, cells):
         positions[rows], distances[rows] = _least(to_members, count, strips)
-    return members[cells[:, None], positions], np.maximum(distances, 0, out=distances)
+    return members.take(positions + cells[:, None] * members.shape[1]), np.maximum(distances, 0, out=distances)
 
 
 def _distances(
@@ -128,7 +129,9 @@ def smallest(distances: np.ndarray, count: int) -> np.ndarray:
     keys = _bits(distances) | last_bits
     keys -= labels
     keys.partition(count - 1, axis=1)
-    return positions[~keys[:, :count] & last_bits]
+    found = ~keys[:, :count]
+    found &= last_bits
+    return positions.take(found)
 
 
 def _bits(distances: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from separatix._cohort.planning import LATER, ROWS, SUBJECTS, Setting, once, pla
 from separatix._cohort.standards import MIN_ROWS
 from separatix._cohort.survey import Survey, survey_columns
 from separatix._messages import setting as passed
+from separatix._spare_threads import LONG_ROWS, Pending
 from separatix.data.tables._subjects import MIN_SUBJECTS
 
 _MAX_COLUMNS = 3  # of each kind are measured, which bounds the time
@@ -130,7 +131,12 @@ def _measure(cohort: Cohort, policy: Policy) -> dict[Setting, Harm]:
         return {}
     survey = survey_columns(cohort.matrix, cohort.columns, cohort.hidden)
     gauge = Gauge(cohort, policy.seed)
-    return {setting: _harm(setting, gauge, policy) for setting in _proposals(cohort, survey, gauge)}
+    is_long = len(cohort.rows) >= LONG_ROWS
+    proposals = _proposals(cohort, survey, gauge)
+    harms = {setting: Pending(_harm, setting, gauge, policy, is_long=is_long) for setting in proposals}
+    for harm in reversed(harms.values()):
+        harm.take_over()
+    return {setting: harm.result() for setting, harm in harms.items()}
 
 
 def _proposals(cohort: Cohort, survey: Survey, gauge: Gauge) -> Iterator[Setting]:
