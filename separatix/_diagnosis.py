@@ -148,7 +148,10 @@ class Diagnosis:
         )
         if not names:
             return study
-        return study.with_probes(ladder.run(ladder.learners(*names), self.say if settings.verbose else None))
+        resamples = Pending(getattr, study, "resamples")
+        runs = ladder.run(ladder.learners(*names), self.say if settings.verbose else None)
+        resamples.result()
+        return study.with_probes(runs)
 
     def _scores(self, study: Study) -> LadderScores | None:
         if BASELINE not in study.ladder:

@@ -66,11 +66,20 @@ class Study:
         table = self.table.having(
             {**self.table.columns, **{name: run.predictions for name, run in runs.items()}}
         )
-        return replace(self, table=table, runs={**self.runs, **runs}, errors={**self.errors, **errors})
+        errors = {**self.errors, **errors}
+        return self._resampled_alike(table=table, runs={**self.runs, **runs}, errors=errors)
 
     def with_probes(self, results: Mapping[str, Run | Exception]) -> Study:
         study = self.with_runs(results)
-        return replace(study, ladder=(*self.ladder, *(name for name in results if name in study.runs)))
+        ladder = (*self.ladder, *(name for name in results if name in study.runs))
+        return study._resampled_alike(ladder=ladder)
+
+    def _resampled_alike(self, **changes: Any) -> Study:
+        """Return a study of the same test rows, which keeps the resamples if they have been drawn."""
+        study = replace(self, **changes)
+        if "resamples" in vars(self):
+            vars(study)["resamples"] = self.resamples
+        return study
 
     def recommending(self, probe: str | None) -> Study:
         """Return the study with this as its recommended probe, and with the scores that it has worked out."""

@@ -9,6 +9,7 @@ from separatix._probes.batch import Batch
 from separatix._solvers.losses import Loss
 
 _STEPS = 6
+_SETTLED = 0.02  # Newton's next step would be about the square of this one
 _TEMPERATURES = (0.2, 4.0)  # never so flat that the order of the rows is lost
 # Few rows must not move either far, so each is held to its start by this much curvature.
 _TEMPERATURE_PRIOR = 4.0
@@ -74,11 +75,17 @@ def fit_calibrations(
     base = loss.link(real).astype(np.float32)[:, None]
     temperatures = np.ones((len(weights), 1, 1), dtype=np.float32)
     offsets = np.zeros((len(weights), len(Y), 1), dtype=np.float32)
+    wald = np.zeros((2, len(weights), 1, 1))
+    going = np.arange(len(weights))  # each stops by itself, so that none depends on another's rows
     for _ in range(_STEPS):
-        proba = loss.mean(temperatures * evidence + (base + offsets))
-        temperatures, offsets, wald = _newton_step(
-            temperatures, offsets, proba, evidence, Y, weights[:, :, None], loss
-        )
+        before = temperatures[going], offsets[going]
+        proba = loss.mean(before[0] * evidence + (base + before[1]))
+        *after, wald[:, going] = _newton_step(*before, proba, evidence, Y, weights[going, :, None], loss)
+        temperatures[going], offsets[going] = after
+        moves = np.abs(np.hstack(after) - np.hstack(before))
+        going = going[moves.max((1, 2)) > _SETTLED]
+        if not len(going):
+            break
     temperatures = np.where(wald[0] > chdtri(1, _LEVEL), temperatures, 1)
     offsets = np.where(wald[1] > chdtri(len(Y), _LEVEL), offsets, 0)
     pairs = zip(temperatures.ravel().tolist(), offsets[:, :, 0], strict=True)

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from separatix._arrays import batches, summing
 from separatix._solvers.losses import Loss
-from separatix._solvers.splits import TreeGrower, TreeRows
+from separatix._solvers.splits import Splits, TreeGrower, TreeRows
 
 _MEMORY = 0.85  # of the running means, over the rounds, of each level's gains
 _LEAST_TRUST = 0.2  # a level with no gain so far may yet lead to one, as in an exclusive or
@@ -103,23 +103,35 @@ def boost(folds: list[FoldRows], loss: Loss, settings: Boosting, seed: int) -> l
     stopper = _Stopper(np.bincount(rows.owner), settings.rate)
     n_parts = int(rows.parts.max()) + 1
     n_in_bag = int(np.clip(n_parts * settings.rows_per_tree / len(folds[0].weights), 1, (n_parts + 1) // 2))
-    trees: list[list] = [[] for _ in folds]
+    trees = []
     rng = np.random.default_rng(seed)  # folds share each draw, so none depends on when the others stop
     for done in range(settings.rounds):
         in_bag = (rng.permutation(n_parts) < n_in_bag).take(rows.parts)
         slope, curvature = _slopes(rows.raw, rows.Y, rows.weights, loss)
-        columns, cuts, leaves = grower.grow(rows, np.flatnonzero(in_bag), slope, curvature, rng)
-        values, gain = trust.steps(rows.folds, _sums(leaves, in_bag, slope, curvature, columns.size))
-        values = values.clip(-loss.longest_step, loss.longest_step)
+        splits, leaves = grower.grow(rows, in_bag.nonzero()[0], slope, curvature, rng)
+        values, gain = trust.steps(_sums(leaves, in_bag, slope, curvature, splits.cells.size))
+        if loss.longest_step < np.inf:
+            values = values.clip(-loss.longest_step, loss.longest_step)
         np.add(rows.raw, values.take(leaves, axis=1), out=rows.raw)
-        for fold, *tree in zip(rows.folds, columns, cuts, values.T.reshape(*columns.shape, -1), strict=True):
-            trees[fold].append(tree)
-        going = stopper.goes_on(rows.folds, gain, done + 1)
-        if not going.any():
+        trees.append((rows.folds, values.T, *splits))
+        going = stopper.goes_on(gain, done + 1)
+        n_going = np.count_nonzero(going)
+        if not n_going:
             break
-        rows = rows if going.all() else rows.only(going)
-    stacked = ([np.array(part) for part in zip(*own, strict=True)] for own in trees)
-    return [TreeSum(start, *parts) for start, parts in zip(starts, stacked, strict=True)]
+        if n_going < len(going):
+            rows = rows.only(going)
+            for state in (grower, trust, stopper):
+                state.keep(going)
+    return _by_fold(trees, starts, settings.bins_per_tree)
+
+
+def _by_fold(trees: list[tuple], starts: list[np.ndarray], n_bins: int) -> list[TreeSum]:
+    """Sort out the rounds' trees, each of which is for the folds that were still going."""
+    folds, values, *splits = map(np.concatenate, zip(*trees, strict=True))
+    columns, cuts = Splits(*splits).columns_and_cuts(n_bins)
+    values = values.reshape(*columns.shape, -1)
+    own = (folds == fold for fold in range(len(starts)))
+    return [TreeSum(start, columns[at], cuts[at], values[at]) for start, at in zip(starts, own, strict=True)]
 
 
 def refitted_values(tree_sum: TreeSum, rows: FoldRows, loss: Loss, settings: Boosting) -> np.ndarray:
@@ -132,7 +144,7 @@ def refitted_values(tree_sum: TreeSum, rows: FoldRows, loss: Loss, settings: Boo
         leaves = tree.leaves(rows.bins)[0]
         half = (rows.parts + at) % 2
         sums = _sums(leaves, half, *_slopes(raw, rows.Y, rows.weights, loss), values.shape[1])
-        steps, _ = trust.steps(np.zeros(1, dtype=np.intp), sums)
+        steps, _ = trust.steps(sums)
         values[at] = steps.T.clip(-loss.longest_step, loss.longest_step)
         raw += values[at].T[:, leaves]
     return values
@@ -149,13 +161,15 @@ def _sums(
 ) -> np.ndarray:
     """Sum the slope and the curvature by leaf, out of the bag, in it and in all: (2, 3, outputs, leaves)."""
     codes = leaves + n_leaves * in_bag
+    sums = np.empty((2, 3, len(slope), n_leaves), dtype=np.float32)
     if len(slope) <= _FEW_OUTPUTS:
         both = [[np.bincount(codes, row, 2 * n_leaves) for row in each] for each in (slope, curvature)]
     else:
         adder = summing(codes, 2 * n_leaves, np.ones(len(codes), dtype=slope.dtype))
-        both = [(adder @ each.T).T for each in (slope, curvature)]
-    halves = np.array(both, dtype=np.float32).reshape(2, -1, 2, n_leaves).swapaxes(1, 2)
-    return np.concatenate([halves, halves.sum(1, keepdims=True)], axis=1)
+        both = (adder @ np.concatenate([slope, curvature]).T).T
+    sums[:, :2] = np.asarray(both).reshape(2, -1, 2, n_leaves).swapaxes(1, 2)
+    np.add(sums[:, 0], sums[:, 1], out=sums[:, 2])
+    return sums
 
 
 class _Trust:
@@ -173,30 +187,43 @@ class _Trust:
         self.levels = levels[1:] - 1
         self.level_starts = (2 << np.arange(settings.depth)) - 2
 
-    def steps(self, folds: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def keep(self, going: np.ndarray) -> None:
+        self.record = self.record[:, going]
+
+    def steps(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the leaf values (outputs, leaves), and each fold's gain on the unseen rows."""
         n_leaves, n_nodes = self.lies_under.shape
+        n_folds = self.record.shape[1]
         # One product for each fold, so that its rounding does not depend on which others have stopped.
-        by_node = sums.reshape(-1, len(folds), n_leaves).swapaxes(0, 1) @ self.lies_under
-        pull, stiffness = by_node.reshape(len(folds), 2, 3, -1, n_nodes).transpose(1, 2, 0, 3, 4)
+        by_node = sums.reshape(-1, n_folds, n_leaves).swapaxes(0, 1) @ self.lies_under
+        pull, stiffness = by_node.reshape(n_folds, 2, 3, -1, n_nodes).transpose(1, 2, 0, 3, 4)
         steps = pull / (stiffness + self.settings.penalty)
         changes = steps[..., 1:] - steps.take(self.parents, axis=-1)
         products = changes[:2] * (changes[1] * stiffness[0, ..., 1:])
         gains = np.add.reduceat(products.sum(2), self.level_starts, axis=-1)
-        trust = self._updated(folds, gains)
+        trust = self._updated(gains)
         trusted = steps[2]
         trusted[..., 1:] = changes[2] * trust.take(self.levels, axis=1)[:, None]
         values = self.settings.rate * trusted @ self.lies_under.T
         return values.swapaxes(0, 1).reshape(values.shape[1], -1), np.vecdot(trust, gains[0])
 
-    def _updated(self, folds: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    def _updated(self, gains: np.ndarray) -> np.ndarray:
         """Record a round's gains, and return how far to follow each level (folds, levels)."""
-        record = _MEMORY * self.record[:, folds] + gains
-        self.record[:, folds] = record
-        share = record[0] / (record[1] + 1e-12)
+        self.record = _MEMORY * self.record + gains
+        share = self.record[0] / (self.record[1] + 1e-12)
         positive = np.maximum(share, 0)
         held = np.minimum(positive, 1)
         return _LEAST_TRUST + (1 - _LEAST_TRUST) * _EAGERNESS * held / (1 + (_EAGERNESS - 1) * held)
+
+
+@dataclass
+class _Progress:
+    """One fold's gains on the rows that its trees were not grown on."""
+
+    stretch: float
+    recent: float = 0.0
+    total: float = 0.0
+    last_round: float = _FEWEST_ROUNDS
 
 
 class _Stopper:
@@ -204,18 +231,20 @@ class _Stopper:
 
     def __init__(self, n_rows: np.ndarray, rate: float) -> None:
         self.rate = max(rate, 1e-6)
-        self.stretch = 1 + np.minimum(_OVERRUN / (self.rate * n_rows), np.interp(n_rows, *_LONGEST_OVERRUN))
-        self.recent = np.zeros(len(n_rows))
-        self.total = np.zeros(len(n_rows))
-        self.last_round = np.zeros(len(n_rows))
+        overruns = np.minimum(_OVERRUN / (self.rate * n_rows), np.interp(n_rows, *_LONGEST_OVERRUN))
+        self.folds = [_Progress(1 + overrun) for overrun in overruns.tolist()]
 
-    def goes_on(self, folds: np.ndarray, gain: np.ndarray, n_rounds: int) -> np.ndarray:
-        self.recent[folds] += min(_FORGETTING * self.rate, 0.5) * (gain - self.recent[folds])
-        self.total[folds] += gain
-        is_useful = self.recent[folds] > self.rate**2 * _NEGLIGIBLE * np.maximum(self.total[folds], 0)
-        useful = folds[is_useful]
-        self.last_round[useful] = self.stretch[useful] * n_rounds + _PATIENCE / self.rate
-        return n_rounds < np.maximum(self.last_round[folds], _FEWEST_ROUNDS)
+    def keep(self, going: np.ndarray) -> None:
+        self.folds = list(compress(self.folds, going))
+
+    def goes_on(self, gains: np.ndarray, n_rounds: int) -> np.ndarray:
+        forgotten = min(_FORGETTING * self.rate, 0.5)
+        for fold, gain in zip(self.folds, gains.tolist(), strict=True):
+            fold.recent += forgotten * (gain - fold.recent)
+            fold.total += gain
+            if fold.recent > self.rate**2 * _NEGLIGIBLE * max(fold.total, 0):
+                fold.last_round = max(fold.stretch * n_rounds + _PATIENCE / self.rate, _FEWEST_ROUNDS)
+        return np.array([n_rounds < fold.last_round for fold in self.folds])
 
 
 @dataclass(frozen=True)

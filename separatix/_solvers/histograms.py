@@ -30,9 +30,7 @@ class Adder:
         self.starts = starts[:, None].repeat(n_columns, axis=1)
         self.matrices: dict[int, sparse.csr_array] = {}  # making one costs more than a small histogram does
 
-    def __call__(
-        self, cells: np.ndarray, values: np.ndarray, nodes: np.ndarray, n_nodes: int
-    ) -> list[np.ndarray]:
+    def __call__(self, cells: np.ndarray, values: np.ndarray, nodes: np.ndarray, n_nodes: int) -> np.ndarray:
         """Return a histogram (nodes, cells) for each row of ``values``, which has an entry for each cell."""
         places = self.starts.take(nodes, axis=0)
         places += cells
@@ -42,11 +40,11 @@ class Adder:
         matrix = self.matrices[n_nodes]
         matrix.indices = places.ravel()
         matrix.indptr[1] = places.size
-        histograms = []
-        for row in values:
-            matrix.data = row
-            histograms.append(matrix.toarray().reshape(n_nodes, -1))
-        return histograms
+        histograms = np.empty((len(values), 1, matrix.shape[1]), dtype=np.int64)
+        for at in range(len(values)):
+            matrix.data = values[at]
+            matrix.toarray(out=histograms[at])
+        return histograms.reshape(len(values), n_nodes, -1)
 
 
 class Histograms:
@@ -57,25 +55,24 @@ class Histograms:
         self.cells = cells
         self.pairs = pairs
         self.repeated = pairs.repeat(cells.shape[1], axis=1)
-        self.last: list[np.ndarray] = []
+        self.last: np.ndarray | None = None
 
-    def next_level(self, nodes: np.ndarray, n_nodes: int) -> list[np.ndarray]:
+    def next_level(self, nodes: np.ndarray, n_nodes: int) -> np.ndarray:
         """Return each pair's histogram (nodes, cells). Nodes ``2i`` and ``2i + 1`` split the last ``i``."""
-        if self.last and self.cells.size > _CELLS_WORTH_SUBTRACTING:
-            self.last = self._by_subtraction(nodes, n_nodes)
+        if self.last is not None and self.cells.size > _CELLS_WORTH_SUBTRACTING:
+            self.last = self._by_subtraction(nodes, n_nodes, self.last)
         else:
             self.last = self.adder(self.cells, self.repeated, nodes, n_nodes)
         return self.last
 
-    def _by_subtraction(self, nodes: np.ndarray, n_nodes: int) -> list[np.ndarray]:
+    def _by_subtraction(self, nodes: np.ndarray, n_nodes: int, of_parents: np.ndarray) -> np.ndarray:
         """Sum only the smaller child's rows: the other child has the rest of their parent's."""
         sizes = np.bincount(nodes, minlength=n_nodes)
         smaller = np.arange(0, n_nodes, 2) + (sizes[1::2] < sizes[::2])
         is_smaller = np.zeros(n_nodes, dtype=bool)
         is_smaller[smaller] = True
-        rows = np.flatnonzero(is_smaller.take(nodes))
+        rows = is_smaller.take(nodes).nonzero()[0]
         values = self.pairs.take(rows, axis=1).repeat(self.cells.shape[1], axis=1)
         histograms = self.adder(self.cells.take(rows, axis=0), values, nodes.take(rows), n_nodes)
-        for histogram, of_parents in zip(histograms, self.last, strict=True):
-            histogram[smaller ^ 1] = of_parents - histogram[smaller]
+        histograms[:, smaller ^ 1] = of_parents - histograms.take(smaller, axis=1)
         return histograms

@@ -1,5 +1,6 @@
 """The loss of every fold's linear model and its derivatives, summed over pieces of the rows."""
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -37,11 +38,15 @@ class Likelihood:
     def __call__(self, coef: np.ndarray, at_mean: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return the loss, its slope in the coefficients and in ``at_mean``, and its summed curvature."""
         intercept = self.moments.intercept(coef, at_mean)
+        value, gradient, pull, curvature = self._over_all_pieces(coef, intercept)
+        return value, gradient - pull[:, :, None] * self.moments.mean[:, None], pull, curvature
+
+    def _over_all_pieces(self, coef: np.ndarray, intercept: np.ndarray) -> Sequence[np.ndarray]:
+        if isinstance(self.pieces[0].folds, slice):  # the problem is whole
+            return self._sums(self.pieces[0], coef, intercept)
         n_tasks = min(len(self.pieces), _MOST_TASKS)
         tasks = [(self.pieces[at::n_tasks], coef, intercept) for at in range(n_tasks)]
-        by_task = zip(*share_tasks(self._totals, tasks), strict=True)
-        value, gradient, pull, curvature = (reduce(np.add, parts) for parts in by_task)
-        return value, gradient - pull[:, :, None] * self.moments.mean[:, None], pull, curvature
+        return [reduce(np.add, parts) for parts in zip(*share_tasks(self._totals, tasks), strict=True)]
 
     def _totals(self, pieces: list[_Piece], coef: np.ndarray, intercept: np.ndarray) -> list[np.ndarray]:
         totals = [np.zeros_like(like) for like in (intercept, coef, intercept, intercept)]

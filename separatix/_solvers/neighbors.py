@@ -79,7 +79,7 @@ def _search(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Search the members of each query's cell. The queries and the references are lifted."""
     strips = int(np.clip(np.sqrt(members.shape[1] / count) // 2, 1, _MOST_STRIPS))
-    members = np.pad(members, ((0, 0), (0, -members.shape[1] % strips)), constant_values=-1)
+    members = np.hstack([members, np.full((len(members), -members.shape[1] % strips), -1)])
     padding = np.zeros((1, references.shape[1]), dtype=references.dtype)
     padding[0, -1] = np.finfo(references.dtype).max / 2  # far from everything
     references = np.concatenate([references, padding])
@@ -87,7 +87,9 @@ def _search(
     distances = np.empty(positions.shape, dtype=queries.dtype)
     for rows, to_members in _distances(queries, references, members, cells):
         positions[rows], distances[rows] = _least(to_members, count, strips)
-    return members.take(positions + cells[:, None] * members.shape[1]), np.maximum(distances, 0, out=distances)
+    return members.take(positions + cells[:, None] * members.shape[1]), np.maximum(
+        distances, 0, out=distances
+    )
 
 
 def _distances(

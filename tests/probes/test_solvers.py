@@ -91,7 +91,7 @@ def test_a_tree_is_scikit_learns_when_every_cut_is_tried():
     rows = TreeRows(np.arange(2), np.repeat(np.arange(2), 450), X.reshape(-1, 4).T.astype(np.uint8))
     slope = y.reshape(1, -1).astype(np.float32)
     grower = TreeGrower(rows, depth=3, n_bins=16, penalty=1e-6, min_leaf=0.5)
-    leaves = grower.grow(rows, np.arange(900), slope, np.ones_like(slope), rng)[2]
+    leaves = grower.grow(rows, np.arange(900), slope, np.ones_like(slope), rng)[1]
     means = np.bincount(leaves, y.ravel()) / np.bincount(leaves)
     for fold, found in enumerate(means[leaves].reshape(2, -1)):
         assert_allclose(found, DecisionTreeRegressor(max_depth=3).fit(X[fold], y[fold]).predict(X[fold]))
