@@ -90,7 +90,7 @@ def find_levels(X: Matrix, layout: Layout) -> Levels:
     numbers = {int(column): distinct(dense(X[:, [column]])) for column in codes}
     levels = Levels(layout, categories, numbers, [])
     found = levels(X, range(len(categories)))
-    return replace(levels, thin=list(map(_thin, found, map(len, categories))))
+    return replace(levels, thin=list(map(_thin, found, map(len, categories), strict=True)))
 
 
 def _thin(level: np.ndarray, n_levels: int) -> np.ndarray:
