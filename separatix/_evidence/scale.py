@@ -10,11 +10,11 @@ from separatix._cohort.cohort import Cohort
 from separatix._cohort.folds import Splits
 from separatix._cohort.hazards.dependence import Dependence
 from separatix._evidence.intervals import Interval
-from separatix._probes.batch import make_batch
+from separatix._probes.batch import Batch, make_batch
 from separatix._probes.inner_folds import inner_splits, unit_codes
 from separatix._probes.learner import Size
 from separatix._probes.registry import PROBES
-from separatix._spare_threads import share_tasks
+from separatix._targets import Head
 from separatix._targets.scales import Scale
 from separatix.metrics._deviance import unit_deviance
 
@@ -96,15 +96,26 @@ class _Trial:
         n_folds = 2 if codes.max() >= _UNITS_FOR_TWO_FOLDS else _N_FOLDS
         return inner_splits(codes, n_folds, self.seed)
 
+    @cached_property
+    def _batches(self) -> dict[Scale, tuple[Head, Batch]]:
+        return {}
+
+    def _batch(self, scale: Scale) -> tuple[Head, Batch]:
+        """The probes on one scale share their statistics and their residuals."""
+        if scale not in self._batches:
+            target = self.cohort.target.take(self.rows)
+            head = scale.head(target.values, self.weights)
+            X = self.cohort.scaled[self.rows]
+            layout = self.cohort.preparation.layout
+            self._batches[scale] = (
+                head,
+                make_batch(X, target, self.weights, head, self.splits, self.seed, layout),
+            )
+        return self._batches[scale]
+
     def predict(self, scale: Scale, *probes: str) -> list[np.ndarray]:
         """Return each probe's held-out predictions on a scale."""
-        cohort = self.cohort
-        target = cohort.target.take(self.rows)
-        head = scale.head(target.values, self.weights)
-        layout = cohort.preparation.layout
-        batch = make_batch(
-            cohort.scaled[self.rows], target, self.weights, head, self.splits, self.seed, layout
-        )
+        head, batch = self._batch(scale)
         size = Size(len(self.rows), len(batch.columns), 1)
         learners = filter(None, (PROBES[probe].sized(size) for probe in probes))
         held_out = (batch.in_row_order(learner.sketched().fit(batch).held_out) for learner in learners)
@@ -219,18 +230,31 @@ def _link(trial: _Trial, needs_log: bool) -> Scale:
         return identity
     if rooted := _rooted(trial, log):
         return rooted
-    on_log, on_identity = share_tasks(trial.predict, [(log, *_PROBES), (identity, *_PROBES)])
-    best_log = trial.best(on_log)
-    best_identity = trial.best(on_identity)
-    if trial.beats(best_identity, best_log) or trial.beats(best_identity, best_log, power=0):
-        return identity
-    if trial.suffices(on_log[0], best_log):  # the truth is log-linear
-        return log if trial.beats(on_log[0], on_identity[0]) else identity
-    in_own_units = trial.gain(best_log, best_identity, power=0).point
-    if not (trial.beats(best_log, best_identity) and in_own_units > _WORTH_A_LINK):
-        return identity
-    (trees,) = trial.predict(identity, "trees")  # if these do as well, the link only mends weak probes
-    return log if trial.gain(best_log, trees, power=0).point > _LEAST_GAIN else identity
+    return log if _log_is_better(trial, log) else identity
+
+
+def _log_is_better(trial: _Trial, log: Scale) -> bool:
+    """The link must hold against every probe without it. The likeliest to refute it goes first."""
+    on_log = dict(zip(_PROBES, trial.predict(log, *_PROBES), strict=True))
+    best = trial.best(list(on_log.values()))
+    is_log_linear = trial.suffices(on_log["linear"], best)
+    first = "linear" if is_log_linear else next(name for name in _PROBES if on_log[name] is best)
+    (rival,) = trial.predict(trial.start, first)
+    if not (trial.beats(on_log["linear"], rival) if is_log_linear else _is_worth_a_link(trial, best, rival)):
+        return False
+    rival = trial.best([rival, *trial.predict(trial.start, *(name for name in _PROBES if name != first))])
+    if trial.beats(rival, best) or trial.beats(rival, best, power=0):
+        return False
+    if is_log_linear:
+        return True
+    if not (trial.beats(best, rival) and _is_worth_a_link(trial, best, rival)):
+        return False
+    (trees,) = trial.predict(trial.start, "trees")  # if these do as well, the link only mends weak probes
+    return trial.gain(best, trees, power=0).point > _LEAST_GAIN
+
+
+def _is_worth_a_link(trial: _Trial, on_log: np.ndarray, on_identity: np.ndarray) -> bool:
+    return trial.gain(on_log, on_identity, power=0).point > _WORTH_A_LINK
 
 
 def _share_that_counts(amounts: np.ndarray) -> float:

@@ -127,5 +127,6 @@ def _kernel(distances: np.ndarray, gammas: tuple[float, ...]) -> np.ndarray:
     terms = [distances * -gamma for gamma in gammas]
     for term, share in zip(terms, _SHARES, strict=False):
         np.exp(term.clip(LOWEST_EXPONENT, 0, out=term), out=term)
-        term *= share
+        if share != 1:
+            term *= share
     return reduce(iadd, terms)

@@ -109,7 +109,7 @@ class Moments:
         roots = np.sqrt(self.row_weights * (1 if self.calm is None else self.calm))
         blocks, shares = _gram_blocks(self.train)
         n_features = self.X.shape[1]
-        tasks = [(self.X, rows, roots) for rows in blocks]
+        tasks = [(self.X, rows, None if (roots == 1).all() else roots) for rows in blocks]
         are_long = len(blocks[0]) * n_features**2 > _PRODUCTS_WORTH_A_THREAD
         of_blocks = np.reshape(share_tasks(_gram, tasks, are_long=are_long), (len(blocks), -1))
         shares = (shares * self._stretch[:, None]).astype(of_blocks.dtype)
@@ -135,11 +135,12 @@ def rows_of(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return X.T.take(rows, axis=1).T if X.flags.f_contiguous else X.take(rows, axis=0)
 
 
-def _gram(X: np.ndarray, rows: np.ndarray, roots: np.ndarray) -> np.ndarray:
+def _gram(X: np.ndarray, rows: np.ndarray, roots: np.ndarray | None) -> np.ndarray:
     gram = np.zeros((X.shape[1], X.shape[1]), dtype=X.dtype)
     for part in batches(len(rows), X.shape[1], at_least=2 * X.shape[1]):
         block = rows_of(X, rows[part])
-        block *= roots[rows[part], None]
+        if roots is not None:
+            block *= roots[rows[part], None]
         gram += block.T @ block
     return gram
 
