@@ -6,11 +6,11 @@ from scipy.spatial import KDTree
 from sklearn.preprocessing import scale
 
 
-def oversampled(rng, X, shuffles=True):
+def oversampled(rng, X, shuffles=True, share=1):
     """Return X with SMOTE's rows for a rare class of noise."""
     y = rng.random(len(X)) < rng.uniform(0.05, 0.25)
     rare = X[y]
-    first = rng.integers(len(rare), size=len(X) - 2 * len(rare))
+    first = rng.integers(len(rare), size=int(share * (len(X) - len(rare))) - len(rare))
     second = KDTree(rare).query(rare, 6)[1][first, rng.integers(1, 6, len(first))]
     X = np.r_[X, rare[first] + rng.random((len(first), 1)) * (rare[second] - rare[first])]
     rows = rng.permutation(len(X)) if shuffles else slice(None)
@@ -64,6 +64,13 @@ def smote_appended_to_a_survey(rng):
 def smote_shuffled_into_a_survey(rng):
     X = rng.integers(rng.integers(3, 12), size=(rng.integers(500, 1500), rng.integers(10, 30)))
     X, y = oversampled(rng, X)
+    return X.astype(int), y
+
+
+@hazard
+def smote_to_a_share_of_the_largest_class(rng):
+    X = rng.integers(rng.integers(3, 12), size=(rng.integers(500, 1500), rng.integers(10, 30)))
+    X, y = oversampled(rng, X, share=rng.choice([0.5, 0.6, 0.75, 0.8]))
     return X.astype(int), y
 
 

@@ -80,3 +80,12 @@ def test_a_split_after_the_sampler_lowers_the_confidence():
     report = diagnose(X[:800], y[:800])
     assert report.sampling["n_synthetic_rows"] > made[:800].sum() / 2
     assert report.confidence == "low"
+
+
+def test_a_class_filled_to_half_of_the_largest_is_found():
+    rng = np.random.default_rng(0)
+    X, y, made = oversampled(rng, TABLES["ratings"](rng))
+    kept = ~made | (made.cumsum() <= 150)
+    report = diagnose(X[kept], y[kept])
+    assert report.recommended_probe is None
+    assert report.sampling["n_synthetic_rows"] == pytest.approx(150, abs=20)

@@ -32,6 +32,7 @@ from separatix._solvers.neighbors import nearest
 
 _MANY = 0.1  # of a class's rows; a few align by chance
 _DECIMALS = 4  # people record no more, where a sampler writes all that a float has
+_ROUND_SHARE = 0.05  # people ask a sampler for a multiple of this
 _MAX_ROWS = 50_000  # the search takes time as their square
 
 
@@ -63,8 +64,7 @@ class SyntheticRows(Hazard):
         if not made.rows.any():
             return cohort
         rest = cohort.take(np.flatnonzero(~made.rows))
-        lacks_ends = not made.are_all and NEARLY_ALL < _balance(cohort) < 1  # a split took them away
-        hazard = cls(int(made.rows.sum()), made.are_blurred or lacks_ends)
+        hazard = cls(int(made.rows.sum()), made.are_blurred or (not made.are_all and _was_split(cohort)))
         if made.are_all or cohort.is_grouped:
             return rest.noting(hazard)
         units = joined(_with_nearest(survey.values[~made.rows]), rest.units)
@@ -136,13 +136,23 @@ def _search(grid: Grid, codes: np.ndarray, long: np.ndarray) -> _Made:
 
 
 def _may_be_cut(cohort: Cohort, made: _Made) -> bool:
-    return not made.are_all if made.rows.any() else _balance(cohort) > NEARLY_ALL
+    """A sampler fills a class to the size of the largest, or to a round share of that."""
+    if made.rows.any():
+        return not made.are_all
+    second, first = _largest_sizes(cohort)
+    n_steps = round(second / first / _ROUND_SHARE)
+    is_round = n_steps > 2 and abs(n_steps * _ROUND_SHARE * first - second) <= 1
+    return is_round or second > NEARLY_ALL * first
 
 
-def _balance(cohort: Cohort) -> float:
-    """Return the second class's size over the first's. A sampler makes it 1, and a split nearly so."""
-    sizes = np.sort(np.bincount(cohort.target.values[cohort.owners], minlength=2))
-    return float(sizes[-2] / sizes[-1])
+def _was_split(cohort: Cohort) -> bool:
+    """A split after the sampler leaves the classes nearly equal, and takes the ends of many segments away."""
+    second, first = _largest_sizes(cohort)
+    return NEARLY_ALL * first < second < first
+
+
+def _largest_sizes(cohort: Cohort) -> list[int]:
+    return sorted(np.bincount(cohort.target.values[cohort.owners], minlength=2).tolist())[-2:]
 
 
 def _with_cut(made: _Made, cut: Cut, codes: np.ndarray) -> _Made:
