@@ -148,7 +148,7 @@ class Diagnosis:
         )
         if not names:
             return study
-        resamples = Pending(getattr, study, "resamples")
+        resamples = Pending(lambda: study.resamples)  # drawn while the probes run
         runs = ladder.run(ladder.learners(*names), self.say if settings.verbose else None)
         resamples.result()
         return study.with_probes(runs)

@@ -107,10 +107,8 @@ class _Trial:
             head = scale.head(target.values, self.weights)
             X = self.cohort.scaled[self.rows]
             layout = self.cohort.preparation.layout
-            self._batches[scale] = (
-                head,
-                make_batch(X, target, self.weights, head, self.splits, self.seed, layout),
-            )
+            batch = make_batch(X, target, self.weights, head, self.splits, self.seed, layout)
+            self._batches[scale] = head, batch
         return self._batches[scale]
 
     def predict(self, scale: Scale, *probes: str) -> list[np.ndarray]:

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from separatix._arrays import batches, summing
 from separatix._solvers.losses import Loss
-from separatix._solvers.splits import Splits, TreeGrower, TreeRows
+from separatix._solvers.splits import TreeGrower, TreeRows, TreeSplits
 
 _MEMORY = 0.85  # of the running means, over the rounds, of each level's gains
 _LEAST_TRUST = 0.2  # a level with no gain so far may yet lead to one, as in an exclusive or
@@ -128,7 +128,7 @@ def boost(folds: list[FoldRows], loss: Loss, settings: Boosting, seed: int) -> l
 def _by_fold(trees: list[tuple], starts: list[np.ndarray], n_bins: int) -> list[TreeSum]:
     """Sort out the rounds' trees, each of which is for the folds that were still going."""
     folds, values, *splits = map(np.concatenate, zip(*trees, strict=True))
-    columns, cuts = Splits(*splits).columns_and_cuts(n_bins)
+    columns, cuts = TreeSplits(*splits).columns_and_cuts(n_bins)
     values = values.reshape(*columns.shape, -1)
     own = (folds == fold for fold in range(len(starts)))
     return [TreeSum(start, columns[at], cuts[at], values[at]) for start, at in zip(starts, own, strict=True)]

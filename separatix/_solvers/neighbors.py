@@ -87,9 +87,8 @@ def _search(
     distances = np.empty(positions.shape, dtype=queries.dtype)
     for rows, to_members in _distances(queries, references, members, cells):
         positions[rows], distances[rows] = _least(to_members, count, strips)
-    return members.take(positions + cells[:, None] * members.shape[1]), np.maximum(
-        distances, 0, out=distances
-    )
+    positions += cells[:, None] * members.shape[1]
+    return members.take(positions), np.maximum(distances, 0, out=distances)
 
 
 def _distances(

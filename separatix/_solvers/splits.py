@@ -50,7 +50,7 @@ class TreeRows:
         return np.arange(len(self.owner))
 
 
-class Splits(NamedTuple):
+class TreeSplits(NamedTuple):
     """Some trees' splits, in the coarse bins of each tree's drawn columns."""
 
     cells: np.ndarray  # (trees, nodes): the last on the left
@@ -101,7 +101,7 @@ class TreeGrower:
         slope: np.ndarray,
         curvature: np.ndarray,
         rng: np.random.Generator,
-    ) -> tuple[Splits, np.ndarray]:
+    ) -> tuple[TreeSplits, np.ndarray]:
         """Split by the ``used`` rows. Return each fold's splits, and every row's leaf."""
         n_folds = len(rows.folds)
         channels = _channels(slope.take(used, axis=1), curvature.take(used, axis=1), rng)
@@ -129,7 +129,7 @@ class TreeGrower:
             nodes = nodes + nodes
             nodes += goes_right
 
-        splits = Splits(np.concatenate(cells, axis=1), drawn, widths, shifts)
+        splits = TreeSplits(np.concatenate(cells, axis=1), drawn, widths, shifts)
         self._credit(among_all, splits.cells, np.concatenate(gains, axis=1))
         return splits, nodes
 

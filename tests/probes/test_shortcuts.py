@@ -3,13 +3,16 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 from sklearn.model_selection import KFold, RepeatedKFold, ShuffleSplit, TimeSeriesSplit
 
+from separatix._probes.spline import fit_curve
+from separatix._probes.views import Projection, Space
 from separatix._solvers import histograms, likelihood
 from separatix._solvers.links import Poisson
 from separatix._solvers.losses import Logistic, Softmax, Squared
 from separatix._solvers.moments import Moments
-from separatix._solvers.neighbors import nearest, smallest
+from separatix._solvers.neighbors import fit_inverted_file, nearest, smallest
 
 PLANS = [
     KFold(3, shuffle=True, random_state=0),
@@ -81,3 +84,29 @@ def test_tied_neighbours_come_from_all_over_the_file():
     positions, distances = nearest(np.ones((1, 2)), np.ones((1000, 2)), 10)
     assert_array_equal(distances, 0)
     assert len(set(positions[0])) == 10 and 2 <= (positions < 500).sum() <= 8
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_curves_are_the_lines_between_their_knots(seed):
+    rng = np.random.default_rng(seed)
+    X = (rng.standard_t(2, (300, 1)) * 10.0 ** rng.integers(-3, 4)).astype(np.float32)
+    curve = fit_curve(0, np.sort(X[:200, 0]))
+    plain = [np.interp(X[:, 0], curve.knots, heights) for heights in curve.heights.T]
+    assert_allclose(curve(X).T, plain, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_tails_are_drawn_in_by_the_inverse_hyperbolic_sine(dtype):
+    X = (np.logspace(-8, 15, 60)[:, None] * [1, -1, 0]).astype(dtype)
+    drawn_in = Space(Projection(None), np.ones(3, dtype))(X)
+    assert_allclose(drawn_in, np.arcsinh(X), rtol=1e-6, atol=2 * np.finfo(dtype).eps)
+
+
+def test_each_query_gets_the_nearest_members_of_its_own_cell():
+    rng = np.random.default_rng(0)
+    points, queries = rng.normal(size=(2, 4000, 3))
+    index = fit_inverted_file(points, np.arange(4000))
+    found = index.nearest(queries, points, 5)[0]
+    cells = cdist(queries, index.centres).argmin(1)
+    for query, members, own in zip(queries, index.members[cells], found, strict=True):
+        assert set(own) == set(members[np.argsort(cdist([query], points[members])[0])[:5]])
