@@ -103,6 +103,14 @@ def a_formula_of_the_trade(rng):
 
 
 @leak
+def a_weighted_mean_of_three_marks(rng):
+    X = measures(rng)
+    marks = rng.normal(60 + 5 * X[:, 0], 12, (3, len(X))).round()
+    first, second, third = marks
+    return frame(X).assign(leak=first, second=second, third=third), rng.dirichlet([9, 9, 9]) @ marks
+
+
+@leak
 def a_total_of_many_parts(rng):
     X = measures(rng)
     parts = rng.poisson(np.exp(3 + 0.3 * X[:, :1]), (len(X), rng.integers(4, 12)))
